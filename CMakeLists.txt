@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.28)
+project(parka VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(PARKA_DUCKDB_HEADERS "" CACHE PATH "DuckDB's source tree, for its C++ headers")
+
+find_package(absl CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(GTest CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(roaring CONFIG REQUIRED)
+find_package(simdjson CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+foreach(library arrow parquet duckdb)
+  find_library(${library}_LIBRARY ${library} REQUIRED)
+endforeach()
+
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+add_link_options(LINKER:--as-needed)
+
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.cc)
+list(FILTER engine_sources EXCLUDE REGEX "/src/(sql|cli)/[^/]*(/[^/]*)?$")
+add_library(parka_engine STATIC ${engine_sources})
+target_include_directories(parka_engine PUBLIC src)
+target_link_libraries(parka_engine PUBLIC
+  ${arrow_LIBRARY} ${parquet_LIBRARY}
+  absl::strings absl::str_format absl::time
+  nlohmann_json::nlohmann_json roaring::roaring simdjson::simdjson Threads::Threads ZLIB::ZLIB)
+
+file(GLOB_RECURSE sql_sources CONFIGURE_DEPENDS src/sql/*.cc)
+add_library(parka_sql STATIC ${sql_sources})
+target_include_directories(parka_sql SYSTEM PRIVATE
+  ${PARKA_DUCKDB_HEADERS}/src/include
+  ${PARKA_DUCKDB_HEADERS}/third_party/utf8proc/include)
+target_link_libraries(parka_sql PUBLIC parka_engine PRIVATE ${duckdb_LIBRARY})
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
+add_executable(parka ${cli_sources})
+set_source_files_properties(src/cli/main.cc
+  PROPERTIES COMPILE_DEFINITIONS PARKA_VERSION="${PROJECT_VERSION}")
+target_link_libraries(parka PRIVATE parka_sql CLI11::CLI11)
+
+file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/*.cc)
+add_executable(parka_tests EXCLUDE_FROM_ALL ${test_sources})
+target_link_libraries(parka_tests PRIVATE parka_engine GTest::gmock_main)

@@ -1,0 +1,58 @@
+# Needs only Python 3 and make: tools/toolchain.py installs the rest, outside the checkout.
+TOOLCHAIN := python3 tools/toolchain.py
+ENV := $(shell $(TOOLCHAIN) path env)
+BUILD := build/release
+PYTHON := $(ENV)/bin/python
+
+export PATH := $(ENV)/bin:$(PATH)
+export CCACHE_DIR ?= $(dir $(ENV))ccache
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := 1
+
+.PHONY: build configure demo test test-long bench lint format clean
+
+build: configure
+	@$(ENV)/bin/cmake --build $(BUILD) --target parka
+
+configure:
+	@$(TOOLCHAIN) install env duckdb-headers
+	@grep -qs "$(ENV)/" $(BUILD)/build.ninja || $(ENV)/bin/cmake --fresh -S . -B $(BUILD) -G Ninja \
+	  --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH="$(ENV)" \
+	  -DCMAKE_C_COMPILER="$(ENV)/bin/x86_64-conda-linux-gnu-gcc" \
+	  -DCMAKE_CXX_COMPILER="$(ENV)/bin/x86_64-conda-linux-gnu-g++" \
+	  -DCMAKE_CXX_COMPILER_LAUNCHER="$(ENV)/bin/ccache" -DCMAKE_LINKER_TYPE=MOLD \
+	  -DCMAKE_JOB_POOLS="compile=$$(nproc)" -DCMAKE_JOB_POOL_COMPILE=compile \
+	  -DPARKA_DUCKDB_HEADERS="$$($(TOOLCHAIN) path duckdb-headers)"
+
+demo: build
+	@$(TOOLCHAIN) install flights
+	@examples/demo.sh $(BUILD)/bin "$$($(TOOLCHAIN) path flights)/flights.csv" build/demo
+
+test: configure
+	@$(TOOLCHAIN) install flights java-hudi
+	@$(ENV)/bin/cmake --build $(BUILD) --target parka parka_tests
+	$(BUILD)/bin/parka_tests --gtest_brief=1
+	$(PYTHON) -m pytest -m "not long"
+
+test-long: test
+	$(PYTHON) -m pytest -m long
+
+bench: build
+	@$(TOOLCHAIN) install java-hudi peers
+	$(PYTHON) -m bench $(BENCH_FLAGS)
+
+CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
+
+lint: configure
+	@$(ENV)/bin/clang-format --dry-run --Werror $(CXX_FILES)
+	$(ENV)/bin/ruff check .
+	$(ENV)/bin/ruff format --check .
+	$(ENV)/bin/mypy
+	$(PYTHON) -m tools.tidy $(BUILD)
+
+format: configure
+	@$(ENV)/bin/clang-format -i $(CXX_FILES)
+	$(ENV)/bin/ruff format .
+
+clean:
+	rm -rf build

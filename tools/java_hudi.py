@@ -1,0 +1,54 @@
+"""Starts Spark with Java Hudi: the judge of the tests, and a peer of the benchmark."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from tools.toolchain import PARTS
+
+
+def start_spark(scratch: Path, memory: str, cores: int, shuffle_partitions: int) -> Any:
+    home = PARTS["java-hudi"].folder
+    (bundle,) = home.glob("hudi-*.jar")
+    sys.path.append(str(home))
+    os.environ.update(
+        JAVA_HOME=str(PARTS["env"].folder / "lib" / "jvm"),
+        SPARK_HOME=str(home / "pyspark"),
+        SPARK_LOCAL_IP="127.0.0.1",
+        PYSPARK_PYTHON=sys.executable,
+    )
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.driver.extraClassPath": bundle,
+        "spark.driver.extraJavaOptions": "-Duser.timezone=UTC",
+        "spark.driver.memory": memory,
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.local.dir": scratch,
+        "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+        "spark.kryo.registrator": "org.apache.spark.HoodieSparkKryoRegistrar",
+        "spark.sql.extensions": "org.apache.spark.sql.hudi.HoodieSparkSessionExtension",
+        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.hudi.catalog.HoodieCatalog",
+        "spark.sql.warehouse.dir": scratch / "spark-warehouse",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.shuffle.partitions": shuffle_partitions,
+        "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+        "spark.sql.parquet.datetimeRebaseModeInRead": "CORRECTED",
+        "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
+    }
+    builder = SparkSession.builder.master(f"local[{cores}]")
+    for key, value in settings.items():
+        builder = builder.config(key, str(value))
+    spark = builder.getOrCreate()
+    spark.sparkContext.setLogLevel("OFF")
+    return spark
+
+
+def write_hudi(frame: Any, table: Path, options: dict[str, str]) -> None:
+    # Hudi's timeline server would listen on every interface.
+    every_write = {"hoodie.table.name": table.name, "hoodie.embed.timeline.server": "false"}
+    frame.write.format("hudi").options(**every_write | options).mode("append").save(str(table))

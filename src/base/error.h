@@ -1,0 +1,57 @@
+#pragma once
+
+#include <exception>
+#include <stdexcept>
+#include <string>
+
+#include <absl/strings/str_cat.h>
+
+namespace parka {
+
+enum class ErrorKind {
+  kUsage,           // The request itself is malformed.
+  kInvalidInput,    // The user's rows, options or SQL can't be taken as they are.
+  kNotFound,        // A table or file that is needed isn't there.
+  kUnsupported,     // Valid for Hudi, but Parka can't do it correctly.
+  kCorrupt,         // A table's file is damaged.
+  kConflict,        // Another writer got there first. Nothing was committed.
+  kIo,              // Storage or the system failed. Nothing was committed.
+  kCancelled,       // Stopped on request. Nothing was committed.
+  kOutcomeUnknown,  // A commit may have happened: delete nothing before rereading the timeline.
+};
+
+// The one exception that Parka throws. The message says what, where, and the remedy.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+
+  ErrorKind kind() const { return kind_; }
+
+ private:
+  ErrorKind kind_;
+};
+
+template <typename... Parts>
+[[noreturn]] void Fail(ErrorKind kind, const Parts&... parts) {
+  throw Error(kind, absl::StrCat(parts...));
+}
+
+// Runs `decode`, which parses the stored file at `path`. Damage that it meets, in our codecs or
+// in a library's, is reported as kCorrupt with the file's name.
+template <typename Decode>
+auto DecodeFile(const std::string& path, const Decode& decode) -> decltype(decode()) {
+  try {
+    return decode();
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& failure) {
+    const auto* error = dynamic_cast<const Error*>(&failure);
+    const ErrorKind kind = error != nullptr ? error->kind() : ErrorKind::kCorrupt;
+    const std::string what = failure.what();
+    if (kind == ErrorKind::kCancelled || what.find(path) != std::string::npos) Fail(kind, what);
+    if (kind == ErrorKind::kUnsupported) Fail(kind, path, ": ", what);
+    Fail(ErrorKind::kCorrupt, path, " is damaged: ", what, ". Restore it from a copy");
+  }
+}
+
+}  // namespace parka

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace parka {
+
+// A fixed pool of threads for loops whose steps are independent. Thread-safe.
+class Executor {
+ public:
+  // The calling thread counts as one: with `threads` of 1, loops run in order on the caller.
+  explicit Executor(int threads);
+  ~Executor();
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+
+  int threads() const { return static_cast<int>(workers_.size()) + 1; }
+
+  // Runs step(0) to step(count - 1), starting them in order, and returns when all have ended.
+  // A step may run a loop of its own, which idle threads then join. After a failure no further
+  // step starts, and the failure of the lowest step is rethrown.
+  void ForEach(size_t count, const std::function<void(size_t)>& step);
+
+ private:
+  struct Loop {
+    const std::function<void(size_t)>* step;
+    size_t count;
+    size_t serial;  // Loops begun later, as inner ones are, have a greater serial.
+    size_t next = 0;
+    size_t running = 0;
+    size_t failed_step = 0;
+    std::exception_ptr failure;
+  };
+
+  // Runs one step of the oldest loop whose serial is at least `serial`, if there is any.
+  bool RunStep(std::unique_lock<std::mutex>& lock, size_t serial);
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Loop*> loops_;
+  size_t next_serial_ = 0;
+  bool stopping_ = false;
+  std::vector<std::thread> workers_;
+};
+
+}  // namespace parka

@@ -1,0 +1,148 @@
+#include "base/option_registry.h"
+
+namespace parka {
+namespace {
+
+using enum Option;
+using enum OptionScope;
+using enum OptionType;
+
+// NOLINTBEGIN(modernize-avoid-c-arrays): the compiler counts the rows.
+constexpr OptionSpec kSpecs[] = {
+    {kTableName, "hoodie.table.name", "hoodie.datasource.write.table.name", kTable, kText, "",
+     "The table's name. By default, its name in SQL or its folder's."},
+    {kTableType, "hoodie.table.type", "hoodie.datasource.write.table.type,type,table.type", kTable,
+     kChoice, "COPY_ON_WRITE", "Whether updates rewrite base files or go to logs.",
+     "COPY_ON_WRITE=cow|MERGE_ON_READ=mor"},
+    {kRecordKey, "hoodie.table.recordkey.fields",
+     "hoodie.datasource.write.recordkey.field,primaryKey", kTable, kText, "",
+     "The columns that identify a row within its partition. Empty for generated keys."},
+    {kOrderingFields, "hoodie.table.ordering.fields",
+     "hoodie.datasource.write.precombine.field,hoodie.table.precombine.field,preCombineField,"
+     "orderingFields,ordering.fields,precombine.field,write.precombine.field",
+     kTable, kText, "", "Of two rows with one key, the greater in these columns wins."},
+    {kPartitionFields, "hoodie.table.partition.fields",
+     "hoodie.datasource.write.partitionpath.field", kTable, kText, "",
+     "The columns whose values name a row's folder."},
+    {kHiveStylePartitioning, "hoodie.datasource.write.hive_style_partitioning", "", kTable, kFlag,
+     "false", "Name folders `column=value`. Spark's `CREATE TABLE` turns it on."},
+    {kUrlEncodePartitioning, "hoodie.datasource.write.partitionpath.urlencode", "", kTable, kFlag,
+     "false", "Escape `/`, `%` and the like in folder names."},
+    {kTableVersion, "hoodie.write.table.version", "hoodie.table.version", kTable, kChoice, "9",
+     "The format of a new table.", "9"},
+    {kKeyGenerator, "hoodie.datasource.write.keygenerator.class",
+     "hoodie.datasource.write.keygenerator.type,hoodie.table.keygenerator.type,"
+     "hoodie.table.keygenerator.class",
+     kTable, kChoice, "", "How keys are spelled. By default it follows from the columns.",
+     "SIMPLE=org.apache.hudi.keygen.SimpleKeyGenerator|"
+     "COMPLEX=org.apache.hudi.keygen.ComplexKeyGenerator|"
+     "NON_PARTITION=org.apache.hudi.keygen.NonpartitionedKeyGenerator"},
+    {kMergeMode, "hoodie.record.merge.mode",
+     "hoodie.write.record.merge.mode,recordMergeMode,write.merge.mode", kTable, kChoice, "",
+     "Which of two rows wins: by default event time if there is an ordering field. On an "
+     "event-time table, `COMMIT_TIME_ORDERING` lets that one write win whatever is stored.",
+     "EVENT_TIME_ORDERING|COMMIT_TIME_ORDERING"},
+    {kPayloadClass, "hoodie.datasource.write.payload.class",
+     "hoodie.compaction.payload.class,payloadClass,payload.class,write.payload.class", kTable,
+     kChoice, "", "The older way to give the merge mode.",
+     "org.apache.hudi.common.model.OverwriteWithLatestAvroPayload|"
+     "org.apache.hudi.common.model.DefaultHoodieRecordPayload|"
+     "org.apache.hudi.common.model.EventTimeAvroPayload"},
+    {kIndexType, "hoodie.index.type", "index.type", kWriter, kChoice, "BLOOM",
+     "How keys are found. Both keep a key unique within its partition; `SIMPLE` ignores the "
+     "bloom filters.",
+     "BLOOM|SIMPLE"},
+    {kOperation, "hoodie.datasource.write.operation", "write.operation", kCall, kChoice, "upsert",
+     "What `parka write` and `INSERT INTO` do with their rows.",
+     "upsert|insert|bulk_insert|delete"},
+    {kSqlInsertOperation, "hoodie.spark.sql.insert.into.operation", "", kCall, kChoice, "upsert",
+     "What `INSERT INTO` does. `insert` skips the lookup, and so may leave duplicates.",
+     "upsert|insert|bulk_insert"},
+    {kCombineBeforeInsert, "hoodie.combine.before.insert", "write.precombine", kWriter, kFlag,
+     "false", "Keep one row for each key of an `insert` or `bulk_insert`."},
+    {kNullForMissingColumns, "hoodie.write.set.null.for.missing.columns", "", kWriter, kFlag,
+     "false", "Write null into the columns that the input lacks, in updated rows too."},
+    {kMaxFileSize, "hoodie.parquet.max.file.size", "write.parquet.max.file.size[MB]", kWriter,
+     kBytes, "120MB", "The size that base files aim for."},
+    {kSmallFileLimit, "hoodie.parquet.small.file.limit", "", kWriter, kBytes, "100MB",
+     "Inserts fill base files below this size first. 0 turns that off."},
+    {kRowGroupSize, "hoodie.parquet.block.size", "write.parquet.block.size[MB]", kWriter, kBytes,
+     "32MB", "The most bytes in a row group, before encoding. The memory limit may lower it."},
+    {kCompression, "hoodie.parquet.compression.codec", "", kWriter, kChoice, "snappy",
+     "The compression of base files.", "snappy|gzip|zstd|uncompressed=none"},
+    {kLogBlockSize, "hoodie.logfile.data.block.max.size", "write.log_block.size[MB]", kWriter,
+     kBytes, "16MB", "The size at which a log block ends."},
+    {kBloomFalsePositiveRate, "hoodie.index.bloom.fpp", "", kWriter, kFraction, "0.000000001",
+     "The false-positive rate that bloom filters aim for, within 2 MiB a file."},
+    {kLockWaitMillis, "hoodie.write.lock.wait_time_ms", "", kWriter, kCount, "60000",
+     "How long to wait for a lock file that another program holds."},
+};
+
+constexpr MissingFeature kMissingFeatures[] = {
+    {"hoodie.metadata.enable,metadata.enabled", "false", "writing the metadata table"},
+    {"hoodie.table.cdc.enabled,cdc.enabled", "false", "writing change files"},
+    {"changelog.enabled,hoodie.allow.operation.metadata.field", "false",
+     "writing the _hoodie_operation column"},
+    {"hoodie.populate.meta.fields", "true", "writing without meta columns"},
+    {"hoodie.datasource.write.drop.partition.columns", "false", "dropping partition columns"},
+    {"hoodie.table.base.file.format,hoodie.base.file.format", "PARQUET",
+     "a base file format other than Parquet"},
+    {"hoodie.logfile.data.block.format", "avro", "writing log blocks other than Avro"},
+    {"hoodie.table.timeline.timezone", "UTC", "a new timeline in local time"},
+    {"hoodie.combine.before.upsert", "true", "an upsert that keeps duplicates"},
+    {"hoodie.datasource.write.insert.drop.duplicates", "false", "dropping duplicates on insert"},
+    {"hoodie.datasource.insert.dup.policy", "none", "a duplicate policy for inserts"},
+    {"hoodie.sql.insert.mode", "upsert", "an insert mode"},
+    {"hoodie.datasource.write.keygenerator.consistent.logical.timestamp.enabled", "false",
+     "spelling timestamps in keys as dates"},
+    {"hoodie.write.record.merge.custom.implementation.classes,record.merger.impls", "",
+     "a merger written in Java"},
+    {"hoodie.compact.inline,hoodie.compact.schedule.inline", "false", "compaction"},
+    {"hoodie.clustering.inline,hoodie.clustering.schedule.inline", "false", "clustering"},
+    {"hoodie.datasource.hive_sync.enable,hoodie.datasource.meta.sync.enable,hive_sync.enable,"
+     "hive_sync.enabled",
+     "false", "catalog sync"},
+    {"hoodie.datasource.query.type", "snapshot", "choosing the query type by option"},
+    {"as.of.instant,hoodie.datasource.read.begin.instanttime,"
+     "hoodie.datasource.read.end.instanttime,read.start-commit,read.end-commit",
+     "", "choosing the time of a read by option"},
+    {"read.streaming.enabled", "false", "a streaming read"},
+};
+
+constexpr std::string_view kEngineTuningKeys[] = {
+    "*.parallelism",
+    "*.tasks",
+    "hoodie.bloom.index.*",
+    "hoodie.bulkinsert.sort.mode",
+    "hoodie.copyonwrite.*",
+    "hoodie.datasource.hive_sync.*",
+    "hoodie.datasource.write.row.writer.enable",
+    "hoodie.embed.timeline.server*",
+    "hoodie.filesystem.view.*",
+    "hoodie.index.bloom.num_entries",
+    "hoodie.memory.*",
+    "hoodie.metrics.*",
+    "hoodie.schema.on.read.enable",
+    "hoodie.simple.index.*",
+    "hoodie.write.buffer.*",
+    "hoodie.write.executor.*",
+    "hoodie.write.markers.*",
+    "hive_sync.*",
+    "compaction.async.enabled",
+    "compaction.max_memory",
+    "index.bootstrap.enabled",
+    "index.state.ttl",
+    "write.batch.size",
+    "write.merge.max_memory",
+    "write.rate.limit",
+    "write.task.max.size",
+};
+// NOLINTEND(modernize-avoid-c-arrays)
+
+}  // namespace
+
+std::span<const OptionSpec> OptionSpecs() { return kSpecs; }
+std::span<const MissingFeature> MissingFeatures() { return kMissingFeatures; }
+std::span<const std::string_view> EngineTuningKeys() { return kEngineTuningKeys; }
+
+}  // namespace parka

@@ -1,0 +1,202 @@
+#include "base/options.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+#include "base/error.h"
+#include "base/option_registry.h"
+#include "base/text.h"
+
+namespace parka {
+namespace {
+
+constexpr std::string_view kMegabytes = "[MB]";
+
+const OptionSpec& SpecOf(Option option) {
+  return *std::ranges::find(OptionSpecs(), option, &OptionSpec::option);
+}
+
+std::vector<std::string> NamesOf(const OptionSpec& spec) {
+  return SplitList(absl::StrCat(spec.key, ",", spec.aliases));
+}
+
+std::vector<std::string> ChoicesOf(const OptionSpec& spec) {
+  std::vector<std::string> choices;
+  for (const std::string_view choice : absl::StrSplit(spec.choices, '|')) {
+    choices.emplace_back(choice.substr(0, choice.find('=')));
+  }
+  return choices;
+}
+
+std::string Canonical(const OptionSpec& spec, std::string_view value) {
+  const auto refuse = [&](std::string_view wanted) {
+    return Error(ErrorKind::kInvalidInput, absl::StrCat("option ", spec.key, " can't be ",
+                                                        Quoted(value), ": Parka takes ", wanted));
+  };
+  switch (spec.type) {
+    case OptionType::kText:
+      return std::string(value);
+    case OptionType::kChoice:
+      for (const std::string_view choice : absl::StrSplit(spec.choices, '|')) {
+        const std::vector<std::string> spellings = absl::StrSplit(choice, '=');
+        for (const std::string& spelling : spellings) {
+          if (absl::EqualsIgnoreCase(spelling, value)) return spellings[0];
+        }
+      }
+      throw refuse(JoinList(ChoicesOf(spec), " or "));
+    case OptionType::kFlag:
+      if (bool flag = false; absl::SimpleAtob(value, &flag)) return flag ? "true" : "false";
+      throw refuse("true or false");
+    case OptionType::kCount:
+      if (int64_t count = 0; absl::SimpleAtoi(value, &count) && count >= 0) {
+        return absl::StrCat(count);
+      }
+      throw refuse("a whole number");
+    case OptionType::kBytes:
+      if (const auto bytes = ParseByteSize(value)) return absl::StrCat(*bytes);
+      throw refuse("a size such as 4096 or 120MB");
+    case OptionType::kFraction:
+      if (double share = 0; absl::SimpleAtod(value, &share) && share > 0 && share < 1) {
+        return std::string(value);
+      }
+      throw refuse("a number between 0 and 1");
+  }
+  return "";
+}
+
+bool OnlyTunesAnEngine(std::string_view key) {
+  return std::ranges::any_of(EngineTuningKeys(), [&](std::string_view pattern) {
+    if (absl::ConsumePrefix(&pattern, "*")) return key.ends_with(pattern);
+    if (absl::ConsumeSuffix(&pattern, "*")) return key.starts_with(pattern);
+    return key == pattern;
+  });
+}
+
+std::string Code(const std::vector<std::string>& items) {
+  return items.empty() ? "" : absl::StrCat("`", JoinList(items, "`, `"), "`");
+}
+
+void AppendSection(OptionScope scope, std::string_view heading, std::string& page) {
+  absl::StrAppend(&page, "\n", heading, "\n\n| Key | Default | Meaning | Aliases |\n",
+                  "|---|---|---|---|\n");
+  for (const OptionSpec& spec : OptionSpecs()) {
+    if (spec.scope != scope) continue;
+    const std::string values =
+        spec.choices.empty() ? "" : absl::StrCat(" Values: ", Code(ChoicesOf(spec)), ".");
+    absl::StrAppend(&page, "| `", spec.key, "` | ", Code(SplitList(spec.fallback)), " | ",
+                    spec.description, values, " | ", Code(SplitList(spec.aliases)), " |\n");
+  }
+}
+
+}  // namespace
+
+void Options::Set(std::string_view key, std::string_view value, const Warn& warn) {
+  key = absl::StripAsciiWhitespace(key);
+  value = absl::StripAsciiWhitespace(value);
+  std::vector<std::string> known;
+  for (const OptionSpec& spec : OptionSpecs()) {
+    for (const std::string& entry : NamesOf(spec)) {
+      const std::string_view name = absl::StripSuffix(entry, kMegabytes);
+      if (absl::EqualsIgnoreCase(name, key)) {
+        Set(spec.option, absl::StrCat(value, name != entry && IsDigits(value) ? "MB" : ""));
+        return;
+      }
+      known.emplace_back(name);
+    }
+  }
+  for (const MissingFeature& missing : MissingFeatures()) {
+    for (const std::string& name : SplitList(missing.keys)) {
+      known.push_back(name);
+      if (!absl::EqualsIgnoreCase(name, key)) continue;
+      if (absl::EqualsIgnoreCase(value, missing.harmless_value)) return;
+      Fail(ErrorKind::kUnsupported, "option ", name, "=", value, " asks for ", missing.feature,
+           ", which Parka doesn't support. Leave the option out");
+    }
+  }
+  if (!OnlyTunesAnEngine(key)) {
+    warn(absl::StrCat("option ", Quoted(key), " is unknown and has no effect.",
+                      Suggestion(key, known)));
+  }
+}
+
+void Options::Set(Option option, std::string_view value) {
+  values_[option] = Canonical(SpecOf(option), value);
+}
+
+void Options::SetStored(const std::map<std::string, std::string>& properties) {
+  for (const OptionSpec& spec : OptionSpecs()) {
+    const auto found = properties.find(std::string(spec.key));
+    if (spec.scope == OptionScope::kWriter && found != properties.end()) {
+      Set(spec.option, found->second);
+    }
+  }
+}
+
+Options Options::With(const Options& overrides) const {
+  Options result = overrides;
+  result.values_.insert(values_.begin(), values_.end());
+  return result;
+}
+
+Options Options::DefiningOnly() const {
+  Options result = *this;
+  std::erase_if(result.values_,
+                [](const auto& entry) { return SpecOf(entry.first).scope != OptionScope::kTable; });
+  return result;
+}
+
+std::string Options::Text(Option option) const {
+  if (const auto found = values_.find(option); found != values_.end()) return found->second;
+  const OptionSpec& spec = SpecOf(option);
+  return spec.fallback.empty() ? "" : Canonical(spec, spec.fallback);
+}
+
+int64_t Options::Number(Option option) const { return std::stoll(Text(option)); }
+
+std::map<std::string, std::string> Options::ToStored() const {
+  std::map<std::string, std::string> stored;
+  for (const auto& [option, value] : values_) {
+    if (SpecOf(option).scope == OptionScope::kWriter) stored.emplace(OptionKey(option), value);
+  }
+  return stored;
+}
+
+std::map<std::string, std::string> Options::ToMap() const {
+  std::map<std::string, std::string> all;
+  for (const auto& [option, value] : values_) all.emplace(OptionKey(option), value);
+  return all;
+}
+
+std::string_view OptionKey(Option option) { return SpecOf(option).key; }
+
+std::string OptionReference() {
+  std::string page =
+      "# Options\n\n"
+      "Give an option as `-o KEY=VALUE`, in SQL's `TBLPROPERTIES`, `OPTIONS` or `WITH`, or with\n"
+      "`SET`. An unknown key warns. `parka options` prints this page.\n";
+  AppendSection(OptionScope::kTable,
+                "## Defining a table\n\nOn an existing table these may be repeated but not "
+                "contradicted.",
+                page);
+  AppendSection(OptionScope::kWriter,
+                "## Writing\n\nGiven when a table is created, these are kept in its "
+                "`hoodie.properties` as its defaults.\nAn alias marked `[MB]` counts megabytes.",
+                page);
+  AppendSection(OptionScope::kCall, "## One command", page);
+  absl::StrAppend(&page, "\n## Refused\n\n| Key | Accepted value | Any other asks for |\n",
+                  "|---|---|---|\n");
+  for (const MissingFeature& missing : MissingFeatures()) {
+    absl::StrAppend(&page, "| ", Code(SplitList(missing.keys)), " | ",
+                    Code(SplitList(missing.harmless_value)), " | ", missing.feature, " |\n");
+  }
+  absl::StrAppend(&page, "\n## Accepted, with no effect\n\nThese only tune Spark or Flink: ",
+                  Code({EngineTuningKeys().begin(), EngineTuningKeys().end()}), ".\n");
+  return page;
+}
+
+}  // namespace parka

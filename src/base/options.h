@@ -1,0 +1,76 @@
+// The option registry: every option that Parka knows, under Hudi's key and its aliases.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace parka {
+
+enum class Option {
+  kTableName,
+  kTableType,
+  kRecordKey,
+  kOrderingFields,
+  kPartitionFields,
+  kHiveStylePartitioning,
+  kUrlEncodePartitioning,
+  kTableVersion,
+  kKeyGenerator,
+  kMergeMode,
+  kPayloadClass,
+  kIndexType,
+  kOperation,
+  kSqlInsertOperation,
+  kCombineBeforeInsert,
+  kNullForMissingColumns,
+  kMaxFileSize,
+  kSmallFileLimit,
+  kRowGroupSize,
+  kCompression,
+  kLogBlockSize,
+  kBloomFalsePositiveRate,
+  kLockWaitMillis,
+};
+
+// Validated option values. Keys are matched without regard to case.
+class Options {
+ public:
+  using Warn = std::function<void(const std::string&)>;
+
+  // Takes a user's option. A bad value, or a feature that Parka lacks, is an error. A key that
+  // only tunes Spark or Flink is dropped; an unknown one is dropped with a warning.
+  void Set(std::string_view key, std::string_view value, const Warn& warn);
+  void Set(Option option, std::string_view value);
+  // Takes the writer options among a table's properties.
+  void SetStored(const std::map<std::string, std::string>& properties);
+  // These options, with `overrides` on top.
+  Options With(const Options& overrides) const;
+  // Only the options that define a table.
+  Options DefiningOnly() const;
+
+  bool Has(Option option) const { return values_.contains(option); }
+  // The value or the default. A choice is spelled as in the registry.
+  std::string Text(Option option) const;
+  bool Flag(Option option) const { return Text(option) == "true"; }
+  int64_t Number(Option option) const;
+
+  // The options that a new table keeps in hoodie.properties for its later writers.
+  std::map<std::string, std::string> ToStored() const;
+  // Every option that is set, by key.
+  std::map<std::string, std::string> ToMap() const;
+
+ private:
+  std::map<Option, std::string> values_;
+};
+
+std::string_view OptionKey(Option option);
+
+// The reference page, in Markdown.
+std::string OptionReference();
+
+}  // namespace parka

@@ -1,0 +1,59 @@
+// What Parka takes from the world other than storage. Tests replace any of it.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace parka {
+
+// Thread-safe.
+class Clock {
+ public:
+  virtual ~Clock() = default;
+  virtual int64_t NowMillis() = 0;
+  virtual void SleepMillis(int64_t millis) = 0;
+};
+
+inline constexpr int64_t kDefaultMemoryLimit = int64_t{1} << 30;
+inline constexpr int64_t kSmallestMemoryLimit = int64_t{64} << 20;
+
+class Executor;
+
+// Shared by all the work of one command. Set the fields before the work starts.
+class Runtime {
+ public:
+  // `threads` of 0 means one for each core, as far as the memory limit can feed them.
+  explicit Runtime(int threads = 0, int64_t memory_limit = kDefaultMemoryLimit);
+  ~Runtime();
+
+  std::shared_ptr<Clock> clock;
+  std::function<uint64_t()> random;              // Must be thread-safe.
+  std::function<void(const std::string&)> warn;  // Must be thread-safe.
+
+  int threads() const;
+  int64_t memory_limit() const { return memory_limit_; }
+  // For rows that wait between stages; past it they go to disk.
+  int64_t buffer_budget() const { return memory_limit_ / 4; }
+  // For the hash table and rows that one task holds.
+  int64_t task_budget() const { return memory_limit_ / 3 / threads(); }
+
+  // Executor::ForEach, checking for cancellation before each step.
+  void ForEach(size_t count, const std::function<void(size_t)>& step) const;
+
+  // Makes running work throw kCancelled soon. Safe in a signal handler.
+  void Cancel() { cancelled_ = true; }
+  bool cancelled() const { return cancelled_; }
+  void CheckCancelled() const;
+
+  std::string NewUuid() const;
+
+ private:
+  int64_t memory_limit_;
+  std::unique_ptr<Executor> executor_;
+  std::atomic<bool> cancelled_ = false;
+};
+
+}  // namespace parka

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace parka {
+
+// "a, b" as {"a", "b"}. Blank items are dropped.
+std::vector<std::string> SplitList(std::string_view text);
+std::string JoinList(const std::vector<std::string>& items, std::string_view separator = ",");
+
+bool IsDigits(std::string_view text);
+
+// The user's text for a message: in quotes, on one line, and cut if it is long.
+std::string Quoted(std::string_view text);
+
+// " Did you mean 'x'?" for the candidate nearest to `word`, or "" if none is near.
+std::string Suggestion(std::string_view word, const std::vector<std::string>& candidates);
+
+// "120MB", "1.5 GiB" or "4096" in bytes. Units are powers of 1024.
+std::optional<int64_t> ParseByteSize(std::string_view text);
+
+}  // namespace parka

@@ -1,0 +1,81 @@
+// Rows that wait between the stages of a write: in memory up to a budget, then on disk.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "base/arrow_util.h"
+
+namespace parka {
+
+// The memory budget and the temporary file that a write's buffers share. The file has no name, so
+// it goes with the process. Thread-safe.
+class SpillArea {
+ public:
+  explicit SpillArea(int64_t memory_budget) : free_memory_(memory_budget) {}
+  ~SpillArea();
+  SpillArea(const SpillArea&) = delete;
+  SpillArea& operator=(const SpillArea&) = delete;
+
+  // Whether `bytes` more may stay in memory. If so they are counted from now on.
+  bool Reserve(int64_t bytes);
+  // Returns the offset to read the bytes back from.
+  int64_t Write(const std::vector<BufferPtr>& pieces);
+  BufferPtr Read(int64_t offset, int64_t size) const;
+
+ private:
+  std::atomic<int64_t> free_memory_;
+  std::atomic<int64_t> file_size_ = 0;
+  std::once_flag opened_;
+  int descriptor_ = -1;
+};
+
+// Batches of one schema that can be read any number of times, whole or by range of rows.
+// Appending is thread-safe, and so is reading once it is sealed.
+class BatchBuffer {
+ public:
+  explicit BatchBuffer(std::shared_ptr<SpillArea> area) : area_(std::move(area)) {}
+
+  // Batches are read back in the order of their `position`, then of their arrival.
+  void Append(const BatchPtr& batch, int64_t position = 0);
+  // For a slice of a larger batch, which stays in memory or spills as one: see AppendByGroup.
+  void Append(const BatchPtr& batch, int64_t position, bool in_memory);
+  void Seal();
+
+  int64_t rows() const { return rows_; }
+  int64_t bytes() const { return bytes_; }
+  const std::shared_ptr<SpillArea>& area() const { return area_; }
+
+  // The buffer must outlive the stream.
+  BatchStream Read() const { return Read(0, rows_); }
+  BatchStream Read(int64_t first_row, int64_t count) const;
+
+ private:
+  struct Piece {
+    int64_t position;
+    int64_t rows;
+    int64_t first_row = 0;
+    BatchPtr batch;  // Null if it is on disk.
+    int64_t offset = 0;
+    int64_t size = 0;
+  };
+
+  BatchPtr Load(const Piece& piece) const;
+
+  std::shared_ptr<SpillArea> area_;
+  std::mutex mutex_;
+  SchemaPtr schema_;
+  std::vector<Piece> pieces_;
+  int64_t rows_ = 0;
+  int64_t bytes_ = 0;
+};
+
+// Appends each row of `batch` to buffers[groups[row]], keeping their order. A row whose group is
+// negative is dropped. The buffers must share one area.
+void AppendByGroup(const BatchPtr& batch, std::span<const int32_t> groups,
+                   std::span<BatchBuffer* const> buffers, int64_t position);
+
+}  // namespace parka

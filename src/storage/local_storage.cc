@@ -1,0 +1,267 @@
+#include "storage/local_storage.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <random>
+#include <thread>
+
+#include <absl/strings/strip.h>
+#include <arrow/buffer.h>
+
+#include "base/error.h"
+#include "base/runtime.h"
+
+namespace parka {
+namespace {
+
+[[noreturn]] void FailCall(std::string_view action, const std::string& path) {
+  const int code = errno;
+  Fail(ErrorKind::kIo, "can't ", action, " ", path, ": ", std::system_category().message(code));
+}
+
+bool IsAbsence(int code) { return code == ENOENT || code == ENOTDIR; }
+
+class Descriptor : public Lock {
+ public:
+  Descriptor(std::string path, int flags)
+      : path_(std::move(path)), number_(open(path_.c_str(), flags | O_CLOEXEC, 0666)) {}
+  ~Descriptor() override {
+    if (is_open()) close(number_);
+  }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  bool is_open() const { return number_ >= 0; }
+  int number() const { return number_; }
+  const std::string& path() const { return path_; }
+
+  void Write(std::string_view bytes) const {
+    while (!bytes.empty()) {
+      const ssize_t written = write(number_, bytes.data(), bytes.size());
+      if (written < 0 && errno != EINTR) FailCall("write", path_);
+      bytes.remove_prefix(std::max<ssize_t>(written, 0));
+    }
+  }
+
+  // Never retried: after a failed sync the kernel may have dropped the pages.
+  void Sync() const {
+    if (!is_open() || fsync(number_) != 0) FailCall("sync", path_);
+  }
+
+ private:
+  std::string path_;
+  int number_;
+};
+
+void SyncParent(const std::string& path) {
+  Descriptor(std::string(ParentPath(path)), O_RDONLY | O_DIRECTORY).Sync();
+}
+
+void MakeFolders(const std::string& folder, Durability durability) {
+  if (access(folder.c_str(), F_OK) == 0) return;
+  MakeFolders(std::string(ParentPath(folder)), durability);
+  if (mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) FailCall("create the folder", folder);
+  if (durability == Durability::kSynced) SyncParent(folder);
+}
+
+std::unique_ptr<Descriptor> CreateNew(const std::string& path, Durability durability) {
+  MakeFolders(std::string(ParentPath(path)), durability);
+  auto file = std::make_unique<Descriptor>(path, O_WRONLY | O_CREAT | O_EXCL);
+  if (!file->is_open()) FailCall("create", path);
+  return file;
+}
+
+// A finished file beside its destination, under a name that no Hudi reader parses.
+class StagedFile {
+ public:
+  StagedFile(const std::string& destination, std::string_view bytes, Durability durability)
+      : path_(JoinPath(ParentPath(destination), absl::StrCat(".parka-", Unique(), ".tmp"))) {
+    try {
+      const auto file = CreateNew(path_, durability);
+      file->Write(bytes);
+      if (durability == Durability::kSynced) file->Sync();
+    } catch (const Error&) {
+      unlink(path());
+      throw;
+    }
+  }
+  ~StagedFile() { unlink(path()); }
+  StagedFile(const StagedFile&) = delete;
+  StagedFile& operator=(const StagedFile&) = delete;
+
+  const char* path() const { return path_.c_str(); }
+
+ private:
+  static std::string Unique() { return absl::StrCat(getpid(), "-", std::random_device()()); }
+
+  std::string path_;
+};
+
+class LocalInputFile : public InputFile {
+ public:
+  explicit LocalInputFile(std::unique_ptr<Descriptor> file) : file_(std::move(file)) {
+    struct stat status{};
+    if (fstat(file_->number(), &status) != 0) FailCall("inspect", file_->path());
+    if (!S_ISREG(status.st_mode)) Fail(ErrorKind::kIo, file_->path(), " is not a regular file");
+    size_ = status.st_size;
+  }
+
+  int64_t size() const override { return size_; }
+
+  BufferPtr Read(int64_t offset, int64_t length) override {
+    offset = std::clamp<int64_t>(offset, 0, size_);
+    length = std::clamp<int64_t>(length, 0, size_ - offset);
+    BufferPtr bytes = Unwrap(arrow::AllocateBuffer(length));
+    for (int64_t done = 0; done < length;) {
+      const ssize_t count =
+          pread(file_->number(), bytes->mutable_data() + done, length - done, offset + done);
+      if (count == 0) Fail(ErrorKind::kIo, file_->path(), " shrank while it was being read");
+      if (count < 0 && errno != EINTR) FailCall("read", file_->path());
+      done += std::max<ssize_t>(count, 0);
+    }
+    return bytes;
+  }
+
+ private:
+  std::unique_ptr<Descriptor> file_;
+  int64_t size_;
+};
+
+class LocalOutputFile : public OutputFile {
+ public:
+  explicit LocalOutputFile(const std::string& path) : file_(CreateNew(path, Durability::kSynced)) {}
+
+  void Append(std::string_view bytes) override {
+    file_->Write(bytes);
+    size_ += std::ssize(bytes);
+    if (size_ - flushed_ >= kWritebackBytes) {
+      // Only a hint, so that the disk works while we encode. Finish reports any failure.
+      sync_file_range(file_->number(), flushed_, size_ - flushed_, SYNC_FILE_RANGE_WRITE);
+      flushed_ = size_;
+    }
+  }
+
+  void Finish() override {
+    file_->Sync();
+    SyncParent(file_->path());
+  }
+
+ private:
+  static constexpr int64_t kWritebackBytes = 4 << 20;
+
+  std::unique_ptr<Descriptor> file_;
+  int64_t size_ = 0;
+  int64_t flushed_ = 0;
+};
+
+class LocalStorage : public Storage {
+ public:
+  std::shared_ptr<InputFile> OpenIfExists(const std::string& path) override {
+    // O_NONBLOCK keeps a named pipe from hanging the open.
+    auto file = std::make_unique<Descriptor>(path, O_RDONLY | O_NONBLOCK);
+    if (file->is_open()) return std::make_shared<LocalInputFile>(std::move(file));
+    if (!IsAbsence(errno)) FailCall("open", path);
+    return nullptr;
+  }
+
+  std::vector<DirectoryEntry> List(const std::string& folder) override {
+    std::vector<DirectoryEntry> entries;
+    const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+    if (!listing) {
+      if (!IsAbsence(errno)) FailCall("list", folder);
+      return entries;
+    }
+    while (true) {
+      errno = 0;
+      const dirent* entry = readdir(listing.get());
+      if (entry == nullptr) break;
+      const std::string name = entry->d_name;
+      if (name == "." || name == "..") continue;
+      struct stat status{};
+      if (fstatat(dirfd(listing.get()), name.c_str(), &status, 0) != 0) {
+        if (IsAbsence(errno)) continue;
+        FailCall("inspect", JoinPath(folder, name));
+      }
+      entries.push_back({name, S_ISDIR(status.st_mode), status.st_size,
+                         status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000});
+    }
+    if (errno != 0) FailCall("list", folder);
+    return entries;
+  }
+
+  std::unique_ptr<OutputFile> Create(const std::string& path) override {
+    return std::make_unique<LocalOutputFile>(path);
+  }
+
+  bool PublishIfAbsent(const std::string& path, std::string_view bytes,
+                       Durability durability) override {
+    {
+      const StagedFile staged(path, bytes, durability);
+      if (link(staged.path(), path.c_str()) != 0) {
+        if (errno == EEXIST) return false;
+        FailCall("publish", path);
+      }
+    }
+    if (durability == Durability::kSynced) SyncParent(path);
+    return true;
+  }
+
+  void Replace(const std::string& path, std::string_view bytes) override {
+    const StagedFile staged(path, bytes, Durability::kSynced);
+    if (rename(staged.path(), path.c_str()) != 0) FailCall("replace", path);
+    SyncParent(path);
+  }
+
+  void MakeFolder(const std::string& folder) override { MakeFolders(folder, Durability::kSynced); }
+
+  void Delete(const std::string& path, Durability durability) override {
+    std::error_code failure;
+    const auto removed = std::filesystem::remove_all(path, failure);
+    if (failure && !IsAbsence(failure.value())) {
+      Fail(ErrorKind::kIo, "can't delete ", path, ": ", failure.message());
+    }
+    if (removed > 0 && !failure && durability == Durability::kSynced) SyncParent(path);
+  }
+
+  std::unique_ptr<Lock> LockFolder(const std::string& folder, const Runtime& runtime) override {
+    MakeFolders(folder, Durability::kSynced);
+    auto held = std::make_unique<Descriptor>(folder, O_RDONLY | O_DIRECTORY);
+    if (!held->is_open()) FailCall("open", folder);
+    // Polled, since a blocked flock would not notice a cancellation.
+    while (flock(held->number(), LOCK_EX | LOCK_NB) != 0) {
+      if (errno != EWOULDBLOCK && errno != EINTR) FailCall("lock", folder);
+      runtime.CheckCancelled();
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
+    return held;
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<Storage> MakeLocalStorage() { return std::make_shared<LocalStorage>(); }
+
+std::string ResolveLocalPath(std::string_view location) {
+  if (location.empty()) Fail(ErrorKind::kUsage, "the path is empty");
+  if (location.starts_with("file:/")) {
+    location = absl::StripPrefix(location, location.starts_with("file:///") ? "file://" : "file:");
+  } else if (const size_t end = location.find("://"); end != std::string_view::npos) {
+    Fail(ErrorKind::kUnsupported, "can't open ", location, ": ", location.substr(0, end),
+         " storage isn't supported. Give a path on local disk");
+  }
+  std::error_code failure;
+  std::string path =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(location), failure);
+  if (failure) Fail(ErrorKind::kIo, "can't open ", location, ": ", failure.message());
+  while (path.size() > 1 && path.back() == '/') path.pop_back();
+  return path;
+}
+
+}  // namespace parka

@@ -1,0 +1,31 @@
+// Builds and parses the names of a table's data files and folders.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace parka {
+
+inline constexpr std::string_view kMetaFolder = ".hoodie";
+inline constexpr std::string_view kPropertiesFile = ".hoodie/hoodie.properties";
+// Marks a folder as a partition. It may carry a base file's extension.
+inline constexpr std::string_view kPartitionMarkerFile = ".hoodie_partition_metadata";
+
+struct DataFileName {
+  std::string file_id;
+  // For a log below table version 8, the instant of its slice; otherwise of the write.
+  std::string instant;
+  std::string write_token;
+  int log_version = 0;    // From 1; 0 for a base file.
+  std::string extension;  // A base file's format, such as "parquet"; "cdc" for a change file.
+
+  bool is_log() const { return log_version > 0; }
+  bool is_change_file() const { return extension == "cdc"; }
+  std::string ToString() const;
+};
+
+// Nullopt for any other file.
+std::optional<DataFileName> ParseDataFileName(std::string_view name);
+
+}  // namespace parka

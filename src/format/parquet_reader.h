@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/row_source.h"
+
+namespace parquet {
+class FileMetaData;
+}
+
+namespace parka {
+
+// What a row group's statistics say of a column.
+struct ColumnRange {
+  // Null if unknown.
+  std::shared_ptr<arrow::Scalar> min;
+  std::shared_ptr<arrow::Scalar> max;
+  bool may_have_nulls = true;
+  bool may_have_values = true;
+};
+
+// "Column" means a top-level one, which Parquet stores as one or more leaves. Copies are cheap
+// and share the footer.
+class ParquetReader : public RowSource {
+ public:
+  // Reads the footer. `path` is for messages.
+  ParquetReader(std::shared_ptr<InputFile> file, std::string path);
+
+  SchemaPtr schema() const override;
+  BatchStream Read(const std::vector<int>& columns) const override;
+  // With `batch_rows` of 0, batches are a few megabytes each.
+  BatchStream ReadRowGroup(int row_group, const std::vector<int>& columns,
+                           int64_t batch_rows = 0) const;
+  // The row group must not be empty.
+  ArrayPtr ReadColumn(int row_group, int column) const;
+
+  int row_groups() const;
+  int64_t rows() const;
+  int64_t RowsIn(int row_group) const;
+  // The row group's size when decompressed, but still encoded.
+  int64_t BytesIn(int row_group) const;
+  ColumnRange Range(int row_group, int column) const;
+  // A value of the footer's key-value metadata, which lives as long as the reader.
+  std::optional<std::string_view> FooterValue(const std::string& key) const;
+
+  // For copying chunks.
+  InputFile& file() const;
+  const parquet::FileMetaData& footer() const;
+  const std::vector<int>& LeavesOf(int column) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace parka

@@ -1,0 +1,111 @@
+#include "format/table_config.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+#include <zlib.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "format/file_names.h"
+
+namespace parka {
+namespace {
+
+// Takes a type such as COMPLEX_AVRO, or one of Hudi's class names.
+KeyGeneratorType ParseKeyGenerator(std::string_view name) {
+  const std::string text = absl::AsciiStrToLower(name);
+  const auto is = [&](std::string_view type, std::string_view class_prefix) {
+    return text == type || text == absl::StrCat(type, "_avro") ||
+           text.starts_with(absl::StrCat("org.apache.hudi.keygen.", class_prefix));
+  };
+  if (is("simple", "simple")) return KeyGeneratorType::kSimple;
+  if (is("complex", "complex")) return KeyGeneratorType::kComplex;
+  if (is("non_partition", "nonpartitioned")) return KeyGeneratorType::kNonPartitioned;
+  if (is("timestamp", "timestampbased")) return KeyGeneratorType::kTimestamp;
+  if (is("custom", "custom")) return KeyGeneratorType::kCustom;
+  return KeyGeneratorType::kUnknown;
+}
+
+}  // namespace
+
+std::string TableConfig::Get(std::initializer_list<const char*> keys) const {
+  for (const char* key : keys) {
+    const auto found = properties.find(key);
+    if (found != properties.end() && !found->second.empty()) return found->second;
+  }
+  return "";
+}
+
+bool TableConfig::IsOn(const char* key) const { return absl::EqualsIgnoreCase(Get({key}), "true"); }
+
+TableConfig TableConfig::FromProperties(Properties properties) {
+  TableConfig config{.properties = std::move(properties)};
+  config.name = config.Get({"hoodie.table.name"});
+  const std::string type = config.Get({"hoodie.table.type"});
+  config.merge_on_read = type == "MERGE_ON_READ";
+  if (!type.empty() && !config.merge_on_read && type != "COPY_ON_WRITE") {
+    Fail(ErrorKind::kCorrupt, "its table type is ", Quoted(type));
+  }
+  if (config.name.empty() && type.empty()) Fail(ErrorKind::kCorrupt, "it names no table");
+  const std::string version = config.Get({"hoodie.table.version"});
+  if (!version.empty() && !absl::SimpleAtoi(version, &config.version)) {
+    Fail(ErrorKind::kCorrupt, "its table version is ", Quoted(version));
+  }
+  if (version.empty() && config.Get({"hoodie.timeline.layout.version"}) == "2") {
+    config.version = kNewestTableVersion;
+  }
+
+  config.key_fields = SplitList(config.Get({"hoodie.table.recordkey.fields"}));
+  config.ordering_fields =
+      SplitList(config.Get({"hoodie.table.ordering.fields", "hoodie.table.precombine.field"}));
+  for (const std::string& field : SplitList(config.Get({"hoodie.table.partition.fields"}))) {
+    // The custom key generator appends ":SIMPLE" or ":TIMESTAMP".
+    config.partition_fields.push_back(field.substr(0, field.find(':')));
+  }
+  config.key_generator = ParseKeyGenerator(
+      config.Get({"hoodie.table.keygenerator.class", "hoodie.table.keygenerator.type"}));
+  config.hive_style_partitioning = config.IsOn("hoodie.datasource.write.hive_style_partitioning");
+  config.url_encode_partitioning = config.IsOn("hoodie.datasource.write.partitionpath.urlencode");
+  config.drops_partition_columns = config.IsOn("hoodie.datasource.write.drop.partition.columns");
+  config.has_meta_columns =
+      !absl::EqualsIgnoreCase(config.Get({"hoodie.populate.meta.fields"}), "false");
+  config.timeline_is_utc = config.Get({"hoodie.table.timeline.timezone"}) == "UTC";
+  config.created_by_parka = config.properties.contains(kParkaVersionKey);
+
+  const auto folder = [&](std::string_view parent, const char* key, const char* fallback) {
+    const std::string name = config.Get({key});
+    return JoinPath(parent, name.empty() ? fallback : name);
+  };
+  if (config.has_completion_times()) {
+    config.timeline_folder = folder(kMetaFolder, "hoodie.timeline.path", "timeline");
+    config.archive_folder =
+        folder(config.timeline_folder, "hoodie.timeline.history.path", "history");
+  } else {
+    config.timeline_folder = kMetaFolder;
+    config.archive_folder = folder(kMetaFolder, "hoodie.archivelog.folder", "archived");
+  }
+  return config;
+}
+
+std::optional<TableConfig> LoadTableConfig(Storage& storage, const std::string& table_path) {
+  const std::string path = JoinPath(table_path, kPropertiesFile);
+  // Java updates the file by writing a backup, rewriting the original, and deleting the backup.
+  // So the backup stands in while the original is absent, empty, or lacks its checksum.
+  std::optional<std::string> bytes = storage.ReadIfExists(path);
+  if (!bytes || !absl::StrContains(*bytes, "hoodie.table.checksum")) {
+    auto backup = storage.ReadIfExists(path + ".backup");
+    bytes = backup && !backup->empty() ? std::move(backup) : storage.ReadIfExists(path);
+  }
+  if (!bytes) return std::nullopt;
+  return DecodeFile(path, [&] { return TableConfig::FromProperties(ParseProperties(*bytes)); });
+}
+
+std::string TableChecksum(const Properties& properties) {
+  const TableConfig config{.properties = properties};
+  const std::string name =
+      absl::StrCat(config.Get({"hoodie.database.name"}), ".", config.Get({"hoodie.table.name"}));
+  return absl::StrCat(crc32_z(0, reinterpret_cast<const Bytef*>(name.data()), name.size()));
+}
+
+}  // namespace parka

@@ -1,0 +1,34 @@
+#include "format/utf16.h"
+
+#include <algorithm>
+
+#include <arrow/result.h>
+#include <arrow/util/utf8.h>
+
+#include "base/error.h"
+
+namespace parka {
+
+std::string FromUtf16(std::u16string_view text) {
+  auto result = arrow::util::UTF16StringToUTF8(text);
+  if (!result.ok()) Fail(ErrorKind::kCorrupt, "a string is not valid UTF-16");
+  return *std::move(result);
+}
+
+std::u16string ToUtf16(std::string_view text) {
+  auto result = arrow::util::UTF8StringToUTF16(text);
+  if (!result.ok()) Fail(ErrorKind::kCorrupt, "a string is not valid UTF-8");
+  return *std::move(result);
+}
+
+bool JavaLess(std::string_view a, std::string_view b) {
+  const auto [in_a, in_b] = std::ranges::mismatch(a, b);
+  if (in_a == a.end() || in_b == b.end()) return in_b != b.end();
+  // U+E000 to U+FFFF, which begin with these bytes, sort after the surrogate pairs.
+  const auto rank = [](unsigned char byte) {
+    return byte == 0xEE || byte == 0xEF ? byte + 16 : byte;
+  };
+  return rank(*in_a) < rank(*in_b);
+}
+
+}  // namespace parka

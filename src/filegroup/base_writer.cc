@@ -1,0 +1,170 @@
+#include "filegroup/base_writer.h"
+
+#include <algorithm>
+
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+
+#include "base/error.h"
+#include "format/utf16.h"
+#include "record/columns.h"
+#include "record/evolution.h"
+
+namespace parka {
+namespace {
+
+// The value that fills these text columns, if there is only one and no null.
+std::optional<std::string_view> OnlyValue(const std::vector<ArrayPtr>& pieces) {
+  const std::string_view first = As<arrow::StringArray>(*pieces[0]).GetView(0);
+  for (const ArrayPtr& piece : pieces) {
+    const auto& text = As<arrow::StringArray>(*piece);
+    if (text.null_count() > 0) return std::nullopt;
+    for (int64_t row = 0; row < text.length(); ++row) {
+      if (text.GetView(row) != first) return std::nullopt;
+    }
+  }
+  return first;
+}
+
+// A data column that repeats the record key, as a lone string key does; or -1.
+int FindKeyTwin(const std::vector<BatchPtr>& batches) {
+  const arrow::Schema& schema = *batches[0]->schema();
+  for (int column = kMetaColumnCount; column < schema.num_fields(); ++column) {
+    const auto is_twin = [&](const BatchPtr& batch) {
+      return batch->column(column)->Equals(batch->column(kRecordKeyIndex));
+    };
+    if (schema.field(column)->nullable() && std::ranges::all_of(batches, is_twin)) return column;
+  }
+  return -1;
+}
+
+}  // namespace
+
+BaseFileWriter::BaseFileWriter(std::unique_ptr<OutputFile> file, Identity identity,
+                               const TableSchema& schema, BaseFileFormat format,
+                               const Runtime& runtime)
+    : identity_(std::move(identity)),
+      schema_(schema),
+      format_(std::move(format)),
+      runtime_(runtime),
+      parquet_(std::move(file), schema.stored, format_.compression),
+      bloom_(identity_.expected_rows, format_.false_positive_rate) {}
+
+void BaseFileWriter::AddKeys(const arrow::Array& keys) {
+  if (keys.null_count() > 0) Fail(ErrorKind::kCorrupt, "a stored row has no record key");
+  const std::vector<std::string_view> views = TextViews(keys);
+  if (views.empty()) return;
+  bloom_.Add(views);
+  const auto [min, max] = std::ranges::minmax(views, JavaLess);
+  if (rows_ == 0 || JavaLess(min, min_key_)) min_key_ = min;
+  if (rows_ == 0 || JavaLess(max_key_, max)) max_key_ = max;
+  rows_ += keys.length();
+}
+
+void BaseFileWriter::Append(const BatchPtr& rows) {
+  if (rows->num_rows() == 0) return;
+  AddKeys(*rows->column(kRecordKeyIndex));
+  std::vector<ArrayPtr> columns = rows->columns();
+  columns[kPartitionIndex] = columns[kFileNameIndex] = Nulls(arrow::utf8(), rows->num_rows());
+  pending_bytes_ += SizeInBytes(
+      *pending_.emplace_back(MakeBatch(schema_.stored, rows->num_rows(), std::move(columns))));
+  if (pending_bytes_ >= format_.row_group_bytes) Flush();
+}
+
+void BaseFileWriter::Flush() {
+  if (pending_.empty()) return;
+  int64_t rows = 0;
+  for (const BatchPtr& batch : pending_) rows += batch->num_rows();
+  const auto encode = [&](int column) {
+    const std::vector<ArrayPtr> pieces = ColumnPieces(pending_, column);
+    const auto commit_time = column == 0 ? OnlyValue(pieces) : std::nullopt;
+    return commit_time ? parquet_.EncodeConstant(column, *commit_time, rows)
+                       : parquet_.Encode(column, pieces);
+  };
+  WriteRowGroup(rows, encode, FindKeyTwin(pending_));
+  pending_.clear();
+  pending_bytes_ = 0;
+}
+
+void BaseFileWriter::WriteRowGroup(int64_t rows, const std::function<EncodedColumn(int)>& encode,
+                                   int key_twin) {
+  std::vector<EncodedColumn> columns(schema_.stored->num_fields());
+  runtime_.ForEach(columns.size(), [&](size_t index) {
+    const int column = static_cast<int>(index);
+    if (column == kPartitionIndex || column == kFileNameIndex) {
+      columns[index] = parquet_.EncodeConstant(
+          column, column == kFileNameIndex ? identity_.file_name : identity_.partition, rows);
+    } else if (column != key_twin) {
+      columns[index] = encode(column);
+    }
+  });
+  if (key_twin >= 0) columns[key_twin] = columns[kRecordKeyIndex];
+  parquet_.AppendRowGroup(columns);
+}
+
+bool BaseFileWriter::AppendPatched(const std::shared_ptr<const ParquetReader>& base,
+                                   Overlay& overlay, const MergeRule& rule) {
+  if (schema_.history || rule.fill != MergeRule::Fill::kNothing || !parquet_.CanCopyFrom(*base)) {
+    return false;
+  }
+  for (int group = 0; group < base->row_groups(); ++group) {
+    if (base->BytesIn(group) > 2 * format_.row_group_bytes) return false;
+  }
+  std::vector<std::string> fields = rule.Fields();
+  fields.emplace_back(kRecordKeyColumn);
+  const SchemaPtr match_columns = ColumnsHolding(*schema_.stored, fields);
+  for (int group = 0; group < base->row_groups(); ++group) {
+    if (base->RowsIn(group) > 0) AppendPatchedGroup(base, group, overlay, match_columns);
+  }
+  return true;
+}
+
+void BaseFileWriter::AppendPatchedGroup(const std::shared_ptr<const ParquetReader>& base,
+                                        int row_group, Overlay& overlay,
+                                        const SchemaPtr& match_columns) {
+  const int64_t rows = base->RowsIn(row_group);
+  std::vector<ArrayPtr> decoded(schema_.stored->num_fields());
+  const auto decode = [&](int column) {
+    if (decoded[column]) return decoded[column];
+    return Promote(base->ReadColumn(row_group, column), schema_.stored->field(column)->type());
+  };
+  std::vector<ArrayPtr> matched;
+  for (const FieldPtr& field : match_columns->fields()) {
+    const int column = schema_.stored->GetFieldIndex(field->name());
+    matched.push_back(decoded[column] = decode(column));
+  }
+  const ArrayPtr keys = decoded[kRecordKeyIndex];
+  const Overlay::Patch patch =
+      overlay.MatchKeys(*MakeBatch(match_columns, rows, matched), TextViews(*keys));
+
+  // A small last group joins the rows that follow, or repeated inserts would leave many tiny ones.
+  const bool is_small_tail = row_group == base->row_groups() - 1 &&
+                             base->BytesIn(row_group) < format_.row_group_bytes / 16;
+  if (is_small_tail || std::ranges::any_of(patch, &Overlay::Edit::removes)) {
+    decoded[kPartitionIndex] = decoded[kFileNameIndex] = Nulls(arrow::utf8(), rows);
+    runtime_.ForEach(decoded.size(), [&](size_t index) {
+      const int column = static_cast<int>(index);
+      decoded[index] = overlay.Apply(patch, column, decode(column));
+    });
+    Append(MakeBatch(schema_.stored, decoded[0]->length(), decoded));
+    return;
+  }
+  Flush();
+  AddKeys(*keys);
+  WriteRowGroup(rows, [&](int column) -> EncodedColumn {
+    const ArrayPtr values = patch.empty() ? nullptr : decode(column);
+    if (!values || !overlay.Changes(patch, column, *values)) return {base, row_group, column};
+    return parquet_.Encode(column, {overlay.Apply(patch, column, values)});
+  });
+}
+
+int64_t BaseFileWriter::Finish() {
+  Flush();
+  std::map<std::string, std::string> footer = {{kBloomFilterKey, bloom_.Serialize()},
+                                               {kBloomTypeKey, std::string(BloomFilter::kTypeCode)},
+                                               {"parquet.avro.schema", schema_.stored_json}};
+  if (rows_ > 0) footer.insert({{kMinKeyKey, min_key_}, {kMaxKeyKey, max_key_}});
+  return parquet_.Finish(footer);
+}
+
+}  // namespace parka

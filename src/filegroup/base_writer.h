@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/runtime.h"
+#include "format/bloom_filter.h"
+#include "format/parquet_writer.h"
+#include "record/overlay.h"
+#include "record/table_schema.h"
+
+namespace parka {
+
+// Keys of a base file's footer.
+inline constexpr const char* kBloomFilterKey = "org.apache.hudi.bloomfilter";
+inline constexpr const char* kBloomTypeKey = "hoodie_bloom_filter_type_code";
+inline constexpr const char* kMinKeyKey = "hoodie_min_record_key";
+inline constexpr const char* kMaxKeyKey = "hoodie_max_record_key";
+
+struct BaseFileFormat {
+  std::string compression;
+  int64_t row_group_bytes = 0;
+  double false_positive_rate = 0;
+};
+
+// Writes one base file, with the bloom filter and key range that indexes rely on.
+class BaseFileWriter {
+ public:
+  struct Identity {
+    std::string partition;
+    std::string file_name;
+    int64_t expected_rows = 0;  // Sizes the bloom filter.
+  };
+
+  // The schema and runtime must outlive it.
+  BaseFileWriter(std::unique_ptr<OutputFile> file, Identity identity, const TableSchema& schema,
+                 BaseFileFormat format, const Runtime& runtime);
+
+  // `rows` has the stored columns. Their partition path and file name are replaced by this file's.
+  void Append(const BatchPtr& rows);
+
+  // Appends an earlier base file as changed by `overlay`, whose schema is the stored one. Columns
+  // that keep their values are copied as bytes, and untouched row groups aren't even decoded.
+  // Returns false, having done nothing, if the file wasn't written in a way that allows that.
+  bool AppendPatched(const std::shared_ptr<const ParquetReader>& base, Overlay& overlay,
+                     const MergeRule& rule);
+
+  int64_t rows() const { return rows_; }
+  // Leaves out the row group that is still being gathered.
+  int64_t size() const { return parquet_.size(); }
+  // Returns the file's size.
+  int64_t Finish();
+
+ private:
+  void AddKeys(const arrow::Array& keys);
+  void Flush();
+  // `encode` is asked for each column but the partition path and file name, on any thread.
+  void WriteRowGroup(int64_t rows, const std::function<EncodedColumn(int)>& encode,
+                     int key_twin = -1);
+  void AppendPatchedGroup(const std::shared_ptr<const ParquetReader>& base, int row_group,
+                          Overlay& overlay, const SchemaPtr& match_columns);
+
+  Identity identity_;
+  const TableSchema& schema_;
+  BaseFileFormat format_;
+  const Runtime& runtime_;
+  ParquetWriter parquet_;
+  BloomFilter bloom_;
+  std::string min_key_;
+  std::string max_key_;
+  int64_t rows_ = 0;
+  std::vector<BatchPtr> pending_;
+  int64_t pending_bytes_ = 0;
+};
+
+}  // namespace parka

@@ -1,0 +1,231 @@
+#include "filegroup/file_view.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/error.h"
+
+namespace parka {
+namespace {
+
+using Listing = std::map<std::string, std::vector<DirectoryEntry>>;
+using GroupFiles = std::map<std::string, DataFile>;
+
+// The commits that may have written a file which the snapshot needs and the cleaner took.
+std::vector<Instant> CommitsToCheck(const Snapshot& snapshot) {
+  const Timeline& timeline = *snapshot.timeline;
+  const auto is_unseen = [&](const Instant& commit) { return !snapshot.Sees(commit.time); };
+  const auto unseen = std::ranges::find_if(timeline.commits(), is_unseen);
+  if (unseen == timeline.commits().end()) return timeline.commits();
+  const std::string retained = timeline.EarliestRetained();
+  const bool is_retained =
+      !retained.empty() && unseen != timeline.commits().begin() && unseen->time >= retained;
+  return is_retained ? timeline.commits() : timeline.CommitsWithArchive();
+}
+
+class ViewBuilder {
+ public:
+  ViewBuilder(const Snapshot& snapshot, const SliceSelection& selection)
+      : snapshot_(snapshot), selection_(selection), commits_(CommitsToCheck(snapshot)) {
+    snapshot.table().runtime->ForEach(commits_.size(),
+                                      [&](size_t i) { timeline().MetadataOf(commits_[i]); });
+  }
+
+  // Every partition that a commit wrote to.
+  std::set<std::string> CommittedPartitions() const {
+    std::set<std::string> partitions;
+    for (const Instant& commit : commits_) {
+      for (const WriteStat& file : timeline().MetadataOf(commit).files) {
+        partitions.insert(file.group.partition);
+      }
+    }
+    return partitions;
+  }
+
+  std::vector<FileSlice> Build(const Listing& listing) {
+    for (const auto& [partition, entries] : listing) {
+      for (const DirectoryEntry& entry : entries) {
+        DataFile* file = entry.is_directory ? nullptr : Add(partition, entry.name);
+        if (file != nullptr) file->size = entry.size;
+      }
+    }
+    for (const Instant& commit : commits_) AddCommit(commit, listing);
+    std::vector<FileSlice> slices;
+    for (const auto& [group, files] : groups_) {
+      const auto replaced = replaced_by_.find(group);
+      if (replaced != replaced_by_.end() && snapshot_.Sees(replaced->second)) continue;
+      FileSlice slice = SliceOf(group, files);
+      if (slice.base || !slice.logs.empty()) slices.push_back(std::move(slice));
+    }
+    for (const FileSlice& slice : slices) {
+      if (slice.base) CheckPresent(slice.group, *slice.base);
+      for (const DataFile& log : slice.logs) CheckPresent(slice.group, log);
+    }
+    return slices;
+  }
+
+ private:
+  const Timeline& timeline() const { return *snapshot_.timeline; }
+
+  DataFile* Add(const std::string& partition, const std::string& name) {
+    auto parts = ParseDataFileName(name);
+    if (!parts || parts->is_change_file()) return nullptr;
+    const FileGroupId group{partition, parts->file_id};
+    if (selection_.group && !selection_.group(group)) return nullptr;
+    return &groups_[group].try_emplace(name, name, std::move(*parts)).first->second;
+  }
+
+  void AddCommit(const Instant& commit, const Listing& listing) {
+    const CommitMetadata& metadata = timeline().MetadataOf(commit);
+    for (const FileGroupId& group : metadata.replaced) replaced_by_.emplace(group, commit.time);
+    for (const WriteStat& stat : metadata.files) {
+      if (!listing.contains(stat.group.partition)) continue;
+      DataFile* file = Add(stat.group.partition, stat.file_name);
+      if (file == nullptr || !snapshot_.Sees(commit.time)) continue;
+      // An append that had nothing to write is recorded all the same.
+      if (!file->parts.is_log() || stat.rows + stat.deletes > 0)
+        file->commits.push_back(commit.time);
+      file->committed_size = std::max(file->committed_size, stat.file_size);
+    }
+  }
+
+  bool FollowsBase(const DataFile& log, const std::optional<DataFile>& base) const {
+    const std::string& instant = log.parts.instant;
+    if (!snapshot_.table().config.has_completion_times()) {
+      // Its name is its slice's, which may be a compaction that is still pending.
+      const bool is_too_new =
+          snapshot_.cutoff.kind != Cutoff::Kind::kNone && instant > snapshot_.cutoff.time;
+      return !is_too_new && (!base || instant >= base->parts.instant);
+    }
+    return snapshot_.Sees(instant) && (!base || instant >= base->parts.instant ||
+                                       timeline().SortTimeOf(instant) > base->parts.instant);
+  }
+
+  FileSlice SliceOf(const FileGroupId& group, const GroupFiles& files) const {
+    FileSlice slice{group};
+    // A retried task can leave a second file for one instant: the commit names the right one.
+    const auto rank = [](const DataFile& file) {
+      return std::tuple(file.parts.instant, !file.commits.empty(), file.size);
+    };
+    for (const auto& [name, file] : files) {
+      if (!file.parts.is_log() && snapshot_.Sees(file.parts.instant) &&
+          (!slice.base || rank(file) > rank(*slice.base))) {
+        slice.base = file;
+      }
+    }
+    if (selection_.without_logs || !snapshot_.table().config.merge_on_read) return slice;
+    for (const auto& [name, file] : files) {
+      if (file.parts.is_log() && (file.size >= 0 || !file.commits.empty()) &&
+          FollowsBase(file, slice.base)) {
+        slice.logs.push_back(file);
+      }
+    }
+    std::ranges::sort(slice.logs, {}, [](const DataFile& log) {
+      return std::tie(log.parts.instant, log.parts.log_version, log.parts.write_token);
+    });
+    return slice;
+  }
+
+  // The commit after which the file was no longer needed, or "" if it still is.
+  std::string SupersededAt(const FileGroupId& group, const DataFile& file) const {
+    const auto replaced = replaced_by_.find(group);
+    std::string time = replaced == replaced_by_.end() ? "" : replaced->second;
+    for (const auto& [name, other] : groups_.at(group)) {
+      const std::string& instant = other.parts.instant;
+      if (!other.parts.is_log() && instant > file.parts.instant &&
+          timeline().IsCommitted(instant) && (time.empty() || instant < time)) {
+        time = instant;
+      }
+    }
+    return time;
+  }
+
+  std::string EarliestReadable() const {
+    std::string earliest;
+    for (const auto& [group, files] : groups_) {
+      for (const auto& [name, file] : files) {
+        if (file.size < 0) earliest = std::max(earliest, SupersededAt(group, file));
+      }
+    }
+    return snapshot_.cutoff.kind == Cutoff::Kind::kRequestedBy ? earliest
+                                                               : timeline().SortTimeOf(earliest);
+  }
+
+  void CheckPresent(const FileGroupId& group, const DataFile& file) const {
+    const std::string path = snapshot_.PathOf(group, file.name);
+    if (file.size < 0 && !SupersededAt(group, file).empty()) {
+      Fail(ErrorKind::kNotFound, "the table can't be read as it was at ", snapshot_.cutoff.time,
+           ": files of that time, such as ", path,
+           ", have been cleaned. The earliest time that can be read is ", EarliestReadable());
+    }
+    if (file.size < 0) {
+      Fail(ErrorKind::kCorrupt, path, " is missing, though commit ", file.commits.back(),
+           " wrote it. Restore it from a copy");
+    }
+    if (file.size < file.committed_size) {
+      Fail(ErrorKind::kCorrupt, path, " is damaged: it has ", file.size, " of the ",
+           file.committed_size, " bytes that were committed. Restore it from a copy");
+    }
+  }
+
+  const Snapshot& snapshot_;
+  const SliceSelection& selection_;
+  std::vector<Instant> commits_;
+  std::map<FileGroupId, GroupFiles> groups_;
+  std::map<FileGroupId, std::string> replaced_by_;
+};
+
+Listing ListFolders(const TableContext& table, const std::vector<std::string>& folders) {
+  Listing listing;
+  for (const std::string& folder : folders) listing[folder];
+  table.runtime->ForEach(folders.size(), [&](size_t i) {
+    listing.at(folders[i]) = table.storage->List(table.PathOf(folders[i]));
+  });
+  return listing;
+}
+
+}  // namespace
+
+std::vector<FileSlice> ListSlices(const Snapshot& snapshot, const SliceSelection& selection) {
+  const auto wants = [&](std::string_view path, bool or_below) {
+    return !selection.partition || selection.partition(path, or_below);
+  };
+  ViewBuilder builder(snapshot, selection);
+  const std::set<std::string> committed = builder.CommittedPartitions();
+  Listing partitions;
+  // A partition whose whole folder is gone must be noticed too.
+  for (const std::string& partition : committed) {
+    if (wants(partition, true) && wants(partition, false)) partitions[partition];
+  }
+  for (std::vector<std::string> level = {""}; !level.empty();) {
+    Listing listing = ListFolders(snapshot.table(), std::exchange(level, {}));
+    for (auto& [folder, entries] : listing) {
+      const auto holds = [&](std::string_view prefix) {
+        return std::ranges::any_of(
+            entries, [&](const DirectoryEntry& entry) { return entry.name.starts_with(prefix); });
+      };
+      const bool is_another_table =
+          !folder.empty() && std::ranges::count(entries, kMetaFolder, &DirectoryEntry::name) > 0;
+      if (is_another_table) continue;
+      for (const DirectoryEntry& entry : entries) {
+        if (!entry.is_directory || entry.name == kMetaFolder) continue;
+        if (std::string child = JoinPath(folder, entry.name); wants(child, true)) {
+          level.push_back(std::move(child));
+        }
+      }
+      if ((holds(kPartitionMarkerFile) || committed.contains(folder)) && wants(folder, false)) {
+        partitions[folder] = std::move(entries);
+      }
+    }
+  }
+  return builder.Build(partitions);
+}
+
+std::vector<FileSlice> ListSlicesIn(const Snapshot& snapshot,
+                                    const std::vector<std::string>& partitions,
+                                    const SliceSelection& selection) {
+  return ViewBuilder(snapshot, selection).Build(ListFolders(snapshot.table(), partitions));
+}
+
+}  // namespace parka

@@ -1,0 +1,215 @@
+#include "filegroup/slice_logs.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <arrow/array.h>
+#include <arrow/buffer.h>
+#include <arrow/record_batch.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "filegroup/stored_rows.h"
+#include "record/columns.h"
+
+namespace parka {
+namespace {
+
+const std::string& InstantOf(const LogBlock& block) { return block.Get(BlockKey::kInstant); }
+
+// Damage is harmless only where a failed write or task tore a block that no commit relies on.
+void CheckCommittedBlocks(const Snapshot& snapshot, const DataFile& log, const std::string& path,
+                          const std::vector<LogBlock>& blocks) {
+  const auto has_whole_block = [&](const std::string& instant) {
+    return std::ranges::any_of(blocks, [&](const LogBlock& block) {
+      return block.type != BlockType::kDamaged && InstantOf(block) == instant;
+    });
+  };
+  const bool holds_one_commit = snapshot.table().config.has_completion_times();
+  const bool is_accounted_for = !snapshot.timeline->IsArchived(log.parts.instant);
+  for (const LogBlock& block : blocks) {
+    if (block.type != BlockType::kDamaged) continue;
+    const std::string& instant = InstantOf(block);
+    bool is_needed = false;
+    if (holds_one_commit) {
+      is_needed = !log.commits.empty() || !is_accounted_for;
+    } else if (instant.empty()) {
+      is_needed = !std::ranges::all_of(log.commits, has_whole_block) ||
+                  (block.offset + block.size == log.committed_size);
+    } else {
+      const bool was_retried = std::ranges::any_of(blocks, [&](const LogBlock& later) {
+        return later.offset > block.offset && later.type == block.claimed_type &&
+               InstantOf(later) == instant;
+      });
+      is_needed = !was_retried && std::ranges::count(log.commits, instant) > 0;
+    }
+    if (is_needed) {
+      Fail(ErrorKind::kCorrupt, path, " is damaged: the committed block at byte ", block.offset,
+           " is not whole. Restore it from a copy");
+    }
+  }
+}
+
+// Gives the keys of a block's records in turn: their positions, or else their record keys.
+class BlockKeys {
+ public:
+  BlockKeys(const LogBlock& block, bool by_position)
+      : by_position_(by_position),
+        positions_(by_position ? RecordPositions(block) : std::vector<int64_t>()) {}
+
+  std::vector<std::string_view> NextPositions(int64_t count) {
+    if (count > std::ssize(positions_) - next_) FailCount();
+    std::vector<std::string_view> keys(count);
+    for (std::string_view& key : keys) key = Overlay::PositionKey(positions_[next_++]);
+    return keys;
+  }
+
+  void Finish() const {
+    if (by_position_ && next_ != std::ssize(positions_)) FailCount();
+  }
+
+ private:
+  [[noreturn]] static void FailCount() {
+    Fail(ErrorKind::kCorrupt, "a block does not have one position for each record");
+  }
+
+  bool by_position_;
+  std::vector<int64_t> positions_;
+  int64_t next_ = 0;
+};
+
+}  // namespace
+
+void Shard::Keep(std::vector<std::string_view>& keys) const {
+  if (count == 1) return;
+  for (std::string_view& key : keys) {
+    if (ShardOf(key, count) != index) key = {};
+  }
+}
+
+BatchPtr Shard::Keep(const BatchPtr& rows, std::vector<std::string_view>& keys) const {
+  if (count == 1) return rows;
+  std::vector<int32_t> kept;
+  for (int32_t row = 0; row < std::ssize(keys); ++row) {
+    if (ShardOf(keys[row], count) != index) continue;
+    keys[kept.size()] = keys[row];
+    kept.push_back(row);
+  }
+  keys.resize(kept.size());
+  return TakeRows(rows, kept);
+}
+
+int32_t ShardsFor(int64_t bytes, const Runtime& runtime) {
+  return static_cast<int32_t>(bytes / runtime.task_budget() + 1);
+}
+
+int64_t DecodedLogBytes(const FileSlice& slice) { return 2 * slice.log_bytes(); }
+
+SliceLogs::SliceLogs(const Snapshot& snapshot, const FileSlice& slice)
+    : snapshot_(snapshot), slice_(slice) {
+  // Each commit's blocks, in the order of the commits' first blocks.
+  std::vector<std::string> order;
+  std::map<std::string, std::vector<Block>> by_instant;
+  for (const DataFile& log : slice.logs) {
+    const std::string path = snapshot.PathOf(slice.group, log.name);
+    const auto file = snapshot.table().storage->Open(path);
+    std::vector<LogBlock> blocks = DecodeFile(path, [&] { return ScanLogBlocks(*file); });
+    CheckCommittedBlocks(snapshot, log, path, blocks);
+    for (LogBlock& block : blocks) {
+      if (block.type == BlockType::kCommand) {
+        by_instant.erase(block.Get(BlockKey::kTargetInstant));
+        std::erase(order, block.Get(BlockKey::kTargetInstant));
+      } else if (block.type != BlockType::kDamaged && block.type != BlockType::kChanges &&
+                 snapshot.Sees(InstantOf(block))) {
+        std::vector<Block>& same_commit = by_instant[InstantOf(block)];
+        if (same_commit.empty()) order.push_back(InstantOf(block));
+        same_commit.push_back({std::move(block), path});
+      }
+    }
+  }
+
+  // A log compaction stands in for the commits that it names, at the place of the last of them.
+  std::map<std::string, std::string> stand_ins;
+  std::set<std::string> placed;
+  for (auto instant = order.rbegin(); instant != order.rend(); ++instant) {
+    const std::string stand_in = stand_ins.try_emplace(*instant, *instant).first->second;
+    const std::vector<std::string> replaced =
+        SplitList(by_instant[*instant][0].block.Get(BlockKey::kCompactedInstants));
+    for (const std::string& time : replaced) stand_ins[time] = stand_in;
+    const bool has_a_later_place = std::ranges::any_of(replaced, [&](const std::string& time) {
+      return by_instant.contains(time) && time != *instant;
+    });
+    if (!has_a_later_place && placed.insert(stand_in).second) {
+      blocks_.insert(blocks_.begin(), by_instant[stand_in].begin(), by_instant[stand_in].end());
+    }
+  }
+  if (!blocks_.empty() && !snapshot.rule->custom_merger.empty()) {
+    Fail(ErrorKind::kUnsupported, "the logs of ", snapshot.table().path, " are merged by ",
+         snapshot.rule->custom_merger,
+         ", which Parka can't run. Compact the table with Java Hudi, or use --read-optimized");
+  }
+}
+
+bool SliceLogs::has_positions() const {
+  return slice_.base && std::ranges::all_of(blocks_, [&](const Block& entry) {
+           return entry.block.Get(BlockKey::kPositionsBaseInstant) == slice_.base->parts.instant &&
+                  !entry.block.Get(BlockKey::kPositions).empty();
+         });
+}
+
+Overlay SliceLogs::Load(const SchemaPtr& columns, Shard shard, bool by_position) const {
+  Overlay overlay(*snapshot_.rule, columns, Overlay::Duplicates::kChangeFirst);
+  std::vector<TypePtr> ordering_types;
+  for (const std::string& field : snapshot_.rule->ordering_fields) {
+    ordering_types.push_back(TypeOfField(*columns, field));
+  }
+
+  const auto add_deletes = [&](std::string_view content, BlockKeys& positions) {
+    const std::vector<DeleteEntry> entries = DecodeDeleteBlock(content);
+    std::vector<std::string_view> keys;
+    std::vector<Version> versions;
+    for (const DeleteEntry& entry : entries) {
+      keys.emplace_back(entry.key);
+      versions.push_back(VersionOfDelete(entry, ordering_types));
+    }
+    if (by_position) keys = positions.NextPositions(std::ssize(entries));
+    shard.Keep(keys);
+    overlay.AddDeletes(keys, versions);
+  };
+  const auto add_rows = [&](const RowSource& source, const LogBlock& block, BlockKeys& positions) {
+    const StoredRows stored(snapshot_, slice_.group.partition, columns, *source.schema(),
+                            InstantOf(block));
+    const bool is_partial = block.Get(BlockKey::kIsPartial) == "true";
+    const BatchStream batches = source.Read(stored.file_columns());
+    while (const BatchPtr batch = batches()) {
+      snapshot_.table().runtime->CheckCancelled();
+      const BatchPtr rows = stored.Adapt(*batch);
+      const ArrayPtr record_keys = by_position ? nullptr : KeysOf(snapshot_.table().config, *rows);
+      std::vector<std::string_view> keys =
+          by_position ? positions.NextPositions(rows->num_rows()) : TextViews(*record_keys);
+      const BatchPtr kept = shard.Keep(rows, keys);
+      overlay.AddRows(kept, keys, is_partial ? stored.Absent() : std::vector<bool>());
+    }
+  };
+
+  std::shared_ptr<InputFile> file;
+  for (size_t i = 0; i < blocks_.size(); ++i) {
+    const LogBlock& block = blocks_[i].block;
+    const std::string& path = blocks_[i].path;
+    if (i == 0 || path != blocks_[i - 1].path) file = snapshot_.table().storage->Open(path);
+    DecodeFile(path, [&] {
+      BlockKeys positions(block, by_position);
+      if (block.type == BlockType::kDelete) {
+        add_deletes(std::string_view(*file->Read(block.content_offset, block.content_size)),
+                    positions);
+      } else {
+        add_rows(*OpenBlockRows(file, block, path), block, positions);
+      }
+      positions.Finish();
+    });
+  }
+  return overlay;
+}
+
+}  // namespace parka

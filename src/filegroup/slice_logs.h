@@ -1,0 +1,54 @@
+// Reads a slice's logs: which blocks count, and in what order.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "filegroup/file_slice.h"
+#include "filegroup/snapshot.h"
+#include "format/log_file.h"
+#include "record/overlay.h"
+
+namespace parka {
+
+// One of `count` shares of the keys, by hash, for when they don't all fit in memory.
+struct Shard {
+  int32_t index = 0;
+  int32_t count = 1;
+
+  // Turns the keys of other shards into views whose data() is null.
+  void Keep(std::vector<std::string_view>& keys) const;
+  // The rows whose key is in this shard. `keys` lines up with the rows, before and after.
+  BatchPtr Keep(const BatchPtr& rows, std::vector<std::string_view>& keys) const;
+};
+
+// How many shards rows of this decoded size need, to stay within one task's memory.
+int32_t ShardsFor(int64_t bytes, const Runtime& runtime);
+// An estimate of what the slice's logs take in an overlay.
+int64_t DecodedLogBytes(const FileSlice& slice);
+
+class SliceLogs {
+ public:
+  // Reads the blocks' headers. Damage to a committed block is an error. Both must outlive it.
+  SliceLogs(const Snapshot& snapshot, const FileSlice& slice);
+
+  bool empty() const { return blocks_.empty(); }
+  // Whether every block says which rows of the slice's base file it changes.
+  bool has_positions() const;
+
+  // `columns` must hold the merge rule's fields, and the key's unless `by_position`.
+  Overlay Load(const SchemaPtr& columns, Shard shard, bool by_position) const;
+
+ private:
+  struct Block {
+    LogBlock block;
+    std::string path;
+  };
+
+  const Snapshot& snapshot_;
+  const FileSlice& slice_;
+  std::vector<Block> blocks_;
+};
+
+}  // namespace parka

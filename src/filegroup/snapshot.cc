@@ -1,0 +1,165 @@
+#include "filegroup/snapshot.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <arrow/type.h>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "format/file_names.h"
+#include "format/hfile.h"
+#include "format/parquet_reader.h"
+#include "record/columns.h"
+
+namespace parka {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// The Avro schema of a file that the commit wrote, or "".
+std::string SchemaInFile(const Snapshot& snapshot, const CommitMetadata& commit) {
+  for (const WriteStat& stat : commit.files) {
+    const auto name = ParseDataFileName(stat.file_name);
+    const std::string path = snapshot.PathOf(stat.group, stat.file_name);
+    const auto file = name ? snapshot.table().storage->OpenIfExists(path) : nullptr;
+    if (!file) continue;
+    return DecodeFile(path, [&]() -> std::string {
+      if (name->extension == "hfile") return HFileReader(file).Info("schema");
+      if (name->extension == "parquet") {
+        const ParquetReader reader(file, path);
+        if (const auto stored = reader.FooterValue("parquet.avro.schema"))
+          return std::string(*stored);
+        // Flink's files have no Avro schema, but its commits do: only this column is news.
+        const FieldPtr operation = reader.schema()->GetFieldByName(kOperationColumn);
+        return operation ? ToAvroJson(arrow::Schema({operation}), "table") : "";
+      }
+      if (!name->is_log()) return "";
+      for (const LogBlock& block : ScanLogBlocks(*file)) {
+        if (block.Get(BlockKey::kIsPartial) != "true") return block.Get(BlockKey::kSchema);
+      }
+      return "";
+    });
+  }
+  return "";
+}
+
+std::shared_ptr<const SchemaHistory> LoadHistory(const Timeline& timeline) {
+  const TableContext& table = timeline.table();
+  const std::string folder = table.PathOf(JoinPath(kMetaFolder, ".schema"));
+  std::optional<Instant> newest;
+  for (const DirectoryEntry& entry : table.storage->List(folder)) {
+    const auto instant = ParseInstantFileName(entry.name);
+    if (instant && instant->completed() && timeline.IsCommitted(instant->time) &&
+        (!newest || instant->time > newest->time)) {
+      newest = instant;
+    }
+  }
+  if (!newest) return nullptr;
+  const std::string path = JoinPath(folder, newest->FileName());
+  const std::string json = table.storage->Read(path);
+  return DecodeFile(path, [&] { return std::make_shared<SchemaHistory>(json); });
+}
+
+// Appends the named field if the record lacks it: as `donor` declares it, or else as a string.
+void EnsureField(Json& record, const std::string& name, const std::string& donor) {
+  const auto is_wanted = [&](const Json& field) { return field.at("name") == name; };
+  if (std::ranges::any_of(record.at("fields"), is_wanted)) return;
+  Json field = {{"name", name}, {"type", {"null", "string"}}, {"default", nullptr}};
+  if (!donor.empty()) {
+    const Json declared = Json::parse(donor).at("fields");
+    if (const auto found = std::ranges::find_if(declared, is_wanted); found != declared.end()) {
+      field = *found;
+    }
+  }
+  record["fields"].push_back(field);
+}
+
+struct FoundSchema {
+  std::string json;
+  std::string instant;
+  bool has_operation_column = false;
+};
+
+FoundSchema FindSchema(const Snapshot& snapshot, const std::vector<Instant>& commits) {
+  FoundSchema found;
+  // Only other writers add the operation column, and only their files tell of it.
+  bool must_open_file = !snapshot.table().config.created_by_parka;
+  std::string in_file;
+  for (const Instant& commit : std::views::reverse(commits)) {
+    if (!snapshot.Sees(commit.time)) continue;
+    found.instant = std::max(found.instant, commit.time);
+    if (!found.json.empty() && !must_open_file) continue;
+    const CommitMetadata& metadata = snapshot.timeline->MetadataOf(commit);
+    if (must_open_file && !metadata.files.empty()) {
+      in_file = SchemaInFile(snapshot, metadata);
+      must_open_file = false;
+    }
+    // A service may finish after a newer schema was committed. Some deletes record "null".
+    const auto schema = metadata.extra.find("schema");
+    if (found.json.empty() && schema != metadata.extra.end() && schema->second.starts_with('{') &&
+        (!metadata.only_moves_rows() || &commit == &commits.front())) {
+      found.json = schema->second;
+    }
+  }
+  if (found.json.empty()) found.json = in_file;
+  found.has_operation_column =
+      in_file.find(absl::StrCat("\"", kOperationColumn, "\"")) != std::string::npos;
+  return found;
+}
+
+TableSchema ResolveSchema(const Snapshot& snapshot) {
+  const Timeline& timeline = *snapshot.timeline;
+  const TableConfig& config = snapshot.table().config;
+  FoundSchema found = FindSchema(snapshot, timeline.commits());
+  if (found.json.empty()) found = FindSchema(snapshot, timeline.CommitsWithArchive());
+  const std::string declared = config.Get({"hoodie.table.create.schema"});
+  if (found.json.empty()) found.json = declared;
+  if (found.json.empty() && snapshot.cutoff.kind != Cutoff::Kind::kNone) {
+    return ResolveSchema({snapshot.timeline});  // Before the first commit there are no rows.
+  }
+  if (found.json.empty()) {
+    Fail(ErrorKind::kNotFound, "the table ", snapshot.table().path,
+         " has no columns yet: nothing was committed, and it was created without a schema");
+  }
+  const auto history = LoadHistory(timeline);
+  if (history) found.json = history->AvroJsonAt(found.instant);
+  TableSchema schema = DecodeFile(snapshot.table().TimelinePathOf(found.instant), [&] {
+    ParseAvroSchema(found.json);  // Bounds the depth.
+    Json record = Json::parse(found.json);
+    if (found.has_operation_column) EnsureField(record, kOperationColumn, "");
+    if (config.drops_partition_columns) {
+      for (const std::string& field : config.partition_fields) EnsureField(record, field, declared);
+    }
+    return TableSchema::Parse(record.dump());
+  });
+  schema.history = history;
+  schema.instant = found.instant;
+  return schema;
+}
+
+}  // namespace
+
+Snapshot Snapshot::At(TimelinePtr timeline, Cutoff cutoff) {
+  Snapshot snapshot{std::move(timeline), std::move(cutoff)};
+  snapshot.schema = std::make_shared<TableSchema>(ResolveSchema(snapshot));
+  snapshot.rule = std::make_shared<MergeRule>(
+      MergeRule::For(snapshot.table().config, *snapshot.schema->stored_type));
+  return snapshot;
+}
+
+bool Snapshot::Sees(const std::string& instant_time) const {
+  if (!timeline->IsCommitted(instant_time)) return false;
+  if (cutoff.kind == Cutoff::Kind::kNone) return true;
+  if (instant_time > cutoff.time) return false;
+  if (cutoff.kind == Cutoff::Kind::kRequestedBy) return true;
+  // What is archived completed before the newest commit, which saves reading the archive.
+  if (timeline->IsArchived(instant_time) && cutoff.time > timeline->commits().back().sort_time()) {
+    return true;
+  }
+  const std::string completed = timeline->SortTimeOf(instant_time);
+  return cutoff.kind == Cutoff::Kind::kCompletedBy ? completed <= cutoff.time
+                                                   : completed < cutoff.time;
+}
+
+}  // namespace parka

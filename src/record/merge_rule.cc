@@ -1,0 +1,295 @@
+#include "record/merge_rule.h"
+
+#include <bit>
+#include <cmath>
+
+#include <absl/strings/strip.h>
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/decimal.h>
+
+#include "format/avro_rows.h"
+#include "format/bytes.h"
+#include "record/columns.h"
+#include "record/value_text.h"
+
+namespace parka {
+namespace {
+
+using Kind = JavaValue::Kind;
+
+constexpr std::string_view kCommitTimeStrategy = "ce9acb64-bde0-424c-9b91-f6ebba25356d";
+constexpr std::string_view kEventTimeStrategy = "eeb8d96f-b1e4-49fd-bbf8-28ac514178e5";
+constexpr std::string_view kPayloadStrategy = "00000000-0000-0000-0000-000000000000";
+constexpr uint64_t kSignBit = uint64_t{1} << 63;
+
+// Hudi's own payload classes, as the properties that version 9 replaces them with.
+bool ApplyPayload(std::string_view payload, MergeRule& rule) {
+  if (!absl::ConsumePrefix(&payload, "org.apache.hudi.common.model.")) return false;
+  if (payload == "OverwriteWithLatestAvroPayload") {
+    rule.ordering_fields.clear();
+  } else if (payload == "OverwriteNonDefaultsWithLatestAvroPayload") {
+    rule.ordering_fields.clear();
+    rule.fill = MergeRule::Fill::kDefaults;
+  } else if (payload == "PartialUpdateAvroPayload") {
+    rule.fill = MergeRule::Fill::kDefaults;
+  } else if (payload == "AWSDmsAvroPayload") {
+    rule = {.delete_field = "Op", .delete_marker = "D"};
+  } else if (payload == "debezium.MySqlDebeziumAvroPayload") {
+    rule = {.ordering_fields = {"_event_bin_file", "_event_pos"},
+            .delete_field = "_change_operation_type",
+            .delete_marker = "d"};
+  } else if (payload == "debezium.PostgresDebeziumAvroPayload") {
+    rule = {.ordering_fields = {"_event_lsn"},
+            .fill = MergeRule::Fill::kUnavailable,
+            .unavailable_marker = "__debezium_unavailable_value",
+            .delete_field = "_change_operation_type",
+            .delete_marker = "d"};
+  } else {
+    return payload == "DefaultHoodieRecordPayload" || payload == "EventTimeAvroPayload";
+  }
+  return true;
+}
+
+void ApplyProperties(const TableConfig& config, MergeRule& rule) {
+  const auto take = [&](const char* key, std::string& value) {
+    const std::string found =
+        config.Get({absl::StrCat("hoodie.record.merge.property.", key).c_str()});
+    if (!found.empty()) value = found;
+  };
+  take("hoodie.payload.delete.field", rule.delete_field);
+  take("hoodie.payload.delete.marker", rule.delete_marker);
+  take("hoodie.write.partial.update.unavailable.value", rule.unavailable_marker);
+  const std::string mode = config.Get({"hoodie.table.partial.update.mode"});
+  if (mode == "IGNORE_DEFAULTS") {
+    rule.fill = MergeRule::Fill::kDefaults;
+  } else if (mode == "FILL_UNAVAILABLE") {
+    rule.fill = MergeRule::Fill::kUnavailable;
+  } else if (!mode.empty() && mode != "NONE") {
+    rule.custom_merger = "the partial update mode " + mode;
+  }
+}
+
+void AppendSortable(int64_t value, std::string& out) {
+  const uint64_t swapped = __builtin_bswap64(static_cast<uint64_t>(value) ^ kSignBit);
+  AppendLittleEndian(swapped, out);
+}
+
+// As Double.compare: -0.0 is below 0.0, and NaN above all.
+void AppendSortable(double value, std::string& out) {
+  const auto bits = std::bit_cast<int64_t>(std::isnan(value) ? std::nan("") : value);
+  AppendSortable(bits < 0 ? bits ^ INT64_MAX : bits, out);
+}
+
+void AppendSortable(const arrow::Decimal128& value, std::string& out) {
+  AppendSortable(value.high_bits(), out);
+  AppendBigEndian(value.low_bits(), out);
+}
+
+// Ends with 0 0, which nothing within it can look like, so that another value may follow.
+void AppendSortable(std::string_view text, std::string& out) {
+  for (const char byte : text) {
+    out += byte;
+    if (byte == '\0') out += '\1';
+  }
+  out.append(2, '\0');
+}
+
+int64_t MicrosPerUnit(const arrow::DataType& timestamp) {
+  return As<arrow::TimestampType>(timestamp).unit() == arrow::TimeUnit::MILLI ? 1000 : 1;
+}
+
+bool IsInteger(const arrow::DataType& type) {
+  return arrow::is_integer(type.id()) || arrow::is_temporal(type.id()) ||
+         type.id() == arrow::Type::BOOL;
+}
+
+void AppendSortable(const arrow::Array& values, int64_t row, std::string& out) {
+  switch (values.type_id()) {
+    case arrow::Type::FLOAT:
+      return AppendSortable(double{As<arrow::FloatArray>(values).Value(row)}, out);
+    case arrow::Type::DOUBLE:
+      return AppendSortable(As<arrow::DoubleArray>(values).Value(row), out);
+    case arrow::Type::DECIMAL128:
+      return AppendSortable(arrow::Decimal128(As<arrow::Decimal128Array>(values).Value(row)), out);
+    case arrow::Type::STRING:
+    case arrow::Type::BINARY:
+      return AppendSortable(As<arrow::BinaryArray>(values).GetView(row), out);
+    default:
+      return AppendSortable(IntegerAt(values, row), out);
+  }
+}
+
+// False if Java's class for the value can't be compared with the column's.
+bool AppendSortable(const JavaValue& value, const arrow::DataType& type, std::string& out) {
+  if (value.kind == Kind::kNull) return false;
+  if (value.kind == Kind::kFloat || value.kind == Kind::kDouble) {
+    AppendSortable(value.real, out);
+    return arrow::is_floating(type.id());
+  }
+  if (value.kind == Kind::kString || value.kind == Kind::kBytes) {
+    AppendSortable(std::string_view(value.bytes), out);
+    return arrow::is_binary_like(type.id());
+  }
+  if (value.kind == Kind::kDecimal) {
+    constexpr int kMostDigits = 38;
+    if (type.id() != arrow::Type::DECIMAL128) return false;
+    const auto stored = arrow::Decimal256::FromBigEndian(
+        reinterpret_cast<const uint8_t*>(value.bytes.data()), static_cast<int>(value.bytes.size()));
+    if (!stored.ok() || value.scale < -kMostDigits || value.scale > kMostDigits) return false;
+    const int growth = As<arrow::DecimalType>(type).scale() - value.scale;
+    const arrow::Decimal256 scaled =
+        growth >= 0 ? stored->IncreaseScaleBy(growth) : stored->ReduceScaleBy(-growth);
+    const auto words = scaled.little_endian_array();
+    AppendSortable(arrow::Decimal128(static_cast<int64_t>(words[1]), words[0]), out);
+    return true;
+  }
+  const bool is_micros = value.kind == Kind::kTimestamp && type.id() == arrow::Type::TIMESTAMP;
+  AppendSortable(is_micros ? value.integer / MicrosPerUnit(type) : value.integer, out);
+  return IsInteger(type);
+}
+
+JavaValue JavaValueAt(const arrow::Array& values, int64_t row) {
+  if (values.IsNull(row)) return {.kind = Kind::kNull};
+  switch (values.type_id()) {
+    case arrow::Type::BOOL:
+      return {.kind = Kind::kBoolean, .integer = IntegerAt(values, row)};
+    case arrow::Type::FLOAT:
+      return {.kind = Kind::kFloat, .real = As<arrow::FloatArray>(values).Value(row)};
+    case arrow::Type::DOUBLE:
+      return {.kind = Kind::kDouble, .real = As<arrow::DoubleArray>(values).Value(row)};
+    case arrow::Type::STRING:
+    case arrow::Type::BINARY:
+      return {.kind = values.type_id() == arrow::Type::STRING ? Kind::kString : Kind::kBytes,
+              .bytes = As<arrow::BinaryArray>(values).GetString(row)};
+    case arrow::Type::DECIMAL128: {
+      const arrow::Decimal128 value(As<arrow::Decimal128Array>(values).Value(row));
+      const int scale = As<arrow::DecimalType>(*values.type()).scale();
+      const auto bytes =
+          arrow::Decimal256(value).IncreaseScaleBy(JavaValue::kAvroScale - scale).ToBytes();
+      return {.kind = Kind::kDecimal,
+              .bytes = DecimalBytes({reinterpret_cast<const char*>(bytes.data()), bytes.size()}),
+              .scale = JavaValue::kAvroScale};
+    }
+    case arrow::Type::DATE32:
+      return {.kind = Kind::kDate, .integer = IntegerAt(values, row)};
+    default:
+      return {.kind = values.type()->byte_width() == 4 ? Kind::kInt : Kind::kLong,
+              .integer = IntegerAt(values, row)};
+  }
+}
+
+ArrayPtr FieldIfOfType(const arrow::RecordBatch& batch, const char* name, arrow::Type::type id) {
+  ArrayPtr values = batch.GetColumnByName(name);
+  return values && values->type_id() == id ? values : nullptr;
+}
+
+}  // namespace
+
+MergeRule MergeRule::For(const TableConfig& config, const AvroType& record) {
+  MergeRule rule{.ordering_fields = config.ordering_fields};
+  const std::string mode = config.Get({"hoodie.record.merge.mode"});
+  const std::string payload = config.Get({"hoodie.compaction.payload.class"});
+  const std::string strategy =
+      config.Get({"hoodie.record.merge.strategy.id", "hoodie.compaction.record.merger.strategy"});
+  const bool mode_decides = config.has_completion_times() && !mode.empty() && mode != "CUSTOM";
+  if (mode_decides) {
+    if (mode == "COMMIT_TIME_ORDERING") rule.ordering_fields.clear();
+    if (!mode.ends_with("_TIME_ORDERING")) rule.custom_merger = "the merge mode " + mode;
+  } else if (!strategy.empty() && strategy != kCommitTimeStrategy &&
+             strategy != kEventTimeStrategy && strategy != kPayloadStrategy) {
+    rule.custom_merger = "the merger " + strategy;
+  } else if (!payload.empty()) {
+    if (!ApplyPayload(payload, rule)) rule.custom_merger = "the payload class " + payload;
+  } else if (mode == "CUSTOM") {
+    rule.custom_merger = "the merge mode CUSTOM";
+  } else if (strategy == kCommitTimeStrategy || mode == "COMMIT_TIME_ORDERING") {
+    rule.ordering_fields.clear();
+  }
+  ApplyProperties(config, rule);
+
+  // Old writers stored the default ordering field, "ts", whether or not there was such a column.
+  const SchemaPtr schema = ToArrowSchema(record);
+  std::erase_if(rule.ordering_fields, [&](const std::string& field) {
+    const TypePtr type = TypeOfField(*schema, field);
+    if (type && !CanOrderBy(*type)) rule.custom_merger = "the ordering field " + field;
+    if (!type && field.starts_with("_event_")) rule.custom_merger = "the absent column " + field;
+    return !type || !CanOrderBy(*type);
+  });
+  for (size_t i = 0; i < record.names.size(); ++i) {
+    if (record.defaults[i] != "null") rule.defaults[record.names[i]] = record.defaults[i];
+  }
+  return rule;
+}
+
+std::vector<std::string> MergeRule::Fields() const {
+  std::vector<std::string> fields = ordering_fields;
+  fields.insert(fields.end(), {kIsDeletedColumn, kOperationColumn});
+  if (!delete_field.empty()) fields.push_back(delete_field);
+  return fields;
+}
+
+VersionReader::VersionReader(const MergeRule& rule, const arrow::RecordBatch& batch)
+    : is_deleted_(FieldIfOfType(batch, kIsDeletedColumn, arrow::Type::BOOL)),
+      operation_(FieldIfOfType(batch, kOperationColumn, arrow::Type::STRING)),
+      delete_field_(ValuesOfField(batch, rule.delete_field)),
+      delete_marker_(rule.delete_marker) {
+  for (const std::string& field : rule.ordering_fields) {
+    if (ArrayPtr values = ValuesOfField(batch, field)) ordering_.push_back(std::move(values));
+  }
+}
+
+bool VersionReader::IsDelete(int64_t row) const {
+  if (is_deleted_ && is_deleted_->IsValid(row) &&
+      As<arrow::BooleanArray>(*is_deleted_).Value(row)) {
+    return true;
+  }
+  if (operation_ && operation_->IsValid(row)) {
+    const std::string_view operation = As<arrow::StringArray>(*operation_).GetView(row);
+    if (operation == "D" || operation == "-U") return true;
+  }
+  return delete_field_ && delete_field_->IsValid(row) &&
+         ValueText(*delete_field_, row) == delete_marker_;
+}
+
+Version VersionReader::At(int64_t row) const {
+  Version version{.is_delete = IsDelete(row)};
+  for (const ArrayPtr& values : ordering_) {
+    if (values->IsNull(row)) return {.is_delete = version.is_delete};
+    AppendSortable(*values, row, version.ordering);
+  }
+  // Java can't tell an int column's 0 from the 0 that marks a delete as unconditional.
+  if (version.is_delete && ordering_.size() == 1 && ordering_[0]->type_id() == arrow::Type::INT32 &&
+      IntegerAt(*ordering_[0], row) == 0) {
+    version.ordering.clear();
+  }
+  return version;
+}
+
+std::vector<JavaValue> VersionReader::OrderingValues(int64_t row) const {
+  std::vector<JavaValue> values;
+  for (const ArrayPtr& column : ordering_) {
+    if (column->IsNull(row)) return {};
+    values.push_back(JavaValueAt(*column, row));
+  }
+  return values;
+}
+
+Version VersionOfDelete(const DeleteEntry& entry, const std::vector<TypePtr>& types) {
+  const std::vector<JavaValue>& values = entry.ordering;
+  Version version{.is_delete = true};
+  const bool is_int_zero =
+      values.size() == 1 && values[0].kind == Kind::kInt && values[0].integer == 0;
+  if (is_int_zero || values.size() != types.size()) return version;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (!AppendSortable(values[i], *types[i], version.ordering)) return {.is_delete = true};
+  }
+  return version;
+}
+
+bool CanOrderBy(const arrow::DataType& type) {
+  return IsInteger(type) || arrow::is_floating(type.id()) || arrow::is_binary_like(type.id()) ||
+         type.id() == arrow::Type::DECIMAL128;
+}
+
+}  // namespace parka

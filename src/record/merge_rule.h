@@ -1,0 +1,73 @@
+// Which of two rows with one key wins. Reads and writes all ask here.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/arrow_util.h"
+#include "format/avro_schema.h"
+#include "format/delete_block.h"
+#include "format/table_config.h"
+
+namespace parka {
+
+struct MergeRule {
+  // Which of the winner's values are gaps, to be filled from the loser.
+  enum class Fill { kNothing, kDefaults, kUnavailable };
+
+  // Empty if the later write wins.
+  std::vector<std::string> ordering_fields;
+  Fill fill = Fill::kNothing;
+  // For kDefaults: the columns whose default is not null, with that default as JSON.
+  std::map<std::string, std::string> defaults;
+  std::string unavailable_marker;
+  // A row is also a delete if this field has this value.
+  std::string delete_field;
+  std::string delete_marker;
+  // If not empty, the table merges by this Java code, and Parka can't.
+  std::string custom_merger;
+
+  // `record` is the table's schema.
+  static MergeRule For(const TableConfig& config, const AvroType& record);
+
+  // The fields that VersionReader looks for.
+  std::vector<std::string> Fields() const;
+};
+
+// What decides a row's fate.
+struct Version {
+  // Bytes that compare as the ordering values do. Empty if the row has no place in that order.
+  std::string ordering;
+  bool is_delete = false;
+};
+
+// A tie goes to the later write, as does a contest that either side has no ordering value for.
+inline bool Supersedes(const Version& later, const Version& earlier) {
+  return later.ordering.empty() || later.ordering >= earlier.ordering;
+}
+
+// Reads versions from those of the rule's fields that the batch has.
+class VersionReader {
+ public:
+  VersionReader(const MergeRule& rule, const arrow::RecordBatch& batch);
+
+  bool IsDelete(int64_t row) const;
+  Version At(int64_t row) const;
+  // The row's ordering values as a delete block stores them.
+  std::vector<JavaValue> OrderingValues(int64_t row) const;
+
+ private:
+  std::vector<ArrayPtr> ordering_;
+  ArrayPtr is_deleted_;
+  ArrayPtr operation_;
+  ArrayPtr delete_field_;
+  std::string delete_marker_;
+};
+
+// `types` are those of the rule's ordering fields.
+Version VersionOfDelete(const DeleteEntry& entry, const std::vector<TypePtr>& types);
+
+bool CanOrderBy(const arrow::DataType& type);
+
+}  // namespace parka

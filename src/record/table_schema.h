@@ -1,0 +1,69 @@
+// A table's columns at one time, and what they were called when each file was written.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/arrow_util.h"
+#include "format/avro_schema.h"
+
+namespace parka {
+
+// The name that a column has in some file, and likewise for the fields within it, which line up
+// with those of its Arrow type. An empty name means that the file predates the column.
+struct StoredName {
+  std::string name;
+  std::vector<StoredName> children;
+};
+
+// The schemas of a table with schema-on-read, in which columns have ids that outlast their names.
+class SchemaHistory {
+ public:
+  // Parses a `.schemacommit` file. Throws kCorrupt.
+  explicit SchemaHistory(std::string_view json);
+
+  // The Avro record, meta columns and all, that was current at `instant`.
+  std::string AvroJsonAt(std::string_view instant) const;
+  // For each column as of `read_instant`, by name: its name in a file written at `file_instant`.
+  std::map<std::string, StoredName> StoredNames(std::string_view read_instant,
+                                                std::string_view file_instant) const;
+
+  struct Node {
+    int64_t id = 0;
+    std::string name;
+    std::vector<Node> children;
+  };
+
+ private:
+  struct Version {
+    Node root;
+    std::string avro_json;
+  };
+
+  const Version& At(std::string_view instant) const;
+
+  std::map<std::string, Version, std::less<>> versions_;  // By the instant that began each.
+};
+
+struct TableSchema {
+  // `avro_json` is a record, with or without the meta columns. Throws kCorrupt or kUnsupported.
+  static TableSchema Parse(std::string_view avro_json);
+
+  // Without meta columns, as commits record it.
+  std::string data_json;
+  SchemaPtr data;
+  // With them, as files hold it.
+  std::string stored_json;
+  AvroTypePtr stored_type;
+  SchemaPtr stored;
+
+  // Null unless the table has schema-on-read. The columns are then those as of `instant`.
+  std::shared_ptr<const SchemaHistory> history;
+  std::string instant;
+};
+
+}  // namespace parka

@@ -1,0 +1,236 @@
+#include "scan/scan.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <map>
+#include <set>
+
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+
+#include "base/error.h"
+#include "filegroup/file_view.h"
+#include "filegroup/slice_reader.h"
+#include "record/columns.h"
+#include "scan/changes.h"
+
+namespace parka {
+namespace {
+
+constexpr int64_t kBytesPerPart = 16 << 20;
+
+Query WithInstantTimes(Query query, const TableConfig& config) {
+  if (query.as_of && (query.since || query.until || query.changes)) {
+    Fail(ErrorKind::kUsage, "a read is either as of one time or of a range of changes, not both");
+  }
+  if (query.read_optimized && query.changes) {
+    Fail(ErrorKind::kUsage, "changes can't be read from base files alone");
+  }
+  if (query.until && !query.since && !query.changes) {
+    Fail(ErrorKind::kUsage, "'until' needs 'since'. For the table as it was, use 'as of'");
+  }
+  if (query.changes && !query.since) query.since = "earliest";
+  for (std::optional<std::string>* time : {&query.as_of, &query.since, &query.until}) {
+    if (*time) *time = ParseQueryTime(**time, config.timeline_is_utc);
+  }
+  if (query.since && query.until && *query.since > *query.until) {
+    Fail(ErrorKind::kInvalidInput, "the range ends at ", *query.until, ", before it begins at ",
+         *query.since);
+  }
+  if (query.since && !config.has_meta_columns) {
+    Fail(ErrorKind::kUnsupported,
+         "this table doesn't store _hoodie_commit_time, so its changes can't be told apart");
+  }
+  return query;
+}
+
+Cutoff CutoffOf(const Query& query) {
+  if (query.as_of) return {Cutoff::Kind::kRequestedBy, *query.as_of};
+  return query.until ? Cutoff{Cutoff::Kind::kCompletedBy, *query.until} : Cutoff();
+}
+
+SchemaPtr ReaderSchema(const Snapshot& snapshot) {
+  const TableConfig& config = snapshot.table().config;
+  const TableSchema& schema = *snapshot.schema;
+  arrow::FieldVector fields = (config.has_meta_columns ? schema.stored : schema.data)->fields();
+  for (FieldPtr& field : fields) field = field->WithNullable(true);
+  if (config.key_generator == KeyGeneratorType::kTimestamp) {
+    // Java gives the column that such a table is partitioned by as text.
+    for (const std::string& name : config.partition_fields) {
+      const int index = FindField(fields, name);
+      if (index >= 0) fields[index] = fields[index]->WithType(arrow::utf8());
+    }
+  }
+  return arrow::schema(fields);
+}
+
+BatchPtr RowsWrittenBy(const BatchPtr& batch, const std::set<std::string, std::less<>>& commits) {
+  const std::vector<std::string_view> times = TextViews(*batch->GetColumnByName(kCommitTimeColumn));
+  std::vector<int32_t> rows;
+  bool is_wanted = false;
+  for (int32_t row = 0; row < std::ssize(times); ++row) {
+    if (row == 0 || times[row] != times[row - 1]) is_wanted = commits.contains(times[row]);
+    if (is_wanted) rows.push_back(row);
+  }
+  return TakeRows(batch, rows);
+}
+
+BatchPtr AsOutput(const arrow::RecordBatch& batch, const SchemaPtr& output) {
+  std::vector<ArrayPtr> columns;
+  for (const FieldPtr& field : output->fields()) {
+    ArrayPtr values = batch.GetColumnByName(field->name());
+    columns.push_back(values->type()->Equals(field->type()) ? values
+                                                            : Promote(values, field->type()));
+  }
+  return MakeBatch(output, batch.num_rows(), std::move(columns));
+}
+
+struct Split {
+  FileSlice slice;
+  FilePart part;
+};
+
+// Large base files are cut up when there would otherwise be too few splits to go round.
+std::vector<Split> SplitsOf(const std::vector<FileSlice>& slices, int threads) {
+  const bool are_few = threads > 1 && std::ssize(slices) < int64_t{4} * threads;
+  std::vector<Split> splits;
+  for (const FileSlice& slice : slices) {
+    const int64_t most = are_few && slice.logs.empty() ? threads : 1;
+    const auto parts =
+        static_cast<int32_t>(std::clamp<int64_t>(slice.bytes() / kBytesPerPart, 1, most));
+    for (int32_t part = 0; part < parts; ++part) splits.push_back({slice, {part, parts}});
+  }
+  return splits;
+}
+
+}  // namespace
+
+Scan::Scan(TimelinePtr timeline, const Query& query)
+    : query_(WithInstantTimes(query, timeline->table().config)),
+      snapshot_(Snapshot::At(std::move(timeline), CutoffOf(query_))),
+      schema_(query_.changes ? ChangeSchema() : ReaderSchema(snapshot_)) {}
+
+std::vector<Instant> Scan::CommitsInRange() const {
+  const Timeline& timeline = *snapshot_.timeline;
+  const std::string since = query_.since.value_or("");
+  // Savepoints can leave active commits among the archived ones.
+  const bool begins_in_archive =
+      timeline.commits().empty() || timeline.IsArchived(since) ||
+      since < timeline.commits().front().sort_time() ||
+      std::ranges::count(timeline.instants(), "savepoint", &Instant::action) > 0;
+  std::vector<Instant> commits =
+      begins_in_archive ? timeline.CommitsWithArchive() : timeline.commits();
+  std::erase_if(commits, [&](const Instant& commit) {
+    return commit.sort_time() <= since || !snapshot_.Sees(commit.time);
+  });
+  return commits;
+}
+
+SchemaPtr Scan::SchemaOf(const std::vector<int>& columns) const {
+  arrow::FieldVector fields;
+  for (const int column : columns) fields.push_back(schema_->field(column));
+  return arrow::schema(fields);
+}
+
+Splits Scan::Plan(const std::vector<int>& columns, Predicate predicate) const {
+  const SchemaPtr output = SchemaOf(columns);
+  if (query_.changes) return PlanChanges(snapshot_, CommitsInRange(), output);
+
+  const SchemaPtr& stored = snapshot_.schema->stored;
+  std::erase_if(predicate, [&](const Condition& condition) {
+    return !schema_->GetFieldByName(condition.column)
+                ->type()
+                ->Equals(stored->GetFieldByName(condition.column)->type());
+  });
+  SliceSelection selection{.without_logs = query_.read_optimized};
+  selection.partition = [&](std::string_view path, bool or_below) {
+    return PartitionMayMatch(predicate, snapshot_.table().config, *stored, path, or_below);
+  };
+  std::vector<std::string> names = output->field_names();
+  const auto commits = std::make_shared<std::set<std::string, std::less<>>>();
+  std::vector<FileSlice> slices;
+  if (query_.since) {
+    std::set<FileGroupId> groups;
+    std::set<std::string> partitions;
+    for (const Instant& commit : CommitsInRange()) {
+      commits->insert(commit.time);
+      groups.merge(snapshot_.timeline->MetadataOf(commit).Groups());
+    }
+    for (const FileGroupId& group : groups) {
+      if (selection.partition(group.partition, false)) partitions.insert(group.partition);
+    }
+    selection.group = [&](const FileGroupId& group) { return groups.contains(group); };
+    slices = ListSlicesIn(snapshot_, {partitions.begin(), partitions.end()}, selection);
+    names.emplace_back(kCommitTimeColumn);
+    if (!commits->empty()) {
+      predicate.push_back({kCommitTimeColumn, Condition::Test::kAtLeast, {*commits->begin()}});
+    }
+  } else {
+    slices = ListSlices(snapshot_, selection);
+  }
+
+  const auto splits =
+      std::make_shared<std::vector<Split>>(SplitsOf(slices, snapshot_.table().runtime->threads()));
+  return {splits->size(),
+          [=, snapshot = snapshot_, read = ColumnsHolding(*stored, names),
+           is_incremental = query_.since.has_value()](size_t index) -> BatchStream {
+            const Split& split = (*splits)[index];
+            return [=, batches = ReadSlice(snapshot, split.slice, read, predicate, split.part)] {
+              BatchPtr batch = batches();
+              if (batch && is_incremental) batch = RowsWrittenBy(batch, *commits);
+              return batch ? AsOutput(*batch, output) : nullptr;
+            };
+          }};
+}
+
+int64_t Scan::EstimatedRows() const {
+  std::map<FileGroupId, int64_t> rows;
+  for (const Instant& commit : snapshot_.timeline->commits()) {
+    for (const WriteStat& file : snapshot_.timeline->MetadataOf(commit).files) {
+      rows[file.group] = std::max(rows[file.group], file.rows);
+    }
+  }
+  int64_t total = 0;
+  for (const auto& [group, count] : rows) total += count;
+  return total;
+}
+
+void ReadInOrder(const Splits& splits, const Runtime& runtime,
+                 const std::function<void(const BatchPtr&)>& take) {
+  std::mutex mutex;
+  std::condition_variable turn_changed;
+  size_t turn = 0;
+  bool failed = false;
+  // Steps start in order, so the split whose turn it is always has a thread.
+  const auto read = [&](size_t index) {
+    std::vector<BatchPtr> waiting;
+    int64_t waiting_bytes = 0;
+    const BatchStream batches = splits.open(index);
+    for (bool more = true; more;) {
+      BatchPtr batch = batches();
+      more = batch != nullptr;
+      if (more) waiting_bytes += SizeInBytes(*waiting.emplace_back(std::move(batch)));
+      std::unique_lock lock(mutex);
+      if (turn != index && more && waiting_bytes < runtime.task_budget() / 4) continue;
+      turn_changed.wait(lock, [&] { return turn == index || failed; });
+      if (failed) return;
+      lock.unlock();
+      for (const BatchPtr& ready : std::exchange(waiting, {})) take(ready);
+    }
+  };
+  runtime.ForEach(splits.count, [&](size_t index) {
+    std::exception_ptr failure;
+    try {
+      read(index);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    const std::scoped_lock lock(mutex);
+    failed = failed || failure;
+    ++turn;
+    turn_changed.notify_all();
+    if (failure) std::rethrow_exception(failure);
+  });
+}
+
+}  // namespace parka

@@ -1,0 +1,62 @@
+// From a query to splits, and from a split to batches.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "filegroup/file_slice.h"
+#include "filegroup/snapshot.h"
+#include "record/predicate.h"
+
+namespace parka {
+
+// Which state of the table to read. Times are as users give them: see ParseQueryTime.
+struct Query {
+  std::optional<std::string> as_of;
+  // Rows written after `since`, up to and including `until`. From table version 8 these go by
+  // the time that commits completed, and before that by the time that they were requested.
+  std::optional<std::string> since;
+  std::optional<std::string> until;
+  bool read_optimized = false;
+  // One row for each insert, update and delete in the range, instead of the rows themselves.
+  bool changes = false;
+};
+
+// Work that any thread can do, in any order. Their rows, in this order, are the result.
+struct Splits {
+  size_t count = 0;
+  std::function<BatchStream(size_t)> open;
+};
+
+// A query bound to one committed state. Thread-safe.
+class Scan {
+ public:
+  Scan(TimelinePtr timeline, const Query& query);
+
+  const Snapshot& snapshot() const { return snapshot_; }
+  // Every column, as Java Hudi's readers give them. All are nullable.
+  const SchemaPtr& schema() const { return schema_; }
+
+  SchemaPtr SchemaOf(const std::vector<int>& columns) const;
+  // `columns` are indices into schema(). Rows that fail the predicate may be left out.
+  Splits Plan(const std::vector<int>& columns, Predicate predicate = {}) const;
+
+  // A guess for planning joins, from the commits alone.
+  int64_t EstimatedRows() const;
+
+ private:
+  std::vector<Instant> CommitsInRange() const;
+
+  Query query_;
+  Snapshot snapshot_;
+  SchemaPtr schema_;
+};
+
+// Reads the splits on all threads, and hands their batches to `take` in order, one at a time.
+void ReadInOrder(const Splits& splits, const Runtime& runtime,
+                 const std::function<void(const BatchPtr&)>& take);
+
+}  // namespace parka

@@ -1,0 +1,141 @@
+#include "timeline/commit_metadata.h"
+
+#include <nlohmann/json.hpp>
+
+#include "format/avro_json.h"
+#include "format/file_names.h"
+#include "storage/storage.h"
+
+namespace parka {
+namespace {
+
+using nlohmann::json;
+
+// Java resolves records by name and fields by name, so the ones that we never set are left out.
+constexpr std::string_view kSchema = R"({"type":"record","name":"HoodieCommitMetadata",
+"namespace":"org.apache.hudi.avro.model","fields":[
+{"name":"partitionToWriteStats","type":["null",{"type":"map","values":{"type":"array","items":
+{"type":"record","name":"HoodieWriteStat","fields":[
+{"name":"fileId","type":["null","string"]},
+{"name":"path","type":["null","string"]},
+{"name":"prevCommit","type":["null","string"]},
+{"name":"numWrites","type":["null","long"]},
+{"name":"numDeletes","type":["null","long"]},
+{"name":"numUpdateWrites","type":["null","long"]},
+{"name":"totalWriteBytes","type":["null","long"]},
+{"name":"totalWriteErrors","type":["null","long"]},
+{"name":"partitionPath","type":["null","string"]},
+{"name":"totalLogRecords","type":["null","long"]},
+{"name":"totalUpdatedRecordsCompacted","type":["null","long"]},
+{"name":"numInserts","type":["null","long"]},
+{"name":"totalLogBlocks","type":["null","long"]},
+{"name":"totalCorruptLogBlock","type":["null","long"]},
+{"name":"totalRollbackBlocks","type":["null","long"]},
+{"name":"fileSizeInBytes","type":["null","long"]},
+{"name":"logVersion","type":["null","int"]},
+{"name":"logOffset","type":["null","long"]},
+{"name":"baseFile","type":["null","string"]},
+{"name":"logFiles","type":["null",{"type":"array","items":"string"}]},
+{"name":"totalLogFilesCompacted","type":["null","long"]},
+{"name":"totalLogReadTimeMs","type":["null","long"]},
+{"name":"totalLogSizeCompacted","type":["null","long"]},
+{"name":"numUpdates","type":["null","long"]}]}}}]},
+{"name":"compacted","type":["null","boolean"]},
+{"name":"extraMetadata","type":["null",{"type":"map","values":"string"}]},
+{"name":"version","type":["int","null"]},
+{"name":"operationType","type":["null","string"]}]})";
+
+const json& Member(const json& object, const char* key) {
+  static const json absent;
+  const auto found = object.find(key);
+  return found == object.end() ? absent : *found;
+}
+
+template <typename T>
+T Get(const json& object, const char* key) {
+  const json& value = Member(object, key);
+  return value.is_null() ? T() : value.get<T>();
+}
+
+json ToJson(const WriteStat& file) {
+  json stat = {{"fileId", file.group.file_id},
+               {"path", JoinPath(file.group.partition, file.file_name)},
+               {"prevCommit", file.previous_commit.empty() ? "null" : file.previous_commit},
+               {"partitionPath", file.group.partition},
+               {"numWrites", file.rows},
+               {"numInserts", file.inserts},
+               {"numUpdateWrites", file.updates},
+               {"numDeletes", file.deletes},
+               {"totalWriteBytes", file.file_size},
+               {"fileSizeInBytes", file.file_size}};
+  // Java unboxes these without checking for null.
+  for (const char* counter :
+       {"totalWriteErrors", "totalLogRecords", "totalUpdatedRecordsCompacted", "totalLogBlocks",
+        "totalCorruptLogBlock", "totalRollbackBlocks", "totalLogFilesCompacted",
+        "totalLogReadTimeMs", "totalLogSizeCompacted", "numUpdates"}) {
+    stat[counter] = 0;
+  }
+  if (const auto name = ParseDataFileName(file.file_name); name && name->is_log()) {
+    stat.update({{"logVersion", name->log_version},
+                 {"logOffset", 0},
+                 {"baseFile", ""},
+                 {"logFiles", json::array({file.file_name})}});
+  }
+  return stat;
+}
+
+}  // namespace
+
+bool CommitMetadata::only_moves_rows() const {
+  return compacted || operation == "COMPACT" || operation == "LOG_COMPACT" ||
+         operation == "CLUSTER";
+}
+
+std::set<FileGroupId> CommitMetadata::Groups() const {
+  std::set<FileGroupId> groups(replaced.begin(), replaced.end());
+  for (const WriteStat& file : files) groups.insert(file.group);
+  return groups;
+}
+
+CommitMetadata ParseCommitMetadata(std::string_view bytes) {
+  if (bytes.empty()) return {};
+  const json record = IsAvroContainer(bytes) ? ReadAvroContainer(bytes) : json::parse(bytes);
+  CommitMetadata commit{Get<std::string>(record, "operationType"), Get<bool>(record, "compacted")};
+  for (const auto& [partition, stats] : Member(record, "partitionToWriteStats").items()) {
+    for (const json& stat : stats) {
+      const auto previous = Get<std::string>(stat, "prevCommit");
+      commit.files.push_back({.group = {partition, Get<std::string>(stat, "fileId")},
+                              .file_name = std::string(BaseName(Get<std::string>(stat, "path"))),
+                              .previous_commit = previous == "null" ? "" : previous,
+                              .file_size = Get<int64_t>(stat, "fileSizeInBytes"),
+                              .rows = Get<int64_t>(stat, "numWrites"),
+                              .inserts = Get<int64_t>(stat, "numInserts"),
+                              .updates = Get<int64_t>(stat, "numUpdateWrites"),
+                              .deletes = Get<int64_t>(stat, "numDeletes")});
+    }
+  }
+  for (const auto& [partition, ids] : Member(record, "partitionToReplaceFileIds").items()) {
+    for (const json& id : ids) commit.replaced.push_back({partition, id.get<std::string>()});
+  }
+  // Hudi 0.5 named it extraMetadataMap.
+  for (const char* key : {"extraMetadataMap", "extraMetadata"}) {
+    for (const auto& [name, value] : Member(record, key).items()) {
+      if (value.is_string()) commit.extra[name] = value.get<std::string>();
+    }
+  }
+  return commit;
+}
+
+std::string SerializeCommitMetadata(const CommitMetadata& commit, std::string_view sync_marker) {
+  json stats = json::object();
+  for (const WriteStat& file : commit.files) stats[file.group.partition].push_back(ToJson(file));
+  return WriteAvroContainer(kSchema,
+                            {{"partitionToWriteStats", stats},
+                             {"compacted", commit.compacted},
+                             {"extraMetadata", commit.extra},
+                             {"version", 1},
+                             {"operationType", commit.operation}},
+                            sync_marker);
+}
+
+}  // namespace parka

@@ -1,0 +1,53 @@
+// What a completed write records: JSON below table version 8, and Avro from then on.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace parka {
+
+struct FileGroupId {
+  std::string partition;
+  std::string file_id;
+
+  auto operator<=>(const FileGroupId&) const = default;
+};
+
+// One file that a commit wrote.
+struct WriteStat {
+  FileGroupId group;
+  std::string file_name;
+  // The base instant that it builds on. Empty for a new file group.
+  std::string previous_commit;
+  int64_t file_size = 0;
+  int64_t rows = 0;
+  int64_t inserts = 0;
+  int64_t updates = 0;
+  int64_t deletes = 0;
+};
+
+struct CommitMetadata {
+  std::string operation;  // "UPSERT", "COMPACT" and so on.
+  bool compacted = false;
+  std::vector<WriteStat> files;
+  std::vector<FileGroupId> replaced;
+  // The key "schema" has the table's Avro schema.
+  std::map<std::string, std::string> extra;
+
+  // Compaction and clustering move rows but change none.
+  bool only_moves_rows() const;
+  // The groups that it wrote or replaced.
+  std::set<FileGroupId> Groups() const;
+};
+
+// Takes either form. Empty bytes are an empty commit.
+CommitMetadata ParseCommitMetadata(std::string_view bytes);
+
+// The Avro form. `sync_marker` is any 16 bytes.
+std::string SerializeCommitMetadata(const CommitMetadata& commit, std::string_view sync_marker);
+
+}  // namespace parka

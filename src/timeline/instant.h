@@ -1,0 +1,44 @@
+// Instants: the entries of a timeline, their file names, and their times.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace parka {
+
+enum class InstantState { kRequested, kInflight, kCompleted };
+
+struct Instant {
+  // When it was requested: yyyyMMddHHmmssSSS, or 14 digits in old tables. Times compare as text.
+  std::string time;
+  // Empty until it completes, and always below table version 8.
+  std::string completion_time;
+  // As in the name of its newest file: a "compaction" completes as a "commit".
+  std::string action;
+  InstantState state = InstantState::kRequested;
+  // Set if it came from the archive: its metadata, or "" if that was not asked for.
+  std::shared_ptr<const std::string> archived_content;
+
+  bool completed() const { return state == InstantState::kCompleted; }
+  // Whether it is of a kind that adds data files.
+  bool is_write() const;
+  // The time that orders it among completed instants.
+  const std::string& sort_time() const { return completion_time.empty() ? time : completion_time; }
+  std::string FileName() const;
+};
+
+std::optional<Instant> ParseInstantFileName(std::string_view name);
+std::string_view StateName(InstantState state);
+
+// Between instant times and epoch milliseconds, in UTC or in this machine's zone.
+std::string FormatInstantTime(int64_t millis, bool utc);
+std::optional<int64_t> InstantTimeMillis(std::string_view time, bool utc);
+
+// A user's instant, date or timestamp as an instant time. One with no offset is taken to be in the
+// timeline's own zone. "earliest" precedes every instant.
+std::string ParseQueryTime(std::string_view text, bool utc);
+
+}  // namespace parka

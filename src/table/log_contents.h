@@ -1,0 +1,17 @@
+// Looks inside one log file, with no regard to its table.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "format/log_file.h"
+
+namespace parka {
+
+// Calls `visit` with each block and its rows; a delete block's are its entries. `schema` is null
+// for a block that has no rows. After the last block, throws if any was damaged.
+void VisitLogFile(const std::string& location,
+                  const std::function<void(const LogBlock&, const SchemaPtr& schema,
+                                           const BatchStream& rows)>& visit);
+
+}  // namespace parka

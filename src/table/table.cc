@@ -1,0 +1,181 @@
+#include "table/table.h"
+
+#include <algorithm>
+
+#include <arrow/type.h>
+
+#include "base/error.h"
+#include "storage/local_storage.h"
+#include "table/definition.h"
+#include "table/gate.h"
+#include "write/writer.h"
+
+namespace parka {
+namespace {
+
+// After this many conflicts a writer keeps the lock while it works, so that it can't starve.
+constexpr int kOptimisticAttempts = 2;
+constexpr int kMostAttempts = 6;
+
+TableContext Locate(const Runtime& runtime, std::string_view location,
+                    std::shared_ptr<Storage> storage) {
+  if (storage) return {&runtime, std::move(storage), std::string(location)};
+  return {&runtime, MakeLocalStorage(), ResolveLocalPath(location)};
+}
+
+// Data files that predate a table's first commit would count as its rows.
+void CheckVacant(const TableContextPtr& table_pointer) {
+  const TableContext& table = *table_pointer;
+  const auto is_in_the_way = [](const DirectoryEntry& entry) {
+    if (entry.is_directory) return entry.name != kMetaFolder && entry.name != "lost+found";
+    return ParseDataFileName(entry.name).has_value();
+  };
+  if (std::ranges::any_of(table.storage->List(table.path), is_in_the_way) ||
+      !Timeline(table_pointer).instants().empty()) {
+    Fail(ErrorKind::kInvalidInput, "can't create a table at ", table.path,
+         ": the folder has other data in it, and no ", kPropertiesFile, ". Choose an empty folder");
+  }
+}
+
+// Whether rows that were prepared for one can be written to the other.
+bool AreAlike(const Snapshot& a, const Snapshot& b) {
+  const auto shape = [](const Snapshot& snapshot) {
+    const TableConfig& config = snapshot.table().config;
+    return std::tie(config.key_fields, config.partition_fields, config.key_generator,
+                    config.merge_on_read, config.hive_style_partitioning,
+                    config.url_encode_partitioning, snapshot.rule->ordering_fields);
+  };
+  return shape(a) == shape(b) && a.schema->data->Equals(*b.schema->data);
+}
+
+}  // namespace
+
+Table::Table(TableContext context, bool is_stored)
+    : context_(std::make_shared<TableContext>(std::move(context))), is_stored_(is_stored) {
+  CheckReadable(*context_);
+  timeline_ = std::make_shared<Timeline>(context_);
+}
+
+std::optional<Table> Table::OpenIfExists(const Runtime& runtime, std::string_view location,
+                                         std::shared_ptr<Storage> storage) {
+  TableContext context = Locate(runtime, location, std::move(storage));
+  std::optional<TableConfig> config = LoadTableConfig(*context.storage, context.path);
+  if (!config) return std::nullopt;
+  context.config = std::move(*config);
+  return Table(std::move(context), /*is_stored=*/true);
+}
+
+Table Table::Open(const Runtime& runtime, std::string_view location,
+                  std::shared_ptr<Storage> storage) {
+  if (auto table = OpenIfExists(runtime, location, std::move(storage))) return *std::move(table);
+  Fail(ErrorKind::kNotFound, "there is no Hudi table at ", location, ": it has no ",
+       kPropertiesFile, ". Give the table's own folder");
+}
+
+Table Table::Define(const Runtime& runtime, std::string_view location, const arrow::Schema& columns,
+                    const Options& options, std::shared_ptr<Storage> storage) {
+  TableContext context = Locate(runtime, location, std::move(storage));
+  context.config = TableConfig::FromProperties(DefineTable(columns, options, context.path));
+  return {std::move(context), /*is_stored=*/false};
+}
+
+Table Table::Create() const {
+  Storage& storage = *context_->storage;
+  {
+    const auto lock = storage.LockFolder(context_->PathOf(kMetaFolder), *context_->runtime);
+    if (!LoadTableConfig(storage, path())) {
+      CheckVacant(context_);
+      // Java lists these without checking that they exist.
+      for (const std::string& folder :
+           {config().archive_folder, JoinPath(kMetaFolder, ".temp"), JoinPath(kMetaFolder, ".aux"),
+            JoinPath(kMetaFolder, ".schema")}) {
+        storage.MakeFolder(context_->PathOf(folder));
+      }
+      storage.PublishIfAbsent(context_->PathOf(kPropertiesFile),
+                              FormatProperties(config().properties), Durability::kSynced);
+    }
+  }
+  Table stored = Refreshed();
+  if (!AreAlike(snapshot(), stored.snapshot())) {
+    Fail(ErrorKind::kInvalidInput, "another table has just been created at ", path(),
+         ", with other columns or keys. Nothing was committed");
+  }
+  return stored;
+}
+
+Options Table::WriterOptions(const Options& options) const {
+  Options stored;
+  stored.SetStored(config().properties);
+  return stored.With(options);
+}
+
+void Table::CheckWrite(const Options& options) const {
+  const Snapshot state = snapshot();
+  CheckWritable(state);
+  CheckAgrees(options, state);
+}
+
+WriteSettings Table::SettingsFor(const Options& options) const {
+  CheckWrite(options);
+  const Options all = WriterOptions(options);
+  if (!config().created_by_parka && !config().partition_fields.empty() &&
+      !all.Has(Option::kIndexType)) {
+    context_->runtime->warn(
+        "this table doesn't record its index. If its other writers use a global one, as Flink "
+        "does, a row that changes partition will be duplicated. If they don't, set "
+        "hoodie.index.type=BLOOM to say so");
+  }
+  return WriteSettings::From(all, *context_->runtime);
+}
+
+WriteSummary Table::WithRetries(
+    const WriteSettings& settings,
+    const std::function<WriteSummary(const Table&, bool)>& attempt) const {
+  for (int number = 1;; ++number) {
+    std::optional<TableLock> lock;
+    if (number > kOptimisticAttempts) lock.emplace(*context_, settings.lock_wait_millis);
+    try {
+      return attempt(Refreshed(), lock.has_value());
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kConflict || number == kMostAttempts) throw;
+    }
+  }
+}
+
+WriteSummary Table::Write(const WriteInput& input, const Options& options) const {
+  WriteSettings settings = SettingsFor(options);
+  if (config().key_fields.empty()) {
+    if (settings.operation == Operation::kDelete) {
+      Fail(ErrorKind::kInvalidInput, path(), " has no key to delete by. Use SQL's DELETE");
+    }
+    if (settings.operation == Operation::kUpsert) settings.operation = Operation::kInsert;
+    settings.combines_keys = false;
+  }
+  const Snapshot prepared_for = snapshot();
+  const StagedRows staged = StageRows(prepared_for, input, settings);
+  if (!is_stored_) Create();
+  return WithRetries(settings, [&](const Table& table, bool is_locked) {
+    const Snapshot state = table.snapshot();
+    CheckWritable(state);
+    if (!AreAlike(prepared_for, state)) {
+      Fail(ErrorKind::kInvalidInput, "the columns or keys of ", path(),
+           " changed during the write. Nothing was committed; run this again");
+    }
+    return WriteStagedRows(table.context_, state, staged, settings,
+                           {settings.lock_wait_millis, is_locked});
+  });
+}
+
+WriteSummary Table::Change(const std::function<WriteInput(const Table&)>& rows,
+                           const Options& options) const {
+  WriteSettings settings = SettingsFor(options);
+  settings.changes_chosen_rows = true;
+  return WithRetries(settings, [&](const Table& table, bool is_locked) {
+    const Snapshot state = table.snapshot();
+    CheckWritable(state);
+    return WriteStagedRows(table.context_, state, StageRows(state, rows(table), settings), settings,
+                           {settings.lock_wait_millis, is_locked});
+  });
+}
+
+}  // namespace parka

@@ -1,0 +1,69 @@
+// The engine's face. The command line and SQL do everything through it.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/options.h"
+#include "scan/scan.h"
+#include "write/write_request.h"
+
+namespace parka {
+
+// A table as it stood when it was opened. Copies are cheap, and the runtime must outlive them.
+class Table {
+ public:
+  // `location` is a path or URI. `storage` is null for the one that the location implies.
+  static Table Open(const Runtime& runtime, std::string_view location,
+                    std::shared_ptr<Storage> storage = {});
+  static std::optional<Table> OpenIfExists(const Runtime& runtime, std::string_view location,
+                                           std::shared_ptr<Storage> storage = {});
+  // A new table, which is not stored until Create or its first Write. See DefineTable.
+  static Table Define(const Runtime& runtime, std::string_view location,
+                      const arrow::Schema& columns, const Options& options,
+                      std::shared_ptr<Storage> storage = {});
+
+  const std::string& path() const { return context_->path; }
+  const TableConfig& config() const { return context_->config; }
+  const Timeline& timeline() const { return *timeline_; }
+  Snapshot snapshot() const { return Snapshot::At(timeline_); }
+  // The table as it stands now.
+  Table Refreshed() const { return Open(*context_->runtime, path(), context_->storage); }
+
+  // Stores a defined table. If another process has just stored the same one, that will do.
+  Table Create() const;
+
+  Scan Read(const Query& query = {}) const { return {timeline_, query}; }
+
+  // Throws what Write would about the table and the options, so that no input need be read first.
+  void CheckWrite(const Options& options) const;
+  // The table's stored writer options, with these on top.
+  Options WriterOptions(const Options& options) const;
+
+  // After a conflict, the rows are written again on the new state.
+  WriteSummary Write(const WriteInput& input, const Options& options) const;
+  // For rows that depend on what the table holds: `rows` is asked again after each conflict.
+  WriteSummary Change(const std::function<WriteInput(const Table&)>& rows,
+                      const Options& options) const;
+
+  // Descriptions, as rows for printing.
+  BatchPtr DescribeTimeline(bool with_archive) const;
+  BatchPtr DescribeFiles() const;
+  BatchPtr Describe() const;
+
+ private:
+  Table(TableContext context, bool is_stored);
+
+  WriteSettings SettingsFor(const Options& options) const;
+  WriteSummary WithRetries(
+      const WriteSettings& settings,
+      const std::function<WriteSummary(const Table&, bool is_locked)>& attempt) const;
+
+  TableContextPtr context_;
+  TimelinePtr timeline_;
+  bool is_stored_;
+};
+
+}  // namespace parka

@@ -1,0 +1,229 @@
+#include "write/group_task.h"
+
+#include <charconv>
+
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+
+#include "base/error.h"
+#include "filegroup/log_writer.h"
+#include "filegroup/slice_logs.h"
+#include "filegroup/slice_reader.h"
+#include "record/columns.h"
+
+namespace parka {
+namespace {
+
+class TaskRunner {
+ public:
+  TaskRunner(const WriteJob& job, const GroupTask& task, size_t number)
+      : job_(job),
+        task_(task),
+        number_(number),
+        schema_(*job.snapshot.schema),
+        rule_(*job.snapshot.rule) {}
+
+  std::vector<WriteStat> Run() {
+    if (task_.changes) {
+      const GroupChanges& changes = *task_.changes;
+      const bool to_log = job_.snapshot.table().config.merge_on_read && !changes.needs_rewrite &&
+                          task_.insert_count == 0;
+      if (to_log) return {WriteLog(changes)};
+      Rewrite(changes);
+    }
+    if (task_.insert_count > 0) AppendInserts();
+    FinishBase();
+    return std::move(stats_);
+  }
+
+ private:
+  const Runtime& runtime() const { return *job_.snapshot.table().runtime; }
+
+  DataFileName NameFor(const std::string& file_id) const {
+    return {
+        .file_id = file_id, .instant = job_.instant, .write_token = absl::StrCat(number_, "-0-0")};
+  }
+
+  static WriteStat StatFor(const GroupChanges& changes, const DataFileName& name) {
+    return {.group = changes.slice.group,
+            .file_name = name.ToString(),
+            .previous_commit = changes.slice.instant(),
+            .inserts = changes.counts.inserted,
+            .updates = changes.counts.updated,
+            .deletes = changes.counts.deleted + changes.counts.absent};
+  }
+
+  ArrayPtr NextSequenceNumbers(int64_t rows) {
+    const std::string prefix = absl::StrCat(job_.instant, "_", number_, "_");
+    TextColumn numbers;
+    numbers.bytes().reserve(rows * (prefix.size() + 8));
+    std::array<char, 20> digits;
+    for (int64_t row = 0; row < rows; ++row) {
+      numbers.bytes().append(prefix).append(
+          digits.data(), std::to_chars(digits.begin(), digits.end(), next_sequence_++).ptr);
+      numbers.EndValue();
+    }
+    return numbers.Finish();
+  }
+
+  // Adds the meta columns. A base file fills in the last two itself, so only a log passes an id.
+  BatchPtr Stamp(const arrow::RecordBatch& staged, const std::string& log_file_id = "") {
+    const int64_t rows = staged.num_rows();
+    const ArrayPtr sequence = NextSequenceNumbers(rows);
+    const auto for_log = [&](const std::string& text) {
+      return log_file_id.empty() ? Nulls(arrow::utf8(), rows) : RepeatText(text, rows);
+    };
+    std::vector<ArrayPtr> columns = {
+        RepeatText(job_.instant, rows), sequence,
+        job_.key_column.empty() ? sequence : staged.GetColumnByName(job_.key_column),
+        for_log(task_.partition), for_log(log_file_id)};
+    for (int i = 0; i < schema_.data->num_fields(); ++i) columns.push_back(staged.column(i));
+    return MakeBatch(schema_.stored, rows, std::move(columns));
+  }
+
+  // Calls `remove(key, versions, row)` for each delete, and returns the other rows, or null.
+  template <typename Remove>
+  BatchPtr SplitOffDeletes(const BatchPtr& staged, const Remove& remove) const {
+    const std::vector<std::string_view> keys = TextViews(*staged->GetColumnByName(job_.key_column));
+    const VersionReader versions(rule_, *staged);
+    std::vector<int32_t> kept;
+    for (int32_t row = 0; row < staged->num_rows(); ++row) {
+      if (job_.settings.operation == Operation::kDelete || versions.IsDelete(row)) {
+        remove(keys[row], versions, row);
+      } else {
+        kept.push_back(row);
+      }
+    }
+    if (kept.empty()) return nullptr;
+    return kept.size() == keys.size() ? staged : TakeRows(staged, kept);
+  }
+
+  WriteStat WriteLog(const GroupChanges& changes) {
+    DataFileName name = NameFor(changes.slice.group.file_id);
+    name.log_version = 1;
+    WriteStat stat = StatFor(changes, name);
+    LogWriter log(job_.create_file(task_.partition, name, false), job_.instant, schema_,
+                  job_.settings.log_block_bytes);
+    const BatchStream batches = changes.rows->Read();
+    while (const BatchPtr batch = batches()) {
+      runtime().CheckCancelled();
+      const BatchPtr rows = SplitOffDeletes(
+          batch, [&](std::string_view key, const VersionReader& versions, int64_t row) {
+            log.AppendDelete({std::string(key), task_.partition, versions.OrderingValues(row)});
+          });
+      if (!rows) continue;
+      log.AppendRows(*Stamp(*rows, name.file_id));
+      stat.rows += rows->num_rows();
+    }
+    stat.file_size = log.Finish();
+    return stat;
+  }
+
+  Overlay LoadChanges(const GroupChanges& changes, const MergeRule& rule, Shard shard) {
+    Overlay overlay(rule, schema_.stored, Overlay::Duplicates::kChangeAll);
+    const BatchStream batches = changes.rows ? changes.rows->Read() : StreamOf({});
+    while (BatchPtr batch = batches()) {
+      std::vector<std::string_view> keys = TextViews(*batch->GetColumnByName(job_.key_column));
+      batch = shard.Keep(batch, keys);
+      std::vector<std::string_view> deleted;
+      std::vector<Version> deletes;
+      const BatchPtr rows = SplitOffDeletes(batch, [&](std::string_view key,
+                                                       const VersionReader& versions, int64_t row) {
+        deleted.push_back(key);
+        deletes.push_back({rule.ordering_fields.empty() ? "" : versions.At(row).ordering, true});
+      });
+      overlay.AddDeletes(deleted, deletes);
+      if (!rows) continue;
+      const BatchPtr stamped = Stamp(*rows);
+      overlay.AddRows(stamped, TextViews(*stamped->column(kRecordKeyIndex)));
+    }
+    return overlay;
+  }
+
+  void Rewrite(const GroupChanges& changes) {
+    const FileSlice& slice = changes.slice;
+    std::shared_ptr<const ParquetReader> base;
+    if (slice.base) base = BaseFile(job_.snapshot, slice).parquet();
+    DataFileName name = NameFor(slice.group.file_id);
+    name.extension = "parquet";
+    constexpr int64_t kLeastBytesPerLoggedRow = 100;
+    const int64_t stored_rows = base ? base->rows() : slice.log_bytes() / kLeastBytesPerLoggedRow;
+    StartBase(StatFor(changes, name), name,
+              stored_rows + changes.counts.inserted + task_.insert_count);
+
+    MergeRule rule = rule_;
+    if (job_.settings.later_write_wins) rule.ordering_fields.clear();
+    constexpr int64_t kOverlayBytesPerRow = 200;
+    const int64_t bytes =
+        changes.rows ? changes.rows->bytes() + changes.rows->rows() * kOverlayBytesPerRow : 0;
+    for (Shard shard{0, ShardsFor(bytes, runtime())}; shard.index < shard.count; ++shard.index) {
+      Overlay overlay = LoadChanges(changes, rule, shard);
+      const bool may_copy = base && slice.logs.empty() && shard.count == 1;
+      if (!may_copy || !base_->AppendPatched(base, overlay, rule)) {
+        const BatchStream stored = ReadSlice(job_.snapshot, slice, schema_.stored);
+        while (const BatchPtr batch = stored()) {
+          std::vector<std::string_view> keys = TextViews(*batch->column(kRecordKeyIndex));
+          const BatchPtr rows = shard.Keep(batch, keys);
+          base_->Append(overlay.Apply(overlay.MatchKeys(*rows, keys), rows));
+        }
+      }
+      while (const BatchPtr rows = overlay.NextUnmatched()) base_->Append(rows);
+    }
+  }
+
+  void AppendInserts() {
+    // The plan's sizes are estimates. These bound the file when the rows prove it wrong.
+    const int64_t most_bytes = job_.settings.max_file_bytes + job_.settings.max_file_bytes / 8;
+    const int64_t bytes_per_row = task_.inserts->bytes() / task_.inserts->rows() + 1;
+    const int64_t step = std::max<int64_t>(job_.settings.max_file_bytes / 8 / bytes_per_row, 1);
+    int64_t rows_left = task_.insert_count;
+    const BatchStream batches = task_.inserts->Read(task_.first_insert, task_.insert_count);
+    while (const BatchPtr batch = batches()) {
+      runtime().CheckCancelled();
+      for (int64_t first = 0; first < batch->num_rows(); first += step) {
+        if (base_ && base_->size() >= most_bytes) FinishBase();
+        if (!base_) {
+          DataFileName name = NameFor(runtime().NewUuid() + "-0");
+          name.extension = "parquet";
+          StartBase({.group = {task_.partition, name.file_id}, .file_name = name.ToString()}, name,
+                    rows_left);
+        }
+        const BatchPtr rows = batch->Slice(first, step);
+        base_->Append(Stamp(*rows));
+        stats_.back().inserts += rows->num_rows();
+        rows_left -= rows->num_rows();
+      }
+    }
+  }
+
+  void StartBase(const WriteStat& stat, const DataFileName& name, int64_t expected_rows) {
+    stats_.push_back(stat);
+    base_ = std::make_unique<BaseFileWriter>(
+        job_.create_file(task_.partition, name, !stat.previous_commit.empty()),
+        BaseFileWriter::Identity{task_.partition, stat.file_name, expected_rows}, schema_,
+        job_.settings.format, runtime());
+  }
+
+  void FinishBase() {
+    stats_.back().rows = base_->rows();
+    stats_.back().file_size = base_->Finish();
+    base_.reset();
+  }
+
+  const WriteJob& job_;
+  const GroupTask& task_;
+  size_t number_;
+  const TableSchema& schema_;
+  const MergeRule& rule_;
+  int64_t next_sequence_ = 0;
+  std::unique_ptr<BaseFileWriter> base_;
+  std::vector<WriteStat> stats_;
+};
+
+}  // namespace
+
+std::vector<WriteStat> RunGroupTask(const WriteJob& job, const GroupTask& task, size_t number) {
+  return TaskRunner(job, task, number).Run();
+}
+
+}  // namespace parka

@@ -1,0 +1,305 @@
+#include "write/routing.h"
+
+#include <algorithm>
+#include <mutex>
+#include <numeric>
+
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "filegroup/slice_logs.h"
+#include "index/key_lookup.h"
+#include "record/columns.h"
+
+namespace parka {
+namespace {
+
+// Where a row goes, if not to a file group by its index.
+constexpr int32_t kDropped = -1;
+constexpr const char* kRowNumberColumn = "row number";
+
+// The row that stands for a key.
+struct Winner {
+  int64_t row;
+  Version version;
+  int32_t input_rows = 1;
+};
+
+// A winner, judged against one stored copy of its key.
+struct Hit {
+  int32_t key;
+  int32_t group;
+  bool is_live;
+  bool wins;
+  bool is_needed;  // It would change what the group holds.
+  bool fits_log;
+};
+
+// A delete block holds decimals at one scale, which must not round the ordering value.
+bool DeleteBlocksHoldOrdering(const Snapshot& snapshot) {
+  return std::ranges::none_of(snapshot.rule->ordering_fields, [&](const std::string& field) {
+    const TypePtr type = TypeOfField(*snapshot.schema->stored, field);
+    return type->id() == arrow::Type::DECIMAL128 &&
+           As<arrow::DecimalType>(*type).scale() > JavaValue::kAvroScale;
+  });
+}
+
+class Router {
+ public:
+  Router(const Snapshot& snapshot, const WriteSettings& settings, const std::string& key_column,
+         const BatchBuffer& rows, RoutedPartition& result)
+      : snapshot_(snapshot),
+        settings_(settings),
+        key_column_(key_column),
+        rows_(rows),
+        result_(result),
+        insert_(static_cast<int32_t>(result.groups.size())),
+        deletes_fit_logs_(DeleteBlocksHoldOrdering(snapshot)),
+        routes_(rows.rows(), kDropped) {}
+
+  void Route() {
+    const BatchPtr first = rows_.Read(0, 1024)();
+    const auto& keys = As<arrow::StringArray>(*first->GetColumnByName(key_column_));
+    const int64_t bytes_per_key =
+        keys.total_values_length() / keys.length() + KeyMap::kBytesPerKey + int64_t{sizeof(Winner)};
+    const int32_t shards = ShardsFor(rows_.rows() * bytes_per_key, *snapshot_.table().runtime);
+    if (shards == 1) {
+      RouteShard(rows_);
+    } else {
+      const auto narrow = ScatterKeys(shards);
+      snapshot_.table().runtime->ForEach(shards, [&](size_t shard) { RouteShard(*narrow[shard]); });
+    }
+    // If all are new, as in a load, they stay where they are.
+    if (std::ranges::count(routes_, insert_) < rows_.rows()) Distribute();
+  }
+
+ private:
+  static std::vector<BatchBuffer*> Pointers(
+      const std::vector<std::shared_ptr<BatchBuffer>>& buffers) {
+    std::vector<BatchBuffer*> pointers(buffers.size());
+    std::ranges::transform(buffers, pointers.begin(), &std::shared_ptr<BatchBuffer>::get);
+    return pointers;
+  }
+
+  std::vector<std::shared_ptr<BatchBuffer>> NewBuffers(size_t count) const {
+    std::vector<std::shared_ptr<BatchBuffer>> buffers(count);
+    for (auto& buffer : buffers) buffer = std::make_shared<BatchBuffer>(rows_.area());
+    return buffers;
+  }
+
+  // Divides what routing needs of each row, and its number, by the hash of its key.
+  std::vector<std::shared_ptr<BatchBuffer>> ScatterKeys(int32_t count) const {
+    auto shards = NewBuffers(count);
+    std::vector<std::string> fields = snapshot_.rule->Fields();
+    fields.push_back(key_column_);
+    int64_t next_row = 0;
+    const BatchStream batches = rows_.Read();
+    while (const BatchPtr batch = batches()) {
+      std::vector<int64_t> numbers(batch->num_rows());
+      std::iota(numbers.begin(), numbers.end(),
+                std::exchange(next_row, next_row + batch->num_rows()));
+      BatchPtr narrow = SelectColumns(batch, ColumnsHolding(*batch->schema(), fields));
+      narrow = Unwrap(
+          narrow->AddColumn(0, kRowNumberColumn,
+                            std::make_shared<arrow::Int64Array>(
+                                batch->num_rows(), arrow::Buffer::FromVector(std::move(numbers)))));
+      std::vector<int32_t> groups;
+      for (const std::string_view key : TextViews(*batch->GetColumnByName(key_column_))) {
+        groups.push_back(ShardOf(key, count));
+      }
+      AppendByGroup(narrow, groups, Pointers(shards), 0);
+    }
+    for (const auto& shard : shards) shard->Seal();
+    return shards;
+  }
+
+  bool Wins(const Version& later, const Version& earlier) const {
+    return settings_.later_write_wins || Supersedes(later, earlier);
+  }
+
+  std::vector<Winner> PickWinners(const BatchBuffer& rows, KeyMap& keys, RowCounts& counts) const {
+    std::vector<Winner> winners;
+    winners.reserve(rows.rows());
+    keys.Reserve(rows.rows());
+    int64_t next_row = 0;
+    const BatchStream batches = rows.Read();
+    while (const BatchPtr batch = batches()) {
+      const std::vector<int32_t> numbers =
+          keys.Add(TextViews(*batch->GetColumnByName(key_column_)));
+      const VersionReader versions(*snapshot_.rule, *batch);
+      const ArrayPtr row_numbers = batch->GetColumnByName(kRowNumberColumn);
+      for (int64_t i = 0; i < batch->num_rows(); ++i) {
+        Winner row{row_numbers ? As<arrow::Int64Array>(*row_numbers).Value(i) : next_row++,
+                   versions.At(i)};
+        row.version.is_delete = row.version.is_delete || settings_.operation == Operation::kDelete;
+        if (numbers[i] == std::ssize(winners)) {
+          winners.push_back(std::move(row));
+          continue;
+        }
+        Winner& winner = winners[numbers[i]];
+        row.input_rows = ++winner.input_rows;
+        const bool wins = Wins(row.version, winner.version);
+        if (wins) winner = std::move(row);
+        ++(wins ? counts.superseded : counts.stale);
+      }
+    }
+    return winners;
+  }
+
+  Hit Judge(const Version& change, const StoredKey& stored, int32_t group) const {
+    const Version& current = stored.current();
+    const auto beats = [&](const Version* other) {
+      return other == nullptr || Supersedes(change, *other);
+    };
+    // Readers merge the logs first and the base last. So after a delete, a row with a lower
+    // ordering value than the deleted one would bring that one back.
+    const bool fits_log = beats(stored.in_logs) && beats(stored.in_base) &&
+                          (!change.is_delete || change.ordering.empty() || deletes_fit_logs_);
+    return {
+        .key = stored.key_number,
+        .group = group,
+        .is_live = !current.is_delete,
+        .wins = Wins(change, current),
+        .is_needed = !change.is_delete || !current.is_delete || change.ordering != current.ordering,
+        .fits_log = fits_log};
+  }
+
+  // Ordered by key, and then by group.
+  std::vector<Hit> FindHits(const KeyMap& keys, const std::vector<Winner>& winners) const {
+    if (!settings_.looks_up_keys()) return {};
+    std::vector<std::vector<Hit>> by_group(result_.groups.size());
+    snapshot_.table().runtime->ForEach(by_group.size(), [&](size_t group) {
+      FindKeys(snapshot_, result_.groups[group].slice, keys, settings_.use_bloom_filter,
+               [&](const StoredKey& stored) {
+                 by_group[group].push_back(Judge(winners[stored.key_number].version, stored,
+                                                 static_cast<int32_t>(group)));
+               });
+    });
+    std::vector<Hit> hits;
+    for (const std::vector<Hit>& some : by_group) hits.insert(hits.end(), some.begin(), some.end());
+    std::ranges::stable_sort(hits, {}, &Hit::key);
+    return hits;
+  }
+
+  // Changes reach rows by key, so they reach every copy that inserts have left of it.
+  static void CheckOnlyChosenRowsChange(std::string_view key, const Winner& winner,
+                                        std::span<const Hit> hits) {
+    const int64_t copies = std::ranges::count_if(hits, &Hit::is_live);
+    if (copies <= 1 || (winner.version.is_delete && winner.input_rows >= copies)) return;
+    Fail(ErrorKind::kUnsupported, "the key ", Quoted(key), " has ", copies,
+         " rows in one partition, which this statement can't tell apart. Delete them all by key, "
+         "and insert the ones to keep");
+  }
+
+  // A key that is deleted everywhere goes back to a group that had it, where Java will look.
+  void RouteStoredKey(const Winner& winner, std::span<const Hit> hits, RowCounts& counts) {
+    const bool is_live = std::ranges::any_of(hits, &Hit::is_live);
+    const bool is_delete = winner.version.is_delete;
+    int64_t RowCounts::* outcome = is_delete ? &RowCounts::absent : &RowCounts::inserted;
+    if (is_live) outcome = is_delete ? &RowCounts::deleted : &RowCounts::updated;
+    bool won = false;
+    int32_t last_target = kDropped;
+    for (const Hit& hit : hits) {
+      GroupChanges& group = result_.groups[hit.group];
+      group.was_matched = true;
+      if (hit.is_live != is_live || !hit.wins || (won && !is_live)) continue;
+      won = true;
+      if (!hit.is_needed) continue;
+      // A log changes only the first copy of a key.
+      group.needs_rewrite =
+          group.needs_rewrite || !hit.fits_log ||
+          (hits.size() > 1 && std::ranges::count(hits, hit.group, &Hit::group) > 1);
+      ++(group.counts.*outcome);
+      if (last_target == kDropped) {
+        routes_[winner.row] = hit.group;
+      } else if (last_target != hit.group) {
+        further_routes_.emplace_back(winner.row, hit.group);
+      }
+      last_target = hit.group;
+    }
+    ++(won || outcome == &RowCounts::absent ? counts.*outcome : counts.stale);
+  }
+
+  void RouteShard(const BatchBuffer& rows) {
+    KeyMap keys;
+    RowCounts counts;
+    const std::vector<Winner> winners = PickWinners(rows, keys, counts);
+    const std::vector<Hit> hits = FindHits(keys, winners);
+    const std::scoped_lock lock(mutex_);
+    auto hit = hits.begin();
+    for (int32_t key = 0; key < std::ssize(winners); ++key) {
+      const auto first = hit;
+      while (hit != hits.end() && hit->key == key) ++hit;
+      if (hit != first) {
+        if (settings_.changes_chosen_rows)
+          CheckOnlyChosenRowsChange(keys.key(key), winners[key], {first, hit});
+        RouteStoredKey(winners[key], {first, hit}, counts);
+      } else if (winners[key].version.is_delete) {
+        ++counts.absent;
+      } else {
+        routes_[winners[key].row] = insert_;
+        ++counts.inserted;
+      }
+    }
+    result_.counts += counts;
+  }
+
+  void Distribute() {
+    const auto buffers = NewBuffers(insert_ + 1);
+    const std::vector<BatchBuffer*> targets = Pointers(buffers);
+    std::ranges::sort(further_routes_);
+    auto further = further_routes_.begin();
+    int64_t first_row = 0;
+    const BatchStream batches = rows_.Read();
+    while (const BatchPtr batch = batches()) {
+      AppendByGroup(batch, std::span(routes_).subspan(first_row, batch->num_rows()), targets, 0);
+      std::vector<int32_t> rows;
+      std::vector<int32_t> groups;
+      for (; further != further_routes_.end() && further->first < first_row + batch->num_rows();
+           ++further) {
+        rows.push_back(static_cast<int32_t>(further->first - first_row));
+        groups.push_back(further->second);
+      }
+      if (!rows.empty()) AppendByGroup(TakeRows(batch, rows), groups, targets, 0);
+      first_row += batch->num_rows();
+    }
+    for (const auto& buffer : buffers) buffer->Seal();
+    for (int32_t group = 0; group < insert_; ++group) {
+      if (buffers[group]->rows() > 0) result_.groups[group].rows = buffers[group];
+    }
+    result_.inserts = buffers[insert_];
+  }
+
+  const Snapshot& snapshot_;
+  const WriteSettings& settings_;
+  const std::string& key_column_;
+  const BatchBuffer& rows_;
+  RoutedPartition& result_;
+  const int32_t insert_;  // The route of a new key.
+  const bool deletes_fit_logs_;
+
+  std::mutex mutex_;
+  std::vector<int32_t> routes_;
+  // For keys that inserts have left in several groups.
+  std::vector<std::pair<int64_t, int32_t>> further_routes_;
+};
+
+}  // namespace
+
+RoutedPartition RoutePartition(const Snapshot& snapshot, const WriteSettings& settings,
+                               const StagedRows& staged, const std::string& path,
+                               std::vector<FileSlice> slices) {
+  const std::shared_ptr<BatchBuffer>& rows = staged.partitions.at(path);
+  RoutedPartition result{.path = path, .inserts = rows};
+  for (FileSlice& slice : slices) result.groups.push_back({std::move(slice)});
+  if (settings.combines_keys) {
+    Router(snapshot, settings, staged.key_column, *rows, result).Route();
+  } else {
+    result.counts.inserted = rows->rows();
+  }
+  return result;
+}
+
+}  // namespace parka

@@ -1,0 +1,151 @@
+#include "write/staging.h"
+
+#include <mutex>
+
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+
+#include "record/columns.h"
+#include "record/keys.h"
+
+namespace parka {
+namespace {
+
+// A batch is split among its partitions, so with many of them small batches are joined first.
+constexpr int64_t kLeastRowsPerPartition = 512;
+
+// Java's writers refuse such a row too, and its readers can't merge one.
+void CheckOrdering(const MergeRule& rule, const arrow::RecordBatch& batch) {
+  const VersionReader versions(rule, batch);
+  for (const std::string& field : rule.ordering_fields) {
+    const ArrayPtr values = ValuesOfField(batch, field);
+    for (int64_t row = 0; values->null_count() > 0 && row < batch.num_rows(); ++row) {
+      if (values->IsValid(row) || versions.IsDelete(row)) continue;
+      throw BadValue(row, field, "the ordering value is null. Give the row one, or leave it out");
+    }
+  }
+}
+
+class Stager {
+ public:
+  Stager(const Snapshot& snapshot, const WriteSettings& settings)
+      : snapshot_(snapshot),
+        settings_(settings),
+        area_(std::make_shared<SpillArea>(snapshot.table().runtime->buffer_budget())) {}
+
+  void StagePart(const WriteInput& input, size_t part) {
+    int64_t rows_before = 0;
+    Pending pending;
+    try {
+      const BatchStream batches = input.open(part);
+      while (const BatchPtr batch = batches()) {
+        snapshot_.table().runtime->CheckCancelled();
+        Add(batch, pending);
+        rows_before += batch->num_rows();
+        if (std::ssize(pending.groups) >= kLeastRowsPerPartition * std::ssize(pending.buffers) ||
+            pending.bytes >= snapshot_.table().runtime->task_budget() / 4) {
+          Flush(std::exchange(pending, {}), part);
+        }
+      }
+    } catch (const BadValue& bad) {
+      Fail(bad.kind(), input.describe(part, rows_before + bad.row), ", column ", bad.column, ": ",
+           bad.what());
+    }
+    Flush(pending, part);
+  }
+
+  StagedRows Finish() {
+    std::erase_if(staged_.partitions, [](const auto& entry) { return entry.second->rows() == 0; });
+    for (const auto& [path, buffer] : staged_.partitions) buffer->Seal();
+    return std::move(staged_);
+  }
+
+ private:
+  struct Pending {
+    std::vector<BatchPtr> batches;
+    int64_t bytes = 0;
+    std::vector<int32_t> groups;
+    std::vector<BatchBuffer*> buffers;
+    std::map<std::string, int32_t> group_of_path;
+  };
+
+  // Returns the rows as they are kept, and the name of their key column.
+  std::pair<BatchPtr, std::string> WithKeys(const BatchPtr& batch) const {
+    const TableConfig& config = snapshot_.table().config;
+    ArrayPtr keys = batch->GetColumnByName(kRecordKeyColumn);
+    if (!keys && !config.key_fields.empty()) keys = RecordKeys(config, *batch);
+    arrow::FieldVector fields;
+    std::vector<ArrayPtr> columns;
+    std::string key_column;
+    for (int i = 0; i < batch->num_columns() && settings_.operation != Operation::kDelete; ++i) {
+      if (IsMetaColumn(batch->column_name(i))) continue;
+      fields.push_back(batch->schema()->field(i));
+      columns.push_back(batch->column(i));
+      if (columns.back() == keys && batch->column_name(i) == config.key_fields.at(0)) {
+        key_column = batch->column_name(i);
+      }
+    }
+    if (keys && key_column.empty()) {
+      key_column = kRecordKeyColumn;
+      fields.push_back(arrow::field(key_column, arrow::utf8()));
+      columns.push_back(keys);
+    }
+    return {MakeBatch(arrow::schema(fields), batch->num_rows(), columns), key_column};
+  }
+
+  void Add(const BatchPtr& batch, Pending& pending) {
+    const auto [rows, key_column] = WithKeys(batch);
+    if (settings_.operation != Operation::kDelete) CheckOrdering(*snapshot_.rule, *rows);
+    const ArrayPtr paths = batch->GetColumnByName(kPartitionColumn);
+    const Partitioning partitioning =
+        paths ? GroupByPath(*paths) : PartitionRows(snapshot_.table().config, *batch);
+    std::vector<int32_t> groups;
+    {
+      const std::scoped_lock lock(mutex_);
+      staged_.key_column = key_column;
+      for (const std::string& path : partitioning.paths) {
+        auto& buffer = staged_.partitions[path];
+        if (!buffer) buffer = std::make_shared<BatchBuffer>(area_);
+        const auto [entry, is_new] =
+            pending.group_of_path.try_emplace(path, pending.buffers.size());
+        if (is_new) pending.buffers.push_back(buffer.get());
+        groups.push_back(entry->second);
+      }
+    }
+    const VersionReader versions(*snapshot_.rule, *rows);
+    int64_t dropped = 0;
+    for (int64_t row = 0; row < rows->num_rows(); ++row) {
+      const bool is_dropped = !settings_.combines_keys && versions.IsDelete(row);
+      pending.groups.push_back(is_dropped ? -1 : groups[partitioning.rows[row]]);
+      dropped += is_dropped ? 1 : 0;
+    }
+    pending.batches.push_back(rows);
+    pending.bytes += SizeInBytes(*rows);
+    const std::scoped_lock lock(mutex_);
+    staged_.dropped_deletes += dropped;
+  }
+
+  static void Flush(const Pending& pending, size_t part) {
+    if (pending.groups.empty()) return;
+    AppendByGroup(Concatenate(pending.batches), pending.groups, pending.buffers,
+                  static_cast<int64_t>(part));
+  }
+
+  const Snapshot& snapshot_;
+  const WriteSettings& settings_;
+  std::shared_ptr<SpillArea> area_;
+  std::mutex mutex_;
+  StagedRows staged_;
+};
+
+}  // namespace
+
+StagedRows StageRows(const Snapshot& snapshot, const WriteInput& input,
+                     const WriteSettings& settings) {
+  Stager stager(snapshot, settings);
+  snapshot.table().runtime->ForEach(input.parts,
+                                    [&](size_t part) { stager.StagePart(input, part); });
+  return stager.Finish();
+}
+
+}  // namespace parka

@@ -1,0 +1,28 @@
+// The first stage of a write: give each row its key, and buffer it under its partition.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "filegroup/snapshot.h"
+#include "spill/batch_buffer.h"
+#include "write/write_request.h"
+
+namespace parka {
+
+// The whole input, checked. It can be replayed after a conflict.
+struct StagedRows {
+  // Sealed, and in input order. A delete's batches have only the key column.
+  std::map<std::string, std::shared_ptr<BatchBuffer>> partitions;
+  // The column with the record keys. Empty if they are yet to be generated.
+  std::string key_column;
+  // Deletes among rows that are inserted without a lookup.
+  int64_t dropped_deletes = 0;
+};
+
+// Touches no file of the table. A bad row is an error that says where it came from.
+StagedRows StageRows(const Snapshot& snapshot, const WriteInput& input,
+                     const WriteSettings& settings);
+
+}  // namespace parka

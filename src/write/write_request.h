@@ -1,0 +1,74 @@
+// What a write takes and what it reports.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "base/arrow_util.h"
+#include "base/options.h"
+#include "filegroup/base_writer.h"
+
+namespace parka {
+
+enum class Operation { kUpsert, kInsert, kBulkInsert, kDelete };
+
+// Rows to write, in parts that can be read in parallel. Later rows are later writes.
+//
+// Batches have the table's data columns, in its types; a delete needs only the key and partition
+// fields. They may add `_hoodie_is_deleted`. Rows that were read from the table may bring their
+// `_hoodie_record_key` and `_hoodie_partition_path`, which are then taken as they are.
+struct WriteInput {
+  size_t parts = 0;
+  // The stream may throw BadValue.
+  std::function<BatchStream(size_t part)> open;
+  // Where a part's row came from, for messages: "trips.csv, row 7".
+  std::function<std::string(size_t part, int64_t row)> describe;
+};
+
+// The options of one write, parsed once.
+struct WriteSettings {
+  Operation operation = Operation::kUpsert;
+  bool combines_keys = true;
+  // Overrides the table's event-time ordering for this write.
+  bool later_write_wins = false;
+  // The rows were picked from the table, as by UPDATE, and no others may change.
+  bool changes_chosen_rows = false;
+  bool use_bloom_filter = true;
+  int64_t max_file_bytes = 0;
+  int64_t small_file_bytes = 0;
+  int64_t log_block_bytes = 0;
+  int64_t lock_wait_millis = 0;
+  BaseFileFormat format;
+
+  bool looks_up_keys() const {
+    return operation == Operation::kUpsert || operation == Operation::kDelete;
+  }
+
+  static WriteSettings From(const Options& options, const Runtime& runtime);
+};
+
+// Each input row is counted once.
+struct RowCounts {
+  int64_t inserted = 0;
+  int64_t updated = 0;
+  int64_t deleted = 0;
+  // Lost to a greater ordering value, stored or earlier in the input.
+  int64_t stale = 0;
+  // Replaced by a later row of the input.
+  int64_t superseded = 0;
+  // Deletes of keys that weren't there.
+  int64_t absent = 0;
+
+  RowCounts& operator+=(const RowCounts& other);
+};
+
+struct WriteSummary {
+  std::string instant;
+  RowCounts rows;
+
+  // One line, and a second on how to let stale rows win if there were any.
+  std::string ToString() const;
+};
+
+}  // namespace parka

@@ -1,0 +1,201 @@
+#include "cli/commands.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/strip.h>
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/output.h"
+#include "cli/printer.h"
+#include "input/write_files.h"
+#include "record/columns.h"
+#include "record/value_text.h"
+#include "sql/session.h"
+#include "table/log_contents.h"
+
+namespace parka {
+namespace {
+
+void PrintText(std::string_view text) {
+  const auto output = OpenOutput("");
+  output->Append(text);
+  output->Finish();
+}
+
+void PrintBatch(const BatchPtr& batch, const Arguments& arguments, const Runtime& runtime) {
+  MakePrinter(arguments.format, batch->schema(), OpenOutput(""), runtime)
+      ->PrintAll(StreamOf({batch}));
+}
+
+std::vector<int> ChooseColumns(const arrow::Schema& schema, const Arguments& arguments) {
+  std::vector<int> columns;
+  for (int i = 0; i < schema.num_fields(); ++i) {
+    if (IsMetaColumn(schema.field(i)->name()) ? arguments.with_meta : !arguments.columns)
+      columns.push_back(i);
+  }
+  for (const std::string& name : SplitList(arguments.columns.value_or(""))) {
+    const int column = FindField(schema.fields(), name);
+    if (column < 0) {
+      Fail(ErrorKind::kInvalidInput, "the table has no column ", Quoted(name), ". It has ",
+           JoinList(schema.field_names(), ", "), ".", Suggestion(name, schema.field_names()));
+    }
+    if (std::ranges::count(columns, column) == 0) columns.push_back(column);
+  }
+  if (columns.empty()) Fail(ErrorKind::kUsage, "--columns names no column");
+  return columns;
+}
+
+std::string OutputFormat(const Arguments& arguments) {
+  for (const char* format : {"csv", "json", "jsonl", "parquet"}) {
+    if (arguments.format.empty() && arguments.output.ends_with(absl::StrCat(".", format)))
+      return format;
+  }
+  if (arguments.format == "parquet" && arguments.output.empty() && isatty(STDOUT_FILENO) != 0) {
+    Fail(ErrorKind::kUsage, "Parquet isn't for a terminal. Give --output FILE");
+  }
+  return arguments.format;
+}
+
+void RunShell(Session& session, const std::function<void(const StatementResult&)>& show,
+              const Runtime& runtime) {
+  std::string script;
+  for (std::string line;
+       std::cerr << (script.empty() ? "parka> " : "    -> "), std::getline(std::cin, line);) {
+    if (script.empty() && (line == "exit" || line == "quit" || line == "exit;" || line == "quit;"))
+      return;
+    if (!script.empty() || !absl::StripAsciiWhitespace(line).empty())
+      absl::StrAppend(&script, line, "\n");
+    if (!absl::StripTrailingAsciiWhitespace(line).ends_with(';')) continue;
+    try {
+      session.Run(std::exchange(script, ""), show);
+    } catch (const Error& error) {
+      if (runtime.cancelled()) throw;
+      std::cerr << "error: " << error.what() << '\n';
+    }
+  }
+}
+
+void PrintLogAsJson(const std::string& path) {
+  const auto output = OpenOutput("");
+  const char* separator = "[\n";
+  VisitLogFile(path, [&](const LogBlock& block, const SchemaPtr&, const BatchStream& rows) {
+    std::string text = absl::StrFormat(R"(%s{"type":"%s","offset":%d,"size":%d,"header":{)",
+                                       std::exchange(separator, ",\n"), BlockTypeName(block.type),
+                                       block.offset, block.size);
+    for (const auto& [key, value] : block.header) {
+      absl::StrAppend(&text, text.ends_with('{') ? "\"" : ",\"", BlockKeyName(key), "\":");
+      AppendJsonString(value, text);
+    }
+    text += R"(},"rows":[)";
+    const char* comma = "\n";
+    while (const BatchPtr batch = rows()) {
+      for (int64_t row = 0; row < batch->num_rows(); ++row)
+        AppendJsonRow(*batch, row, text += std::exchange(comma, ",\n"));
+      output->Append(std::exchange(text, ""));
+    }
+    output->Append(text + "]}");
+  });
+  output->Append(separator[0] == '[' ? "[]\n" : "\n]\n");
+  output->Finish();
+}
+
+}  // namespace
+
+void RunWrite(const Arguments& arguments, const Runtime& runtime) {
+  std::cerr << WriteFiles(runtime, arguments.path, arguments.files, arguments.file_options,
+                          arguments.options)
+                   .ToString()
+            << '\n';
+}
+
+void RunRead(const Arguments& arguments, const Runtime& runtime) {
+  const std::string format = OutputFormat(arguments);
+  const Table table = Table::Open(runtime, arguments.path);
+  const Scan scan = table.Read(arguments.query);
+  const std::vector<int> columns = ChooseColumns(*scan.schema(), arguments);
+  const SchemaPtr schema = scan.SchemaOf(columns);
+  const auto printer = MakePrinter(format, schema, OpenOutput(arguments.output), runtime);
+  const auto print = [&](const BatchPtr& batch) { printer->Print(batch); };
+  if (arguments.where) {
+    ReadWhere(runtime, table, arguments.query, schema, *arguments.where, print);
+  } else {
+    ReadInOrder(scan.Plan(columns), runtime, print);
+  }
+  printer->Finish();
+}
+
+void RunSql(const Arguments& arguments, const Runtime& runtime) {
+  Session session(runtime, arguments.warehouse, arguments.dialect, arguments.options);
+  const auto show = [&](const StatementResult& result) {
+    if (result.rows.schema)
+      MakePrinter(arguments.format, result.rows.schema, OpenOutput(""), runtime)
+          ->PrintAll(result.rows.batches);
+    if (!result.summary.empty()) std::cerr << result.summary << '\n';
+  };
+  if (arguments.sql) return session.Run(*arguments.sql, show);
+  if (!arguments.sql_file && isatty(STDIN_FILENO) != 0) return RunShell(session, show, runtime);
+  std::ifstream file;
+  if (arguments.sql_file) file.open(*arguments.sql_file);
+  if (arguments.sql_file && (!file || std::filesystem::is_directory(*arguments.sql_file))) {
+    Fail(ErrorKind::kNotFound, "the script ", *arguments.sql_file,
+         " can't be opened. Check its path");
+  }
+  const std::string script(std::istreambuf_iterator<char>(arguments.sql_file ? file : std::cin),
+                           {});
+  session.Run(absl::StripPrefix(script, "\xEF\xBB\xBF"), show);
+}
+
+void RunTimeline(const Arguments& arguments, const Runtime& runtime) {
+  PrintBatch(Table::Open(runtime, arguments.path).DescribeTimeline(arguments.with_archive),
+             arguments, runtime);
+}
+
+void RunFiles(const Arguments& arguments, const Runtime& runtime) {
+  PrintBatch(Table::Open(runtime, arguments.path).DescribeFiles(), arguments, runtime);
+}
+
+void RunInfo(const Arguments& arguments, const Runtime& runtime) {
+  const BatchPtr info = Table::Open(runtime, arguments.path).Describe();
+  std::string text;
+  if (arguments.format == "json") {
+    AppendJsonRow(*info, 0, text);
+    return PrintText(text + "\n");
+  }
+  for (int i = 0; i < info->num_columns(); ++i) {
+    absl::StrAppendFormat(&text, "%-18s%s\n", info->column_name(i),
+                          info->column(i)->IsNull(0) ? "-" : ValueText(*info->column(i), 0));
+  }
+  PrintText(text);
+}
+
+void RunLog(const Arguments& arguments, const Runtime& runtime) {
+  if (arguments.format == "json") return PrintLogAsJson(arguments.path);
+  VisitLogFile(arguments.path, [&](const LogBlock& block, const SchemaPtr& schema,
+                                   const BatchStream& rows) {
+    std::string text = absl::StrCat(block.offset > 0 ? "\n" : "", BlockTypeName(block.type),
+                                    " block at byte ", block.offset, ", ", block.size, " bytes\n");
+    for (const auto& [key, value] : block.header) {
+      if (key != BlockKey::kSchema)
+        absl::StrAppend(&text, "  ", BlockKeyName(key), " = ", Quoted(value), "\n");
+    }
+    PrintText(text);
+    if (schema) MakePrinter("table", schema, OpenOutput(""), runtime)->PrintAll(rows);
+  });
+}
+
+void RunOptions(const Arguments& /*arguments*/, const Runtime& /*runtime*/) {
+  PrintText(OptionReference());
+}
+
+}  // namespace parka

@@ -1,0 +1,47 @@
+// Each command, once its flags are parsed. Rows go to standard output, and all else to standard
+// error.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/options.h"
+#include "input/input_file.h"
+#include "scan/scan.h"
+#include "sql/dialect/tokens.h"
+
+namespace parka {
+
+// The flags of all commands. Each command uses its own.
+struct Arguments {
+  std::string path;  // The table, or for `log` the file.
+  std::string format;
+  Options options;
+
+  std::vector<std::string> files;
+  FileOptions file_options;
+
+  Query query;
+  std::optional<std::string> columns;
+  std::optional<std::string> where;
+  bool with_meta = false;
+  std::string output;
+
+  bool with_archive = false;
+
+  std::string warehouse = "parka-warehouse";
+  Dialect dialect = Dialect::kSpark;
+  std::optional<std::string> sql;
+  std::optional<std::string> sql_file;
+};
+
+void RunWrite(const Arguments& arguments, const Runtime& runtime);
+void RunRead(const Arguments& arguments, const Runtime& runtime);
+void RunSql(const Arguments& arguments, const Runtime& runtime);
+void RunTimeline(const Arguments& arguments, const Runtime& runtime);
+void RunFiles(const Arguments& arguments, const Runtime& runtime);
+void RunInfo(const Arguments& arguments, const Runtime& runtime);
+void RunLog(const Arguments& arguments, const Runtime& runtime);
+void RunOptions(const Arguments& arguments, const Runtime& runtime);
+
+}  // namespace parka

@@ -1,0 +1,231 @@
+// The command line: flags in, exit status out.
+#include <clocale>
+#include <csignal>
+#include <iostream>
+
+#include <CLI/CLI.hpp>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/commands.h"
+
+namespace parka {
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kWrongUsage = 2;
+constexpr int kOutcomeUnknown = 3;
+constexpr int kMostThreads = 1024;
+
+class CommandLine {
+ public:
+  using Command = void (*)(const Arguments&, const Runtime&);
+
+  CommandLine() {
+    app_.require_subcommand(1);
+    app_.set_version_flag("--version", "parka " PARKA_VERSION);
+    AddWrite();
+    AddRead();
+    AddSql();
+    AddReport("timeline", "List a table's instants", RunTimeline, {"table", "csv", "json", "jsonl"})
+        .add_flag("--archived", arguments_.with_archive, "Begin with the archived ones");
+    AddReport("info", "Describe a table", RunInfo, {"table", "json"});
+    AddReport("files", "List a table's current file slices", RunFiles,
+              {"table", "csv", "json", "jsonl"});
+    CLI::App& log = Add("log", "Print a log file's blocks and rows", RunLog, {"table", "json"});
+    log.add_option("FILE", arguments_.path, "The log file")->required();
+    Add("options", "Print the reference of options", RunOptions, {});
+  }
+
+  int Run(int count, char** words) {
+    try {
+      app_.parse(count, words);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : kWrongUsage;
+    }
+    // Never destroyed, since a signal may come at any time.
+    static auto* const runtime =
+        new Runtime(threads_, ParseByteSize(memory_limit_).value_or(kDefaultMemoryLimit));
+    struct sigaction cancel{};
+    cancel.sa_handler = [](int) { runtime->Cancel(); };
+    cancel.sa_flags = static_cast<int>(SA_RESETHAND);  // A second signal ends the process at once.
+    for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &cancel, nullptr);
+
+    for (const std::string& option : options_) {
+      const size_t equals = option.find('=');
+      arguments_.options.Set(option.substr(0, equals), option.substr(equals + 1), runtime->warn);
+    }
+    for (const auto& [option, value] : flag_options_) arguments_.options.Set(option, value);
+    command_(arguments_, *runtime);
+    return 0;
+  }
+
+ private:
+  CLI::App& Add(const std::string& name, const std::string& description, Command command,
+                const std::vector<std::string>& formats) {
+    CLI::App& app =
+        *app_.add_subcommand(name, description)->callback([this, command] { command_ = command; });
+    if (!formats.empty())
+      app.add_option("--format", arguments_.format, "How rows are printed")
+          ->check(CLI::IsMember(formats));
+    const std::string group = "Every command";
+    app.add_option("-o,--option", options_, "A Hudi option: see `parka options`")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false)
+        ->check([](const std::string& text) {
+          return text.find('=') == std::string::npos ? "give it as KEY=VALUE" : "";
+        })
+        ->group(group);
+    app.add_option("--threads", threads_, "By default, one for each core")
+        ->check(CLI::Range(1, kMostThreads))
+        ->group(group);
+    app.add_option("--memory-limit", memory_limit_, "By default 1GB. Rows past it wait on disk")
+        ->type_name("SIZE")
+        ->check([](const std::string& text) {
+          return ParseByteSize(text).value_or(0) < kSmallestMemoryLimit
+                     ? "give a size of 64MB or more"
+                     : "";
+        })
+        ->group(group);
+    return app;
+  }
+
+  CLI::App& AddReport(const std::string& name, const std::string& description, Command command,
+                      const std::vector<std::string>& formats) {
+    CLI::App& app = Add(name, description, command, formats);
+    app.add_option("TABLE", arguments_.path, "The table's folder")->required();
+    return app;
+  }
+
+  // A flag that is short for an option.
+  CLI::Option* AddShorthand(CLI::App& app, const std::string& flag, Option option,
+                            const std::string& description) {
+    return app.add_option_function<std::string>(
+        flag, [this, option](const std::string& value) { flag_options_[option] = value; },
+        description);
+  }
+
+  void AddWrite() {
+    CLI::App& app = AddReport(
+        "write", "Write Parquet, CSV or JSON Lines files to a table, as one commit", RunWrite, {});
+    app.add_option("FILE", arguments_.files, "Of two rows that tie, the later wins")->required();
+    AddShorthand(app, "--op", Option::kOperation, "By default, upsert")
+        ->check(CLI::IsMember({"upsert", "insert", "bulk_insert", "delete", "insert_overwrite",
+                               "insert_overwrite_table"})
+                    .description("upsert|insert|bulk_insert|delete"));
+    const auto names_columns = [](const std::string& text) {
+      return SplitList(text).empty() ? "name a column" : "";
+    };
+    CLI::Option* key =
+        AddShorthand(app, "--key", Option::kRecordKey, "The columns that identify a row")
+            ->check(names_columns);
+    app.add_flag_callback(
+           "--no-key", [this] { flag_options_[Option::kRecordKey] = ""; },
+           "Generate keys: rows are only ever added")
+        ->excludes(key);
+    AddShorthand(app, "--ordering", Option::kOrderingFields,
+                 "Of two rows with one key, the greater in these columns wins");
+    AddShorthand(app, "--partition-by", Option::kPartitionFields,
+                 "The columns that name a row's folder");
+    AddShorthand(app, "--type", Option::kTableType, "Copy-on-write, the default, or merge-on-read")
+        ->check(CLI::IsMember({"cow", "mor"}, CLI::ignore_case));
+
+    FileOptions& files = arguments_.file_options;
+    const std::string group = "Input, where a file leaves doubt";
+    app.add_option("--input-format", files.format, "The files' format")
+        ->check(CLI::IsMember({"parquet", "csv", "jsonl"}))
+        ->group(group);
+    app.add_option_function<std::string>(
+           "--delimiter",
+           [&files](const std::string& text) {
+             files.delimiter = text.size() == 1 ? text[0] : '\t';
+           },
+           "One character, or tab")
+        ->check([](const std::string& text) {
+          return text.size() == 1 || text == "tab" || text == "\\t" ? "" : "give one character";
+        })
+        ->group(group);
+    app.add_option_function<std::string>(
+           "--decimal-mark", [&files](const std::string& text) { files.decimal_mark = text[0]; },
+           "In CSV numbers")
+        ->check(CLI::IsMember({".", ","}))
+        ->group(group);
+    app.add_option_function<std::string>(
+           "--date-order",
+           [&files](const std::string& text) {
+             files.date_order = text == "dmy" ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
+           },
+           "How to read 01/02/2024")
+        ->check(CLI::IsMember({"dmy", "mdy"}))
+        ->group(group);
+    app.add_option("--null", files.null_text, "CSV text that means null, in text columns too")
+        ->group(group);
+  }
+
+  void AddRead() {
+    CLI::App& app = AddReport("read", "Print a table's rows", RunRead,
+                              {"table", "csv", "json", "jsonl", "parquet"});
+    Query& query = arguments_.query;
+    app.add_option("--as-of", query.as_of, "As it was at an instant, date or timestamp")
+        ->type_name("TIME");
+    app.add_option("--since", query.since, "Only rows written after this time, or 'earliest'")
+        ->type_name("TIME");
+    app.add_option("--until", query.until, "With --since: up to and including this time")
+        ->type_name("TIME");
+    app.add_flag("--read-optimized", query.read_optimized, "Base files only, without their logs");
+    app.add_flag("--changes", query.changes,
+                 "Each insert, update and delete, with the row before and after");
+    app.add_option("--columns", arguments_.columns, "Only these columns");
+    app.add_option("--where", arguments_.where, "Only rows that meet this condition")
+        ->type_name("SQL");
+    app.add_flag("--meta", arguments_.with_meta, "Include Hudi's meta columns");
+    app.add_option("--output", arguments_.output,
+                   "Write to this file, in the format that its name implies")
+        ->type_name("PATH");
+  }
+
+  void AddSql() {
+    CLI::App& app = Add("sql", "Run SQL: from -c, a file, standard input or a prompt", RunSql,
+                        {"table", "csv", "json", "jsonl"});
+    CLI::Option* text =
+        app.add_option("-c,--command", arguments_.sql, "The statements")->type_name("SQL");
+    app.add_option("-f,--file", arguments_.sql_file, "A file of statements")->excludes(text);
+    app.add_option("--warehouse", arguments_.warehouse, "The folder of the catalog and new tables")
+        ->envname("PARKA_WAREHOUSE")
+        ->capture_default_str();
+    static const std::map<std::string, Dialect> dialects = {
+        {"spark", Dialect::kSpark}, {"flink", Dialect::kFlink}, {"duckdb", Dialect::kDuckDb}};
+    app.add_option_function<std::string>(
+           "--dialect", [this](const std::string& name) { arguments_.dialect = dialects.at(name); },
+           "By default, spark")
+        ->check(CLI::IsMember(dialects));
+  }
+
+  CLI::App app_{"Parka: Apache Hudi without the JVM", "parka"};
+  Command command_ = nullptr;
+  Arguments arguments_;
+  std::vector<std::string> options_;
+  std::map<Option, std::string> flag_options_;
+  int threads_ = 0;
+  std::string memory_limit_;
+};
+
+int ExitStatus(const std::exception& failure) {
+  const auto* error = dynamic_cast<const Error*>(&failure);
+  if (error != nullptr && error->kind() == ErrorKind::kUsage) return kWrongUsage;
+  return error != nullptr && error->kind() == ErrorKind::kOutcomeUnknown ? kOutcomeUnknown
+                                                                         : kFailed;
+}
+
+}  // namespace
+}  // namespace parka
+
+int main(int count, char** words) {
+  std::setlocale(LC_CTYPE, "C.UTF-8");  // For the width of characters.
+  try {
+    return parka::CommandLine().Run(count, words);
+  } catch (const std::exception& failure) {
+    std::cerr << "error: " << failure.what() << '\n';
+    return parka::ExitStatus(failure);
+  }
+}

@@ -1,0 +1,59 @@
+#include "cli/output.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <filesystem>
+
+#include "base/error.h"
+
+namespace parka {
+namespace {
+
+class StreamOutput : public OutputFile {
+ public:
+  explicit StreamOutput(std::string path) : path_(std::move(path)) {
+    if (path_.empty()) return;
+    // A pipe, a device or a link is written through, not replaced.
+    const std::filesystem::file_status status = std::filesystem::symlink_status(path_);
+    if (!exists(status) || is_regular_file(status))
+      staged_ = absl::StrCat(path_, ".", getpid(), ".tmp");
+    stream_ = std::fopen((staged_.empty() ? path_ : staged_).c_str(), "wbe");
+    if (stream_ == nullptr) FailWriting();
+  }
+
+  ~StreamOutput() override {
+    if (stream_ != stdout) std::fclose(stream_);
+    if (!staged_.empty()) std::remove(staged_.c_str());
+  }
+  StreamOutput(const StreamOutput&) = delete;
+  StreamOutput& operator=(const StreamOutput&) = delete;
+
+  void Append(std::string_view bytes) override {
+    if (std::fwrite(bytes.data(), 1, bytes.size(), stream_) != bytes.size()) FailWriting();
+  }
+
+  void Finish() override {
+    if (std::fflush(stream_) != 0) FailWriting();
+    if (!staged_.empty() && std::rename(staged_.c_str(), path_.c_str()) != 0) FailWriting();
+  }
+
+ private:
+  [[noreturn]] void FailWriting() const {
+    const int code = errno;
+    Fail(ErrorKind::kIo, "can't write ", path_.empty() ? "to standard output" : path_, ": ",
+         std::system_category().message(code));
+  }
+
+  std::string path_;
+  std::string staged_;
+  std::FILE* stream_ = stdout;
+};
+
+}  // namespace
+
+std::unique_ptr<OutputFile> OpenOutput(const std::string& path) {
+  return std::make_unique<StreamOutput>(path);
+}
+
+}  // namespace parka

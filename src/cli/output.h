@@ -1,0 +1,14 @@
+// Where a command's rows go.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "storage/storage.h"
+
+namespace parka {
+
+// Standard output if `path` is empty. A file appears, or is replaced, only when it is finished.
+std::unique_ptr<OutputFile> OpenOutput(const std::string& path);
+
+}  // namespace parka

@@ -1,0 +1,79 @@
+#include "input/column_profile.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <arrow/type.h>
+
+#include "base/text.h"
+#include "input/number_text.h"
+
+namespace parka {
+
+void NumberProfile::Add(std::string_view text, char decimal_mark) {
+  if (!fits_) return;
+  constexpr size_t kSurelyExact = 15;
+  if (text.size() <= kSurelyExact && text[0] != '0' && IsDigits(text)) {
+    whole_digits_ = std::max(whole_digits_, static_cast<int>(text.size()));
+    return;
+  }
+  const auto number = Number::Parse(text, decimal_mark);
+  if (!number) {
+    fits_ = ParseNonFinite(text).has_value();
+    all_finite_ = all_integers_ = false;
+    has_fraction_ = true;
+    return;
+  }
+  // A plus sign or spaces make a telephone number more likely than a quantity.
+  has_code_ = has_code_ || number->has_leading_zero ||
+              (!number->has_fraction && (text[0] == '+' || absl::StrContains(text, ' ')));
+  has_fraction_ = has_fraction_ || number->has_fraction;
+  all_integers_ = all_integers_ && !number->has_fraction && number->ToInteger();
+  all_doubles_ = all_doubles_ && number->ToDouble();
+  whole_digits_ = std::max(whole_digits_, number->whole_digits());
+  scale_ = std::max(scale_, number->scale());
+}
+
+TypePtr NumberProfile::Type() const {
+  constexpr int kPrecision = 38;
+  if (!fits_ || has_code_) return nullptr;
+  if (all_integers_) return arrow::int64();
+  if (all_doubles_ && has_fraction_) return arrow::float64();
+  return all_finite_ && whole_digits_ + scale_ <= kPrecision ? arrow::decimal128(kPrecision, scale_)
+                                                             : nullptr;
+}
+
+void ColumnProfile::Add(std::string_view text) {
+  text = absl::StripAsciiWhitespace(text);
+  has_text = has_text || !text.empty();
+  if (IsNullMarker(text)) return;
+  has_values = true;
+  all_booleans = all_booleans &&
+                 (absl::EqualsIgnoreCase(text, "true") || absl::EqualsIgnoreCase(text, "false"));
+  with_dot.Add(text, '.');
+  with_comma.Add(text, ',');
+  if (with_comma.fits() && first_with_comma.empty() && absl::StrContains(text, ','))
+    first_with_comma = text;
+  for (const DateOrder order : {DateOrder::kDayFirst, DateOrder::kMonthFirst}) {
+    bool& fits = order == DateOrder::kDayFirst ? fits_day_first : fits_month_first;
+    const auto moment = fits ? ParseMoment(text, order) : std::nullopt;
+    fits = moment.has_value();
+    if (!moment) continue;
+    has_time = has_time || moment->has_time;
+    has_nanos = has_nanos || moment->nanos % 1000 != 0;
+    if (moment->is_ambiguous && order == DateOrder::kDayFirst && first_ambiguous_date.empty()) {
+      first_ambiguous_date = text;
+    }
+  }
+}
+
+TypePtr ColumnProfile::Type(const Spelling& spelling) const {
+  if (!has_values) return has_text ? arrow::utf8() : arrow::null();
+  if (all_booleans) return arrow::boolean();
+  if (TypePtr type = numbers(spelling.decimal_mark).Type()) return type;
+  if ((!fits_day_first && !fits_month_first) || has_nanos) return arrow::utf8();
+  return has_time ? arrow::timestamp(arrow::TimeUnit::MICRO, "UTC") : arrow::date32();
+}
+
+}  // namespace parka

@@ -1,0 +1,54 @@
+// What all the values of a text column have in common. No sample is trusted to stand for the rest.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "input/convert.h"
+
+namespace parka {
+
+// Whether values are numbers, when read with one decimal mark.
+class NumberProfile {
+ public:
+  void Add(std::string_view text, char decimal_mark);
+  bool fits() const { return fits_; }
+  // The narrowest of bigint, double and decimal that holds them all exactly, or null. Numbers with
+  // leading zeros are codes, and stay text.
+  TypePtr Type() const;
+
+ private:
+  bool fits_ = true;
+  bool has_code_ = false;
+  bool has_fraction_ = false;
+  bool all_integers_ = true;
+  bool all_doubles_ = true;
+  bool all_finite_ = true;
+  int whole_digits_ = 0;
+  int scale_ = 0;
+};
+
+struct ColumnProfile {
+  void Add(std::string_view text);
+
+  // Null if there are no values at all.
+  TypePtr Type(const Spelling& spelling) const;
+  const NumberProfile& numbers(char decimal_mark) const {
+    return decimal_mark == ',' ? with_comma : with_dot;
+  }
+
+  bool has_text = false;
+  bool has_values = false;  // Other than null markers.
+  bool all_booleans = true;
+  NumberProfile with_dot;
+  NumberProfile with_comma;
+  std::string first_with_comma;
+  bool fits_day_first = true;
+  bool fits_month_first = true;
+  bool has_time = false;
+  bool has_nanos = false;
+  std::string first_ambiguous_date;
+};
+
+}  // namespace parka

@@ -1,0 +1,33 @@
+// Users' values into a table's types: without loss, or refused.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "base/arrow_util.h"
+#include "input/time_text.h"
+
+namespace parka {
+
+// How a column's source spells its values.
+struct Spelling {
+  char decimal_mark = '.';
+  DateOrder date_order = DateOrder::kUnknown;
+  // In CSV and JSON, bytes are Base64, and a marker such as NA is null outside text columns.
+  bool is_text_file = false;
+  // SQL assigns as Spark does: it rounds to a decimal's scale and truncates to an integer, calling
+  // this each time; it takes the nearest float; and struct fields may go by position.
+  std::function<void(const std::string& column)> on_sql_rounding;
+};
+
+// Throws BadValue for the first row that doesn't fit.
+ArrayPtr ConvertColumn(const ArrayPtr& values, const arrow::Field& target,
+                       const Spelling& spelling);
+
+// The type that a new table gives a column of `type`. Throws if Hudi has none.
+TypePtr StorableType(const TypePtr& type, const std::string& column);
+
+bool IsNullMarker(std::string_view text);
+
+}  // namespace parka

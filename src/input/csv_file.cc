@@ -1,0 +1,225 @@
+#include <algorithm>
+#include <set>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/strip.h>
+#include <arrow/array.h>
+#include <arrow/array/builder_binary.h>
+#include <arrow/csv/api.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/record_batch.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "input/column_profile.h"
+#include "input/csv_layout.h"
+#include "record/columns.h"
+
+namespace parka {
+namespace {
+
+constexpr int32_t kBlockBytes = 1 << 20;
+
+bool IsBlank(std::string_view text) { return absl::StripAsciiWhitespace(text).empty(); }
+
+// Spreadsheets save an empty row as a run of delimiters.
+BatchPtr WithoutBlankRows(const BatchPtr& batch) {
+  std::vector<int32_t> kept;
+  for (int32_t row = 0; row < batch->num_rows(); ++row) {
+    const auto has_text = [&](const ArrayPtr& column) {
+      return !IsBlank(As<arrow::StringArray>(*column).GetView(row));
+    };
+    if (std::ranges::any_of(batch->columns(), has_text)) kept.push_back(row);
+  }
+  return std::ssize(kept) == batch->num_rows() ? batch : TakeRows(batch, kept);
+}
+
+class CsvFile : public UserFile {
+ public:
+  CsvFile(std::string path, FileOptions options, const Destination& destination,
+          const Runtime& runtime)
+      : path_(std::move(path)),
+        options_(std::move(options)),
+        layout_(FindCsvLayout(path_, options_, destination)),
+        profiles_(layout_.names.size()) {
+    // A file with a record that is longer than a block fails, and is then read in larger ones.
+    if (!Profile(runtime).ok()) {
+      CheckRowsAreWhole(path_, layout_);
+      block_bytes_ = kLongestRecord;
+      if (const arrow::Status status = Profile(runtime); !status.ok()) FailReading(status);
+    }
+    ChooseSpellings(destination);
+    arrow::FieldVector fields;
+    for (int i = 0; i < std::ssize(layout_.names); ++i) {
+      const std::string& name = layout_.names[i];
+      if (name.empty() && !profiles_[i].has_text) continue;  // After a trailing delimiter.
+      TypePtr type = profiles_[i].Type(spellings_[i]);
+      // As numbers, the keys 1.1 and 1.10 would become one.
+      if (type->id() == arrow::Type::DOUBLE && IsKey(destination, name)) type = arrow::utf8();
+      fields.push_back(arrow::field(name, type));
+      positions_.push_back(i);
+    }
+    schema_ = arrow::schema(fields);
+  }
+
+  SchemaPtr schema() const override { return schema_; }
+  Spelling SpellingOf(int column) const override { return spellings_[positions_[column]]; }
+
+  BatchStream Read(size_t /*part*/, const std::vector<int>& columns,
+                   const arrow::FieldVector& /*targets*/) const override {
+    std::vector<int> positions;
+    positions.reserve(columns.size());
+    for (const int column : columns) positions.push_back(positions_[column]);
+    return [this, positions, next = OpenRows()]() -> BatchPtr {
+      const arrow::Result<BatchPtr> batch = next();
+      if (!batch.ok()) FailReading(batch.status());
+      return *batch ? Unwrap((*batch)->SelectColumns(positions)) : nullptr;
+    };
+  }
+
+  std::string DescribeRow(size_t /*part*/, int64_t row) const override {
+    return absl::StrCat("row ", row + 1, " (line ", LineOfRow(path_, layout_, row), ")");
+  }
+
+ private:
+  using Rows = std::function<arrow::Result<BatchPtr>()>;
+
+  static bool IsKey(const Destination& destination, const std::string& name) {
+    return std::ranges::any_of(destination.key_fields, [&](const std::string& key) {
+      return absl::EqualsIgnoreCase(key, name);
+    });
+  }
+
+  [[noreturn]] void FailReading(const arrow::Status& status) const {
+    Fail(ErrorKind::kInvalidInput, path_, " can't be read as CSV: ", status.message(),
+         ". A record may be ", kLongestRecord >> 20, " MiB long at most");
+  }
+
+  // Every field as text. An empty one is null, unless it is in quotes.
+  Rows OpenRows() const {
+    const auto stream = OpenText(path_);
+    Check(stream->Advance(layout_.data_offset));
+    if (Unwrap(stream->Peek(1)).empty()) return [] { return BatchPtr(); };
+    arrow::csv::ReadOptions read{.use_threads = false, .block_size = block_bytes_};
+    arrow::csv::ParseOptions parse{.delimiter = layout_.delimiter, .newlines_in_values = true};
+    parse.invalid_row_handler = [blank = std::string(" \t\"") +
+                                         layout_.delimiter](const arrow::csv::InvalidRow& row) {
+      const bool is_blank = row.text.find_first_not_of(blank) == std::string_view::npos;
+      return is_blank ? arrow::csv::InvalidRowResult::Skip : arrow::csv::InvalidRowResult::Error;
+    };
+    arrow::csv::ConvertOptions convert{.check_utf8 = false,
+                                       .null_values = {""},
+                                       .strings_can_be_null = true,
+                                       .quoted_strings_can_be_null = false};
+    for (size_t i = 0; i < layout_.names.size(); ++i) {
+      convert.column_types[read.column_names.emplace_back(absl::StrCat(i))] = arrow::utf8();
+    }
+    return [this, reader = arrow::csv::StreamingReader::Make(
+                      arrow::io::default_io_context(), stream, read, parse,
+                      convert)]() -> arrow::Result<BatchPtr> {
+      ARROW_RETURN_NOT_OK(reader);
+      ARROW_ASSIGN_OR_RAISE(const BatchPtr batch, (*reader)->Next());
+      return batch ? Tidy(WithoutBlankRows(batch)) : nullptr;
+    };
+  }
+
+  BatchPtr Tidy(const BatchPtr& batch) const {
+    if (!layout_.is_padded && !options_.null_text) return batch;
+    std::vector<ArrayPtr> columns;
+    for (const ArrayPtr& column : batch->columns()) {
+      arrow::StringBuilder builder;
+      const bool is_padded = layout_.is_padded && !columns.empty();
+      for (std::string_view text : TextViews(*column)) {
+        const bool was_only_padding = is_padded && absl::ConsumePrefix(&text, " ") && text.empty();
+        const bool is_null =
+            text.data() == nullptr || was_only_padding || text == options_.null_text;
+        Check(is_null ? builder.AppendNull() : builder.Append(text));
+      }
+      columns.push_back(Unwrap(builder.Finish()));
+    }
+    return MakeBatch(batch->schema(), batch->num_rows(), std::move(columns));
+  }
+
+  arrow::Status Profile(const Runtime& runtime) {
+    const Rows next = OpenRows();
+    bool may_end_in_quotes = false;
+    while (true) {
+      ARROW_ASSIGN_OR_RAISE(const BatchPtr batch, next());
+      if (!batch) break;
+      if (batch->num_rows() == 0) continue;
+      runtime.ForEach(profiles_.size(), [&](size_t i) {
+        for (const std::string_view text : TextViews(*batch->column(static_cast<int>(i))))
+          profiles_[i].Add(text);
+      });
+      const auto& last = As<arrow::StringArray>(*batch->columns().back());
+      may_end_in_quotes =
+          last.GetView(batch->num_rows() - 1).find_first_of("\r\n") != std::string_view::npos;
+    }
+    // Arrow takes an unclosed quote in the last column to run to the end, swallowing the rows.
+    if (may_end_in_quotes) CheckRowsAreWhole(path_, layout_);
+    return arrow::Status::OK();
+  }
+
+  // Each column follows its own values where they allow only one reading, and otherwise the rest
+  // of the file. A date that stays ambiguous is refused when it is converted.
+  void ChooseSpellings(const Destination& destination) {
+    std::set<char> marks;
+    std::set<DateOrder> orders;
+    std::vector<std::optional<char>> own_marks(profiles_.size());
+    spellings_.resize(profiles_.size(), {.date_order = options_.date_order, .is_text_file = true});
+    std::vector<bool> is_text(profiles_.size());
+    for (size_t i = 0; i < profiles_.size(); ++i) {
+      const ColumnProfile& profile = profiles_[i];
+      const TypePtr declared =
+          destination.columns ? TypeOfField(*destination.columns, layout_.names[i]) : nullptr;
+      is_text[i] = declared && declared->id() == arrow::Type::STRING;
+      if (is_text[i]) continue;
+      // Between commas, "1,5" is more likely a list than a number, unless the table says otherwise.
+      const bool needs_comma = profile.with_comma.fits() && !profile.first_with_comma.empty() &&
+                               (declared || layout_.delimiter != ',');
+      if (profile.with_dot.fits() ? !profile.with_comma.fits() : needs_comma) {
+        marks.insert(own_marks[i].emplace(profile.with_dot.fits() ? '.' : ','));
+      }
+      if (options_.date_order == DateOrder::kUnknown &&
+          profile.fits_day_first != profile.fits_month_first) {
+        orders.insert(spellings_[i].date_order =
+                          profile.fits_day_first ? DateOrder::kDayFirst : DateOrder::kMonthFirst);
+      }
+    }
+    if (marks.empty() && layout_.delimiter == ',') marks = {'.'};
+    for (size_t i = 0; i < profiles_.size(); ++i) {
+      const ColumnProfile& profile = profiles_[i];
+      if (orders.size() == 1 && !profile.first_ambiguous_date.empty())
+        spellings_[i].date_order = *orders.begin();
+      std::optional<char> mark = options_.decimal_mark ? options_.decimal_mark : own_marks[i];
+      const bool fits_both = profile.with_dot.fits() && profile.with_comma.fits();
+      if (!mark && fits_both && marks.size() == 1) mark = *marks.begin();
+      if (!mark && fits_both && !is_text[i] && !profile.first_with_comma.empty()) {
+        Fail(ErrorKind::kInvalidInput, path_, ", column ", layout_.names[i], ": the comma in ",
+             Quoted(profile.first_with_comma),
+             " may mark decimals or thousands. Say which with --decimal-mark , or .");
+      }
+      spellings_[i].decimal_mark = mark.value_or('.');
+    }
+  }
+
+  std::string path_;
+  FileOptions options_;
+  CsvLayout layout_;
+  int32_t block_bytes_ = kBlockBytes;
+  std::vector<ColumnProfile> profiles_;
+  std::vector<Spelling> spellings_;
+  // For each column of the schema, its place among the file's fields.
+  std::vector<int> positions_;
+  SchemaPtr schema_;
+};
+
+}  // namespace
+
+std::unique_ptr<UserFile> OpenCsvFile(const std::string& path, const FileOptions& options,
+                                      const Destination& destination, const Runtime& runtime) {
+  return std::make_unique<CsvFile>(path, options, destination, runtime);
+}
+
+}  // namespace parka

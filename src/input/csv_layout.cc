@@ -1,0 +1,208 @@
+#include "input/csv_layout.h"
+
+#include <algorithm>
+#include <map>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <arrow/buffer.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/type.h>
+#include <arrow/util/utf8.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace parka {
+namespace {
+
+constexpr size_t kMostTitleRecords = 100;
+
+struct Record {
+  std::vector<std::string> fields;
+  int64_t line = 0;
+  int64_t next_line = 0;
+  int64_t next_offset = 0;
+  bool ends_in_quotes = false;
+
+  int64_t filled() const {
+    return std::ranges::count_if(fields, [](const std::string& field) {
+      return !absl::StripAsciiWhitespace(field).empty();
+    });
+  }
+};
+
+// Splits records slowly, but knows their lines. Arrow reads the rows themselves.
+class RecordScanner {
+ public:
+  RecordScanner(const std::string& path, char delimiter)
+      : stream_(OpenText(path)), delimiter_(delimiter) {}
+
+  std::optional<Record> Next() {
+    if (Peek() < 0) return std::nullopt;
+    Record record{.fields = {""}, .line = line_};
+    const int64_t start = offset_;
+    bool at_start = true;
+    bool& quoted = record.ends_in_quotes;
+    for (int next = Peek(); next >= 0 && offset_ - start <= kLongestRecord; next = Peek()) {
+      const char byte = Take();
+      const bool ends_line = byte == '\n' || (byte == '\r' && Peek() != '\n');
+      if (ends_line) ++line_;
+      if (byte == '"' && (at_start || (quoted && Peek() != '"'))) {
+        quoted = at_start;
+      } else if (quoted) {
+        record.fields.back() += byte == '"' ? Take() : byte;
+      } else if (ends_line) {
+        break;
+      } else if (byte == delimiter_) {
+        record.fields.emplace_back();
+      } else if (byte != '\r') {
+        record.fields.back() += byte;
+      }
+      at_start = byte == delimiter_ && !quoted;
+    }
+    record.next_line = line_;
+    record.next_offset = offset_;
+    return record;
+  }
+
+ private:
+  int Peek() {
+    if (rest_.empty()) {
+      chunk_ = Unwrap(stream_->Read(64 << 10));
+      rest_ = std::string_view(*chunk_);
+    }
+    return rest_.empty() ? -1 : static_cast<unsigned char>(rest_[0]);
+  }
+
+  char Take() {
+    const char byte = rest_[0];
+    rest_.remove_prefix(1);
+    ++offset_;
+    return byte;
+  }
+
+  std::shared_ptr<arrow::io::InputStream> stream_;
+  char delimiter_;
+  BufferPtr chunk_;
+  std::string_view rest_;
+  int64_t offset_ = 0;
+  int64_t line_ = 1;
+};
+
+struct Candidate {
+  char delimiter = ',';
+  Record header;
+  // Compared in this order.
+  int64_t known_names = -1;
+  int64_t fields = 0;
+};
+
+Candidate BestHeader(const std::string& path, char delimiter,
+                     const std::vector<std::string>& known) {
+  std::vector<Record> records;
+  std::map<size_t, int> widths;
+  RecordScanner scanner(path, delimiter);
+  for (auto record = scanner.Next(); record && records.size() < kMostTitleRecords;
+       record = scanner.Next()) {
+    if (record->filled() == 0) continue;
+    ++widths[record->fields.size()];
+    records.push_back(*std::move(record));
+  }
+  if (records.empty()) return {};
+  const auto known_in = [&](const Record& record) {
+    return std::ranges::count_if(record.fields, [&](const std::string& field) {
+      return std::ranges::any_of(known, [&](const std::string& name) {
+        return absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(field), name);
+      });
+    });
+  };
+  const size_t usual_width = std::ranges::max_element(widths, {}, [](const auto& entry) {
+                               return std::pair(entry.second, entry.first);
+                             })->first;
+  // A title may mention a column too, or be padded with delimiters, but it fills fewer fields.
+  const auto rank = [&](const Record& record) {
+    const bool is_full = 2 * record.filled() > static_cast<int64_t>(usual_width);
+    return std::pair(known_in(record), is_full);
+  };
+  const Record& header = *std::ranges::max_element(records, {}, rank);
+  return {delimiter, header, known_in(header),
+          header.fields.size() == usual_width ? header.filled() : 0};
+}
+
+// Calls `visit` with each record after the header that has any text, until it returns false.
+template <typename Visit>
+void ForEachRow(const std::string& path, const CsvLayout& layout, const Visit& visit) {
+  RecordScanner scanner(path, layout.delimiter);
+  while (const auto record = scanner.Next()) {
+    if (record->line >= layout.data_line && (record->filled() > 0 || record->ends_in_quotes) &&
+        !visit(*record))
+      return;
+  }
+}
+
+}  // namespace
+
+CsvLayout FindCsvLayout(const std::string& path, const FileOptions& options,
+                        const Destination& destination) {
+  const std::vector<std::string> known =
+      destination.columns ? destination.columns->field_names() : destination.key_fields;
+  Candidate best;
+  for (const char delimiter :
+       options.delimiter ? std::string(1, *options.delimiter) : std::string(",;\t|")) {
+    Candidate candidate = BestHeader(path, delimiter, known);
+    if (std::tie(candidate.known_names, candidate.fields) >
+        std::tie(best.known_names, best.fields)) {
+      best = std::move(candidate);
+    }
+  }
+  if (best.known_names < 0) {
+    Fail(ErrorKind::kInvalidInput, path,
+         " is empty. A CSV file needs a header that names its columns");
+  }
+  const std::vector<std::string>& fields = best.header.fields;
+  CsvLayout layout{.delimiter = best.delimiter,
+                   .data_offset = best.header.next_offset,
+                   .data_line = best.header.next_line};
+  layout.is_padded = fields.size() > 1 && !fields[0].starts_with(' ') &&
+                     std::all_of(fields.begin() + 1, fields.end(),
+                                 [](const std::string& field) { return field.starts_with(' '); });
+  arrow::util::InitializeUTF8();
+  for (const std::string& field : fields) {
+    if (!arrow::util::ValidateUTF8(field) || absl::StrContains(field, '\0')) {
+      Fail(ErrorKind::kInvalidInput, path, ", line ", best.header.line,
+           ": the header is not UTF-8 text. Save the file as UTF-8 CSV, JSON Lines or Parquet");
+    }
+    layout.names.emplace_back(absl::StripAsciiWhitespace(field));
+  }
+  return layout;
+}
+
+int64_t LineOfRow(const std::string& path, const CsvLayout& layout, int64_t row) {
+  int64_t line = layout.data_line;
+  ForEachRow(path, layout, [&](const Record& record) {
+    line = record.line;
+    return row-- > 0;
+  });
+  return line;
+}
+
+void CheckRowsAreWhole(const std::string& path, const CsvLayout& layout) {
+  int64_t row = 0;
+  ForEachRow(path, layout, [&](const Record& record) {
+    const std::string where = absl::StrCat(path, ", row ", ++row, " (line ", record.line, ")");
+    if (record.ends_in_quotes) {
+      Fail(ErrorKind::kInvalidInput, where, ": a quote is opened and not closed within ",
+           kLongestRecord >> 20, " MiB. Close it, and double any quote inside a value");
+    }
+    if (record.fields.size() != layout.names.size()) {
+      Fail(ErrorKind::kInvalidInput, where, " has ", record.fields.size(),
+           " fields, but the header has ", layout.names.size(),
+           ". Correct or remove the line, and quote any value that holds ",
+           Quoted({&layout.delimiter, 1}));
+    }
+    return true;
+  });
+}
+
+}  // namespace parka

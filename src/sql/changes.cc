@@ -1,0 +1,129 @@
+#include "sql/changes.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "input/convert.h"
+#include "record/columns.h"
+#include "sql/dialect/translate.h"
+
+namespace parka {
+namespace {
+
+int ColumnNamed(const arrow::Schema& columns, const std::string& name, std::set<int>& seen) {
+  const int index = FindField(columns.fields(), name);
+  if (index < 0) {
+    Fail(ErrorKind::kInvalidInput, "the table has no column ", Quoted(name), " to write. It has ",
+         JoinList(columns.field_names(), ", "), ".", Suggestion(name, columns.field_names()));
+  }
+  if (!seen.insert(index).second)
+    Fail(ErrorKind::kInvalidInput, "the column ", name, " is given twice");
+  return index;
+}
+
+// `sources` gives each target's place among the query's columns, or -1 for null.
+WriteInput InputOf(const Rows& rows, const SchemaPtr& targets, const std::vector<int>& sources,
+                   const Runtime& runtime) {
+  const auto warned = std::make_shared<std::set<std::string>>();
+  const Spelling spelling{.on_sql_rounding = [warned, &runtime](const std::string& column) {
+    if (warned->insert(column).second)
+      runtime.warn("values were rounded or truncated to fit the column " + column);
+  }};
+  const BatchStream converted = [=]() -> BatchPtr {
+    const BatchPtr batch = rows.batches();
+    if (!batch) return nullptr;
+    std::vector<ArrayPtr> columns;
+    for (int i = 0; i < targets->num_fields(); ++i) {
+      const ArrayPtr values =
+          sources[i] < 0 ? Nulls(arrow::null(), batch->num_rows()) : batch->column(sources[i]);
+      columns.push_back(ConvertColumn(values, *targets->field(i), spelling));
+    }
+    return MakeBatch(targets, batch->num_rows(), std::move(columns));
+  };
+  return {1, [converted](size_t) { return converted; },
+          [](size_t, int64_t row) { return absl::StrCat("row ", row + 1); }};
+}
+
+void CheckAssignable(const TableConfig& config, const arrow::Schema& columns, int column) {
+  for (const auto* fields : {&config.key_fields, &config.partition_fields}) {
+    if (std::ranges::none_of(*fields, [&](const std::string& field) {
+          return RootColumnOf(columns, field) == column;
+        }))
+      continue;
+    Fail(ErrorKind::kUnsupported, "UPDATE can't set ", columns.field(column)->name(),
+         ", which is part of the ", fields == &config.key_fields ? "key" : "partition",
+         ". Insert the new rows and delete the old ones");
+  }
+}
+
+}  // namespace
+
+WriteSummary RunInsert(const Insert& statement, const ChangeContext& context) {
+  Options options = context.options;
+  if (options.Has(Option::kSqlInsertOperation))
+    options.Set(Option::kOperation, options.Text(Option::kSqlInsertOperation));
+  context.table.CheckWrite(options);
+  const SchemaPtr columns = context.table.snapshot().schema->data;
+  const Rows rows = context.engine.Query(
+      "SELECT * FROM (" + Translate(statement.query, context.dialect) + ")", &context.table);
+
+  // `SELECT *` from another table brings its meta columns.
+  std::vector<int> given;
+  for (int i = 0; i < rows.schema->num_fields(); ++i) {
+    if (!IsMetaColumn(rows.schema->field(i)->name())) given.push_back(i);
+  }
+  const std::vector<std::string> names =
+      statement.columns.empty() ? columns->field_names() : statement.columns;
+  if (rows.schema->num_fields() == std::ssize(names)) {
+    given.resize(names.size());
+    std::iota(given.begin(), given.end(), 0);
+  }
+  if (given.size() != names.size()) {
+    Fail(ErrorKind::kInvalidInput, "the rows have ", given.size(), " values, but ", names.size(),
+         " are needed: ", JoinList(names, ", "));
+  }
+  std::vector<int> sources(columns->num_fields(), -1);
+  std::set<int> seen;
+  for (size_t i = 0; i < names.size(); ++i)
+    sources[ColumnNamed(*columns, names[i], seen)] = given[i];
+  return context.table.Write(InputOf(rows, columns, sources, context.runtime), options);
+}
+
+WriteSummary RunChangeRows(const ChangeRows& statement, const ChangeContext& context) {
+  const bool is_update = !statement.assignments.empty();
+  Options options = context.options;
+  options.Set(Option::kOperation, is_update ? "upsert" : "delete");
+  const auto rows = [&](const Table& table) {
+    const SchemaPtr columns = table.snapshot().schema->data;
+    arrow::FieldVector targets = is_update ? columns->fields() : arrow::FieldVector();
+    for (const char* name : {kRecordKeyColumn, kPartitionColumn})
+      targets.push_back(arrow::field(name, arrow::utf8(), false));
+    std::vector<std::string> values;
+    for (const FieldPtr& target : targets)
+      values.push_back(QuoteName(statement.alias) + "." + QuoteName(target->name()));
+    std::set<int> seen;
+    for (const auto& [name, value] : statement.assignments) {
+      const int column = ColumnNamed(*columns, name, seen);
+      CheckAssignable(table.config(), *columns, column);
+      values[column] = "(" + Translate(value, context.dialect) + ")";
+    }
+    const std::string query = absl::StrCat(
+        "SELECT ", JoinList(values, ", "), " FROM hudi_scan(", QuoteText(table.path()), ") AS ",
+        QuoteName(statement.alias),
+        statement.where.empty() ? ""
+                                : " WHERE (" + Translate(statement.where, context.dialect) + ")");
+    std::vector<int> sources(targets.size());
+    std::iota(sources.begin(), sources.end(), 0);
+    return InputOf(context.engine.Query(query, &table), arrow::schema(targets), sources,
+                   context.runtime);
+  };
+  return context.table.Change(rows, options);
+}
+
+}  // namespace parka

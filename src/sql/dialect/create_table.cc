@@ -1,0 +1,135 @@
+// CREATE TABLE, in Spark's form and in Flink's.
+#include <algorithm>
+
+#include <absl/strings/match.h>
+#include <arrow/type.h>
+#include <arrow/util/key_value_metadata.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "sql/dialect/statement.h"
+#include "sql/dialect/types.h"
+
+namespace parka {
+namespace {
+
+void SetPrimaryKey(std::vector<std::string> columns, TokenCursor& cursor, CreateTable& table) {
+  if (!table.primary_key.empty()) {
+    Fail(ErrorKind::kInvalidInput,
+         "PRIMARY KEY is given twice. For several columns, use PRIMARY KEY (a, b)");
+  }
+  table.primary_key = std::move(columns);
+  cursor.Accept("NOT ENFORCED");
+}
+
+void ParseColumn(const std::string& name, TokenCursor& cursor, CreateTable& table) {
+  if (cursor.Sees("AS"))
+    Fail(ErrorKind::kUnsupported, "the computed column ", name, " isn't supported. Leave it out");
+  FieldPtr field = arrow::field(name, ParseType(cursor));
+  while (!cursor.at_end() && !cursor.Sees(",")) {
+    if (cursor.Accept("NOT NULL")) {
+      field = field->WithNullable(false);
+    } else if (cursor.Accept("COMMENT")) {
+      field = field->WithMetadata(arrow::key_value_metadata({"comment"}, {cursor.String()}));
+    } else if (cursor.Accept("PRIMARY KEY")) {
+      SetPrimaryKey({name}, cursor, table);
+    } else if (!cursor.Accept("NULL")) {
+      cursor.FailExpecting("a comma, NOT NULL, COMMENT or PRIMARY KEY");
+    }
+  }
+  table.columns.push_back(field);
+}
+
+void ParseColumns(Tokens list, CreateTable& table) {
+  TokenCursor cursor(list);
+  do {
+    if (cursor.Accept("CONSTRAINT")) cursor.Name();
+    if (cursor.Accept("PRIMARY KEY")) {
+      SetPrimaryKey(ParseNames(cursor.Bracketed()), cursor, table);
+    } else if (cursor.Accept("WATERMARK FOR")) {
+      cursor.Until({","});  // It only times Flink's windows.
+    } else {
+      ParseColumn(cursor.Name("a column"), cursor, table);
+    }
+  } while (cursor.Accept(","));
+  cursor.ExpectEnd();
+}
+
+// Spark may declare a column here, with its type.
+void ParsePartitions(Tokens list, CreateTable& table) {
+  TokenCursor cursor(list);
+  do {
+    table.partition_by.push_back(cursor.Name("a column"));
+    if (!cursor.at_end() && !cursor.Sees(","))
+      ParseColumn(table.partition_by.back(), cursor, table);
+  } while (cursor.Accept(","));
+}
+
+void ParseOptions(Tokens list, KeyValues& options) {
+  for (TokenCursor cursor(list); !cursor.at_end(); cursor.Accept(",")) {
+    TokenCursor entry(cursor.Until({","}));
+    Tokens key = entry.Until({"="});
+    Tokens value = entry.Accept("=") ? entry.rest() : Tokens();
+    if (value.empty() && key.size() > 1 && !key.back().Is(".") && key.back().follows_space) {
+      value = key.last(1);  // Spark lets the = be left out.
+      key = key.first(key.size() - 1);
+    }
+    if (key.empty() || value.empty()) TokenCursor(key).FailExpecting("an option, as key = 'value'");
+    if (value.size() > 1 && value[0].kind == Token::Kind::kString)
+      TokenCursor(value.subspan(1)).FailExpecting("a comma");
+    options.emplace_back(ParseSettingText(key), ParseSettingText(value));
+  }
+}
+
+std::optional<std::string> TakeOption(KeyValues& options, std::string_view key) {
+  const auto found = std::ranges::find_if(
+      options, [&](const auto& option) { return absl::EqualsIgnoreCase(option.first, key); });
+  if (found == options.end()) return std::nullopt;
+  std::string value = found->second;
+  options.erase(found);
+  return value;
+}
+
+}  // namespace
+
+CreateTable ParseCreateTable(TokenCursor& cursor) {
+  CreateTable table;
+  table.if_not_exists = cursor.Accept("IF NOT EXISTS");
+  table.name = ParseTableName(cursor);
+  if (cursor.Sees("(")) ParseColumns(cursor.Bracketed(), table);
+  std::string provider;
+  while (!cursor.at_end()) {
+    if (cursor.Accept("USING")) {
+      provider = cursor.Name();
+      while (cursor.Accept(".")) provider = cursor.Name();  // org.apache.hudi
+    } else if (cursor.Accept("PARTITIONED BY")) {
+      ParsePartitions(cursor.Bracketed(), table);
+    } else if (cursor.Accept("TBLPROPERTIES") || cursor.Accept("OPTIONS") ||
+               cursor.Accept("WITH")) {
+      ParseOptions(cursor.Bracketed(), table.options);
+    } else if (cursor.Accept("LOCATION")) {
+      table.location = cursor.String();
+    } else if (cursor.Accept("COMMENT")) {
+      cursor.String();
+    } else if (cursor.Sees("AS") || cursor.Sees("LIKE")) {
+      Fail(ErrorKind::kUnsupported,
+           "CREATE TABLE AS and LIKE aren't supported. Declare the columns, then use INSERT INTO");
+    } else {
+      cursor.FailExpecting("USING, PARTITIONED BY, LOCATION, TBLPROPERTIES or WITH");
+    }
+  }
+  if (const auto connector = TakeOption(table.options, "connector")) {
+    provider = *connector;
+    table.is_flink = true;
+  }
+  if (const auto path = TakeOption(table.options, "path")) table.location = *path;
+  if (!absl::EqualsIgnoreCase(provider, "hudi")) {
+    Fail(ErrorKind::kUnsupported,
+         provider.empty() ? "the table has no format"
+                          : "the format " + Quoted(provider) + " isn't supported",
+         ". Add USING hudi, or WITH ('connector' = 'hudi')");
+  }
+  return table;
+}
+
+}  // namespace parka

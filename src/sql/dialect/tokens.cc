@@ -1,0 +1,258 @@
+#include "sql/dialect/tokens.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "format/utf16.h"
+
+namespace parka {
+namespace {
+
+using Kind = Token::Kind;
+
+bool IsWordLetter(char letter) {
+  return absl::ascii_isalnum(letter) || letter == '_' || !absl::ascii_isascii(letter);
+}
+
+size_t NumberLength(std::string_view text) {
+  size_t size = 0;
+  for (bool has_point = false; size < text.size(); ++size) {
+    const char letter = text[size];
+    const bool is_exponent_sign = (letter == '-' || letter == '+') &&
+                                  absl::ascii_tolower(text[size - 1]) == 'e' &&
+                                  size + 1 < text.size() && absl::ascii_isdigit(text[size + 1]);
+    if (letter == '.' ? std::exchange(has_point, true) : !IsWordLetter(letter) && !is_exponent_sign)
+      break;
+  }
+  return size;
+}
+
+// Spark's escapes. `text` follows the backslash. Returns how much of it was used.
+size_t AppendEscape(std::string_view text, std::string& out) {
+  const auto unit_at = [&](size_t at) -> std::optional<char16_t> {
+    uint32_t unit = 0;
+    if (text.size() < at + 5 || text[at] != 'u' ||
+        !absl::SimpleHexAtoi(text.substr(at + 1, 4), &unit))
+      return std::nullopt;
+    return static_cast<char16_t>(unit);
+  };
+  if (const auto unit = unit_at(0)) {
+    const auto partner = *unit >= 0xD800 && *unit < 0xDC00 && text.substr(5).starts_with('\\')
+                             ? unit_at(6)
+                             : std::nullopt;
+    out += FromUtf16(partner ? std::u16string{*unit, *partner} : std::u16string{*unit});
+    return partner ? 11 : 5;
+  }
+  const std::string_view octal = text.substr(0, 3);
+  if (octal.size() == 3 && octal[0] <= '1' &&
+      octal.find_first_not_of("01234567") == std::string_view::npos) {
+    out += static_cast<char>(std::stoi(std::string(octal), nullptr, 8));
+    return 3;
+  }
+  constexpr std::string_view kLetters = "0bnrtZ";
+  constexpr std::string_view kControls("\0\b\n\r\t\x1A", 6);
+  if (text[0] == '%' || text[0] == '_') out += '\\';  // Kept for LIKE.
+  const size_t control = kLetters.find(text[0]);
+  out += control < kLetters.size() ? kControls[control] : text[0];
+  return 1;
+}
+
+size_t WordCount(std::string_view words) { return std::ranges::count(words, ' ') + 1; }
+
+}  // namespace
+
+bool Token::Is(std::string_view text) const {
+  return (kind == Kind::kWord || kind == Kind::kSymbol) && absl::EqualsIgnoreCase(value, text);
+}
+
+void ScriptReader::Advance(size_t size) {
+  line_ += static_cast<int>(std::ranges::count(rest_.substr(0, size), '\n'));
+  rest_.remove_prefix(std::min(size, rest_.size()));
+}
+
+bool ScriptReader::SkipSpaceAndComments() {
+  const size_t before = rest_.size();
+  while (!rest_.empty()) {
+    if (absl::ascii_isspace(rest_[0])) {
+      Advance(1);
+    } else if (rest_.starts_with("--")) {
+      Advance(rest_.find('\n'));
+    } else if (rest_.starts_with("/*")) {
+      size_t end = 2;
+      for (int depth = 1; depth > 0; end += 2) {
+        end =
+            std::min(rest_.find("*/", end), rest_.substr(0, rest_.find("*/", end)).find("/*", end));
+        if (end == std::string_view::npos)
+          Fail(ErrorKind::kInvalidInput, "a comment is not closed. End it with */");
+        depth += rest_[end] == '/' ? 1 : -1;
+      }
+      if (rest_.starts_with("/*+") &&
+          absl::StrContainsIgnoreCase(rest_.substr(0, end), "OPTIONS")) {
+        Fail(ErrorKind::kUnsupported,
+             "OPTIONS hints aren't supported. Use SET, or hudi_scan's arguments");
+      }
+      Advance(end);
+    } else {
+      break;
+    }
+  }
+  return rest_.size() < before;
+}
+
+size_t ScriptReader::ScanQuoted(size_t start, bool has_escapes, std::string& value) const {
+  const char quote = rest_[start];
+  for (size_t at = start + 1; at < rest_.size(); ++at) {
+    if (has_escapes && rest_[at] == '\\' && at + 1 < rest_.size()) {
+      at += AppendEscape(rest_.substr(at + 1), value);
+    } else if (rest_[at] != quote) {
+      value += rest_[at];
+    } else if (at + 1 < rest_.size() && rest_[at + 1] == quote) {
+      value += rest_[++at];
+    } else {
+      return at + 1;
+    }
+  }
+  Fail(ErrorKind::kInvalidInput, "the quote that begins ", Quoted(rest_.substr(start, 20)),
+       " is not closed");
+}
+
+Token ScriptReader::NextToken() {
+  Token token{.kind = Kind::kSymbol, .line = line_};
+  const bool is_spark = dialect_ == Dialect::kSpark;
+  const char first = rest_[0];
+  const char second = rest_.size() > 1 ? rest_[1] : ' ';
+  const char prefix = second == '\'' ? absl::ascii_tolower(first) : ' ';
+  size_t size = 1;
+  if (first == '\'' || first == '"' || first == '`') {
+    token.kind = first == '\'' || (first == '"' && is_spark) ? Kind::kString : Kind::kQuotedName;
+    size = ScanQuoted(0, is_spark && token.kind == Kind::kString, token.value);
+  } else if (prefix == (is_spark ? 'r' : 'e')) {
+    token.kind = Kind::kString;  // Spark's raw string, or DuckDB's with escapes.
+    size = ScanQuoted(1, !is_spark, token.value);
+  } else if (dialect_ == Dialect::kDuckDb && rest_.starts_with("$$")) {
+    const size_t end = rest_.find("$$", 2);
+    if (end == std::string_view::npos) Fail(ErrorKind::kInvalidInput, "a $$ string is not closed");
+    token = {Kind::kString, std::string(rest_.substr(2, end - 2)), "", line_};
+    size = end + 2;
+  } else {
+    if (absl::ascii_isdigit(first) || (first == '.' && absl::ascii_isdigit(second))) {
+      token.kind = Kind::kNumber;
+      size = NumberLength(rest_);
+    } else if (IsWordLetter(first)) {
+      token.kind = Kind::kWord;
+      size = std::ranges::find_if_not(rest_, IsWordLetter) - rest_.begin();
+    } else if (rest_.starts_with("<=>")) {
+      size = 3;
+    }
+    token.value = rest_.substr(0, size);
+  }
+  token.raw = rest_.substr(0, size);
+  Advance(size);
+  return token;
+}
+
+std::vector<Token> ScriptReader::NextStatement() {
+  std::vector<Token> tokens;
+  int depth = 0;
+  while (true) {
+    const bool follows_space = SkipSpaceAndComments();
+    if (tokens.empty()) statement_line_ = line_;
+    if (rest_.empty()) break;
+    Token token = NextToken();
+    if (token.Is(";")) {
+      if (tokens.empty()) continue;
+      break;
+    }
+    depth += int{token.opens()} - int{token.closes()};
+    if (depth < 0)
+      Fail(ErrorKind::kInvalidInput, "the ", token.value, " on line ", token.line,
+           " closes nothing");
+    if (depth > kMaxSqlNesting)
+      Fail(ErrorKind::kUnsupported, "brackets nest deeper than ", kMaxSqlNesting, " levels");
+    token.follows_space = follows_space;
+    tokens.push_back(std::move(token));
+  }
+  if (depth > 0) Fail(ErrorKind::kInvalidInput, "a bracket is opened and not closed");
+  return tokens;
+}
+
+bool TokenCursor::Sees(std::string_view words) const {
+  size_t at = 0;
+  for (const std::string_view word : absl::StrSplit(words, ' ')) {
+    if (at >= rest_.size() || !rest_[at++].Is(word)) return false;
+  }
+  return true;
+}
+
+bool TokenCursor::Accept(std::string_view words) {
+  if (!Sees(words)) return false;
+  rest_ = rest_.subspan(WordCount(words));
+  return true;
+}
+
+void TokenCursor::Expect(std::string_view words) {
+  if (!Accept(words)) FailExpecting(words);
+}
+
+void TokenCursor::ExpectEnd() const {
+  if (!at_end()) FailExpecting("nothing more");
+}
+
+const Token& TokenCursor::Next(std::string_view expected) {
+  if (at_end()) FailExpecting(expected);
+  return std::exchange(rest_, rest_.subspan(1)).front();
+}
+
+std::string TokenCursor::Name(std::string_view expected) {
+  if (at_end() || !rest_[0].is_name()) FailExpecting(expected);
+  return Next(expected).value;
+}
+
+std::string TokenCursor::String() {
+  if (at_end() || rest_[0].kind != Kind::kString) FailExpecting("text in quotes");
+  return Next("").value;
+}
+
+int TokenCursor::Integer() {
+  int value = 0;
+  if (at_end() || rest_[0].kind != Kind::kNumber || !absl::SimpleAtoi(rest_[0].value, &value))
+    FailExpecting("a whole number");
+  Next("");
+  return value;
+}
+
+Tokens TokenCursor::Bracketed() {
+  if (at_end() || !rest_[0].opens()) FailExpecting("(");
+  size_t end = 1;
+  for (int depth = 1; depth > 0; ++end) {
+    if (end == rest_.size()) FailExpecting("a closing bracket");
+    depth += int{rest_[end].opens()} - int{rest_[end].closes()};
+  }
+  return std::exchange(rest_, rest_.subspan(end)).subspan(1, end - 2);
+}
+
+Tokens TokenCursor::Until(std::initializer_list<std::string_view> stops) {
+  const Tokens start = rest_;
+  while (!at_end() &&
+         std::ranges::none_of(stops, [&](std::string_view stop) { return rest_[0].Is(stop); })) {
+    if (rest_[0].opens()) {
+      Bracketed();
+    } else {
+      Next("");
+    }
+  }
+  return start.first(start.size() - rest_.size());
+}
+
+void TokenCursor::FailExpecting(std::string_view expected) const {
+  Fail(ErrorKind::kInvalidInput, "expected ", expected, ", but found ",
+       at_end() ? "the end" : absl::StrCat(Quoted(rest_[0].raw), " on line ", rest_[0].line));
+}
+
+}  // namespace parka

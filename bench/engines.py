@@ -1,0 +1,141 @@
+"""The engines that the benchmark compares, behind one interface."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from tools.java_hudi import start_spark, write_hudi
+
+PARKA = Path(__file__).resolve().parent.parent / "build" / "release" / "bin" / "parka"
+
+
+@dataclass
+class Measurement:
+    seconds: float
+    peak_bytes: int
+    row: Any = None
+
+
+class Engine(Protocol):
+    name: str
+    has_table_types: bool
+    can_upsert: bool
+
+    def load(self, table: Path, table_type: str, source: Path) -> Measurement: ...
+
+    def upsert(self, table: Path, table_type: str, source: Path) -> Measurement: ...
+
+    def query(self, table: Path, sql: str) -> Measurement:
+        """`sql` reads from `trips`, and gives one row."""
+        ...
+
+
+def run_process(*command: str | Path) -> Measurement:
+    """Times a whole process. The row is its standard output, as JSON."""
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    assert process.stdout and process.stderr
+    output, errors = process.stdout.read(), process.stderr.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    if status != 0:
+        sys.exit(f"{command} failed:\n{errors}")
+    return Measurement(seconds, usage.ru_maxrss * 1024, json.loads(output or "null"))
+
+
+def run_peer(function: str, *arguments: str | Path) -> Measurement:
+    """Leaves out the time that Python takes to start."""
+    process = run_process(sys.executable, "-m", "bench.peers", function, *arguments)
+    return Measurement(process.row[0], process.peak_bytes, process.row[1])
+
+
+class Parka:
+    name = "Parka"
+    has_table_types = True
+    can_upsert = True
+
+    def load(self, table: Path, table_type: str, source: Path) -> Measurement:
+        definition = ["--key=uuid", "--ordering=ts", "--partition-by=city", f"--type={table_type}"]
+        return run_process(PARKA, "write", table, source, *definition)
+
+    def upsert(self, table: Path, table_type: str, source: Path) -> Measurement:
+        return run_process(PARKA, "write", table, source)
+
+    def query(self, table: Path, sql: str) -> Measurement:
+        path = str(table).replace("'", "''")
+        text = f"WITH trips AS (FROM hudi_scan('{path}')) {sql}"
+        result = run_process(PARKA, "sql", "--dialect=duckdb", "--format=jsonl", "-c", text)
+        return Measurement(result.seconds, result.peak_bytes, list(result.row.values()))
+
+
+@dataclass
+class PythonPeer:
+    name: str
+    prefix: str
+    can_upsert: bool
+    has_table_types: bool = False
+
+    def load(self, table: Path, table_type: str, source: Path) -> Measurement:
+        return run_peer(f"{self.prefix}_load", table, source)
+
+    def upsert(self, table: Path, table_type: str, source: Path) -> Measurement:
+        return run_peer(f"{self.prefix}_upsert", table, source)
+
+    def query(self, table: Path, sql: str) -> Measurement:
+        return run_peer(f"{self.prefix}_query", table, sql)
+
+
+class JavaHudi:
+    """Hudi's defaults but for Snappy, in one Spark that has already run each kind of step."""
+
+    name = "Java Hudi"
+    has_table_types = True
+    can_upsert = True
+
+    def __init__(self, scratch: Path, warm_up_rows: Path) -> None:
+        self.spark = start_spark(scratch, "14g", len(os.sched_getaffinity(0)), 200)
+        self.status = Path(f"/proc/{self.spark._jvm.ProcessHandle.current().pid()}/status")
+        for table_type in ("cow", "mor"):
+            table = scratch / f"warm_{table_type}" / "trips"
+            self.load(table, table_type, warm_up_rows)
+            self.upsert(table, table_type, warm_up_rows)
+            self.query(table, "SELECT count(*), sum(fare) FROM trips")
+
+    def load(self, table: Path, table_type: str, source: Path) -> Measurement:
+        return self.write(table, table_type, source, "bulk_insert")
+
+    def upsert(self, table: Path, table_type: str, source: Path) -> Measurement:
+        return self.write(table, table_type, source, "upsert")
+
+    def query(self, table: Path, sql: str) -> Measurement:
+        def run() -> Any:
+            self.spark.read.format("hudi").load(str(table)).createOrReplaceTempView("trips")
+            return list(self.spark.sql(sql).first())
+
+        return self.measure(run)
+
+    def write(self, table: Path, table_type: str, source: Path, operation: str) -> Measurement:
+        options = {
+            "hoodie.datasource.write.operation": operation,
+            "hoodie.datasource.write.table.type": (
+                "MERGE_ON_READ" if table_type == "mor" else "COPY_ON_WRITE"
+            ),
+            "hoodie.datasource.write.recordkey.field": "uuid",
+            "hoodie.datasource.write.partitionpath.field": "city",
+            "hoodie.table.ordering.fields": "ts",
+            "hoodie.parquet.compression.codec": "snappy",
+        }
+        return self.measure(lambda: write_hudi(self.spark.read.parquet(str(source)), table, options))
+
+    def measure(self, step: Callable[[], Any]) -> Measurement:
+        start = time.perf_counter()
+        row = step()
+        seconds = time.perf_counter() - start
+        peak_kibibytes = self.status.read_text().partition("VmHWM:")[2].split()[0]
+        return Measurement(seconds, int(peak_kibibytes) * 1024, row)

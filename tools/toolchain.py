@@ -18,8 +18,9 @@ import sys
 import tarfile
 import tempfile
 import zipfile
+from functools import partial
 from pathlib import Path
-from typing import Callable, NamedTuple
+from typing import Callable, NamedTuple, Sequence
 
 ENVIRONMENT_FILE = Path(__file__).resolve().parent.parent / "environment.yml"
 CACHE = Path(os.environ.get("PARKA_CACHE") or Path.home() / ".cache" / "parka")
@@ -37,6 +38,7 @@ DUCKDB_HEADER_FOLDERS = (
 )
 SPARK_VERSION = "3.5.7"
 HUDI_VERSION = "1.2.0"
+CLANG = ("clangxx=22", "compiler-rt=22")  # For libFuzzer.
 SYSTEM_TRUST_STORE = Path("/etc/ssl/certs/java/cacerts")
 PEERS = ("deltalake==1.7.0", f"duckdb=={DUCKDB_VERSION}")
 
@@ -76,11 +78,11 @@ def short_hash(*words: str) -> str:
     return hashlib.sha256(" ".join(words).encode()).hexdigest()[:12]
 
 
-def fetch_environment(destination: Path, scratch: Path) -> None:
+def fetch_conda(specs: Sequence[str], destination: Path, scratch: Path) -> None:
     run(sys.executable, "-m", "venv", scratch)
     python = scratch / "bin" / "python"
     run(python, "-m", "pip", "--quiet", "install", RATTLER)
-    run(python, "-c", SOLVE_AND_INSTALL, destination, CACHE / "packages", *conda_specs())
+    run(python, "-c", SOLVE_AND_INSTALL, destination, CACHE / "packages", *specs)
 
 
 def fetch_duckdb_headers(destination: Path, scratch: Path) -> None:
@@ -125,7 +127,8 @@ def fetch_peers(destination: Path, scratch: Path) -> None:
 
 
 PARTS = {
-    "env": Part(CACHE / f"env-{short_hash(*conda_specs())}", fetch_environment),
+    "env": Part(CACHE / f"env-{short_hash(*conda_specs())}", partial(fetch_conda, conda_specs())),
+    "clang": Part(CACHE / f"clang-{short_hash(*CLANG)}", partial(fetch_conda, CLANG)),
     "duckdb-headers": Part(CACHE / f"duckdb-headers-{DUCKDB_VERSION}", fetch_duckdb_headers),
     "flights": Part(CACHE / "flights", fetch_flights),
     "java-hudi": Part(CACHE / f"spark-{SPARK_VERSION}-hudi-{HUDI_VERSION}", fetch_java_hudi),

@@ -142,7 +142,8 @@ TableSchema ResolveSchema(const Snapshot& snapshot) {
 
 Snapshot Snapshot::At(TimelinePtr timeline, Cutoff cutoff) {
   Snapshot snapshot{std::move(timeline), std::move(cutoff)};
-  snapshot.schema = std::make_shared<TableSchema>(ResolveSchema(snapshot));
+  const bool is_as_of = snapshot.cutoff.kind == Cutoff::Kind::kRequestedBy;
+  snapshot.schema = std::make_shared<TableSchema>(ResolveSchema(is_as_of ? snapshot : Snapshot{snapshot.timeline}));
   snapshot.rule = std::make_shared<MergeRule>(
       MergeRule::For(snapshot.table().config, *snapshot.schema->stored_type));
   return snapshot;

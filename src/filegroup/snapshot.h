@@ -30,7 +30,7 @@ struct Snapshot {
   std::shared_ptr<const TableSchema> schema;
   std::shared_ptr<const MergeRule> rule;
 
-  // The columns are those of the cutoff's time.
+  // As in Java, an as-of snapshot has the columns of its time, and any other has the newest.
   static Snapshot At(TimelinePtr timeline, Cutoff cutoff = {});
 
   const TableContext& table() const { return timeline->table(); }

@@ -181,12 +181,9 @@ TypePtr Storable(const TypePtr& type, const std::string& column, int depth) {
       return arrow::decimal128(20, 0);
     case Type::FIXED_SIZE_BINARY:
       return arrow::binary();
-    case Type::TIMESTAMP: {
-      const auto& timestamp = As<arrow::TimestampType>(*type);
-      return arrow::timestamp(timestamp.unit() == arrow::TimeUnit::MILLI ? arrow::TimeUnit::MILLI
-                                                                         : arrow::TimeUnit::MICRO,
-                              timestamp.timezone().empty() ? "" : "UTC");
-    }
+    case Type::TIMESTAMP:
+      // Spark can't write to a table that has a column of milliseconds.
+      return arrow::timestamp(arrow::TimeUnit::MICRO, As<arrow::TimestampType>(*type).timezone().empty() ? "" : "UTC");
     case Type::LIST:
       return arrow::list(child("element", type->field(0)->type()));
     case Type::MAP: {

@@ -171,9 +171,7 @@ JavaValue JavaValueAt(const arrow::Array& values, int64_t row) {
               .bytes = DecimalBytes({reinterpret_cast<const char*>(bytes.data()), bytes.size()}),
               .scale = JavaValue::kAvroScale};
     }
-    case arrow::Type::DATE32:
-      return {.kind = Kind::kDate, .integer = IntegerAt(values, row)};
-    default:
+    default:  // A date is an int too: Spark fails on the date branch.
       return {.kind = values.type()->byte_width() == 4 ? Kind::kInt : Kind::kLong,
               .integer = IntegerAt(values, row)};
   }

@@ -1,0 +1,41 @@
+import tarfile
+
+import pytest
+from harness import SHARED, Parka
+
+
+@pytest.fixture
+def parka(tmp_path):
+    return Parka(tmp_path)
+
+
+@pytest.fixture(params=["cow", "mor"])
+def table_type(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (SHARED / "corpus").is_dir():
+        pytest.skip(f"the public test tables are not at {SHARED}")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def corpus(shared, tmp_path_factory):
+    """The folder with `tables` that Java Hudi wrote, and its `expected` answers. Read only."""
+    folder = tmp_path_factory.mktemp("corpus")
+    for kind in ("tables", "expected"):
+        for path in (shared / "corpus").glob(f"{kind}*.tar.xz"):
+            with tarfile.open(path) as archive:
+                archive.extractall(folder / kind, filter="data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def java(tmp_path_factory):
+    from judge import Java
+
+    judge = Java(tmp_path_factory.mktemp("spark"))
+    yield judge
+    judge.spark.stop()

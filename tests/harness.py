@@ -1,0 +1,97 @@
+"""Runs the parka program as a user does."""
+
+import itertools
+import json
+import os
+import re
+import subprocess
+from decimal import Decimal
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAM = ROOT / "build" / "release" / "bin" / "parka"
+SHARED = Path(os.environ.get("PARKA_SHARED", ROOT.parent / "shared"))
+META = [
+    f"_hoodie_{name}"
+    for name in ("commit_time", "commit_seqno", "record_key", "partition_path", "file_name")
+]
+
+
+def json_lines(text):
+    return [json.loads(line, parse_float=Decimal) for line in text.split("\n") if line]
+
+
+def unordered(rows):
+    """Rows in a form that compares exactly, NaN and -0.0 included, in any order."""
+    return sorted(repr(sorted(row.items())) for row in rows)
+
+
+def data_files(table, pattern):
+    return [path for path in Path(table).rglob(pattern) if ".hoodie" not in path.parts]
+
+
+class Summary:
+    def __init__(self, text):
+        self.text = text
+        self.instant = re.search(r"Committed (\d+)", text)[1]
+        found = re.findall(r"(\d+) (inserted|updated|deleted|stale|replaced|already absent)", text)
+        self.counts = {name: int(count) for count, name in found if count != "0"}
+
+
+class Parka:
+    def __init__(self, folder):
+        self.folder = folder
+        self.numbers = itertools.count()
+
+    def start(self, *arguments):
+        command = [PROGRAM, *map(str, arguments)]
+        pipes = dict(stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        return subprocess.Popen(command, cwd=self.folder, text=True, errors="replace", **pipes)
+
+    def run(self, *arguments, status=0):
+        process = self.start(*arguments)
+        output, errors = process.communicate(timeout=300)
+        assert process.returncode == status, errors
+        return subprocess.CompletedProcess(arguments, status, output, errors)
+
+    def fails(self, *arguments, status=1):
+        """Returns the message."""
+        return self.run(*arguments, status=status).stderr
+
+    def file(self, name, content):
+        path = self.folder / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return name
+
+    def parquet(self, rows, schema=None):
+        name = f"input-{next(self.numbers)}.parquet"
+        table = rows if isinstance(rows, pa.Table) else pa.Table.from_pylist(rows, schema)
+        pq.write_table(table, self.folder / name)
+        return name
+
+    def write(self, table, rows, *flags, schema=None):
+        """`rows` is a file's name, an Arrow table or a list of dicts."""
+        source = rows if isinstance(rows, str) else self.parquet(rows, schema)
+        return Summary(self.run("write", table, source, *flags).stderr)
+
+    def arrow(self, table, *flags):
+        output = self.folder / f"output-{next(self.numbers)}.parquet"
+        self.run("read", table, "--output", output, *flags)
+        return pq.read_table(output)
+
+    def rows(self, table, *flags):
+        return self.arrow(table, *flags).to_pylist()
+
+    def report(self, command, table, *flags):
+        return json.loads(self.run(command, table, "--format", "json", *flags).stdout)
+
+    def sql(self, script, *flags):
+        """The rows of all its queries, as tuples."""
+        output = self.run("sql", "--format", "jsonl", "-c", script, *flags).stdout
+        return [tuple(row.values()) for row in json_lines(output)]
+
+    def sql_fails(self, script, *flags):
+        return self.fails("sql", "-c", script, *flags)

@@ -1,0 +1,122 @@
+// Commits under failing storage, odd clocks and other writers.
+#include <algorithm>
+#include <set>
+
+#include <gmock/gmock.h>
+
+#include "base/error.h"
+#include "watched_table.h"
+
+namespace parka {
+namespace {
+
+class Commit : public WatchedTable, public testing::WithParamInterface<const char*> {
+ protected:
+  Commit() { runtime.warn = [](const std::string&) {}; }
+
+  void Reset() {
+    storage->watch = [](const StorageCall&) {};
+    Create(GetParam());
+    Write(Rows(0, 2, 1));
+  }
+
+  // Runs `rival` once, after the next write has planned and before it locks the table.
+  void Interpose(const std::function<void()>& rival) {
+    storage->watch = [rival, is_due = true](const StorageCall& call) mutable {
+      if (call.action == "lock" && std::exchange(is_due, false)) rival();
+    };
+  }
+
+  const Values before = {{0, 1}, {1, 1}};
+  const Values after = {{0, 1}, {1, 2}, {2, 2}};
+};
+
+INSTANTIATE_TEST_SUITE_P(, Commit, testing::Values("cow", "mor"));
+
+TEST_P(Commit, LeavesTheOldRowsOrTheNewWhicheverCallFails) {
+  // If the failure lasts, nothing can be cleaned up, as after a crash.
+  for (const bool lasts : {false, true}) {
+    std::set<Values> outcomes;
+    for (int failing = 0, calls = 1; calls > failing; ++failing) {
+      Reset();
+      calls = 0;
+      storage->watch = [&](const StorageCall& call) {
+        const int number = calls++;
+        if (lasts ? number >= failing : number == failing) Fail(ErrorKind::kIo, "no ", call.action);
+      };
+      std::optional<ErrorKind> failure;
+      try {
+        Write(Rows(1, 2, 2));
+      } catch (const Error& error) {
+        failure = error.kind();
+      }
+      storage->watch = [](const StorageCall&) {};
+      const Values rows = *outcomes.insert(Read()).first;
+      if (failure != ErrorKind::kOutcomeUnknown) {
+        ASSERT_EQ(rows, failure ? before : after) << failing;
+      }
+      ASSERT_NE(failure, ErrorKind::kCorrupt) << failing;
+      Write(Rows(1, 2, 2));
+      ASSERT_EQ(Read(), after) << failing;
+    }
+    EXPECT_EQ(outcomes, (std::set{before, after}));
+  }
+}
+
+TEST_P(Commit, MarksAndSyncsEveryFileBeforeItPublishes) {
+  Reset();
+  std::vector<StorageCall> calls;
+  storage->watch = [&](const StorageCall& call) { calls.push_back(call); };
+  const std::string instant = Write(Rows(1, 2, 2)).instant;
+  const auto place = [&](std::string_view action, const std::string& part) {
+    const auto found = std::ranges::find_if(
+        calls, [&](const StorageCall& call) { return call.action == action && call.path.find(part) != std::string::npos; });
+    EXPECT_NE(found, calls.end()) << action << " " << part;
+    return found - calls.begin();
+  };
+  const Table table = Open();
+  const std::vector<WriteStat>& files = table.timeline().MetadataOf(table.timeline().commits().back()).files;
+  ASSERT_EQ(files.size(), 2);
+  for (const WriteStat& file : files) {
+    const std::string data = absl::StrCat(path, "/", file.group.partition, "/", file.file_name);
+    EXPECT_LT(place("publish", "inflight"), place("create", file.file_name + ".marker."));
+    EXPECT_LT(place("sync", file.file_name + ".marker."), place("create", data));
+    EXPECT_LT(place("sync", data), place("publish", "timeline/" + instant + "_"));
+  }
+}
+
+TEST_P(Commit, TimesRiseWhenTheClockStandsStillOrStepsBack) {
+  struct SlowClock : Clock {
+    int64_t NowMillis() override { return now -= 3; }
+    void SleepMillis(int64_t /*millis*/) override {}
+    int64_t now = 1741064767891;
+  };
+  runtime.clock = std::make_shared<SlowClock>();
+  Reset();
+  Write(Rows(1, 2, 2));
+  const std::vector<Instant> commits = Open().timeline().commits();
+  ASSERT_EQ(commits.size(), 2);
+  EXPECT_THAT(commits[0].time, testing::StartsWith("20250304050607"));
+  EXPECT_LT(commits[0].time, commits[0].completion_time);
+  EXPECT_LT(commits[0].completion_time, commits[1].time);
+  EXPECT_EQ(Read(), after);
+}
+
+TEST_P(Commit, RetriesWhenARivalChangesItsFileGroup) {
+  Create(GetParam());
+  Write(Rows(0, 4, 1));
+  Interpose([&] { Write(Rows(2, 1, 7)); });
+  Write(Rows(0, 1, 5));
+  EXPECT_EQ(Read(), (Values{{0, 5}, {1, 1}, {2, 7}, {3, 1}}));
+}
+
+TEST_P(Commit, RetriesWhenARivalInsertsItsKey) {
+  Create(GetParam());
+  Interpose([&] { Write(Rows(9, 1, 1)); });
+  EXPECT_EQ(Write(Rows(9, 1, 2)).rows.updated, 1);
+  EXPECT_EQ(Read(), (Values{{9, 2}}));
+  EXPECT_EQ(Open().timeline().instants().size(), 2);
+}
+
+}  // namespace
+}  // namespace parka

@@ -1,0 +1,119 @@
+"""Fuzzes the Avro, log, Kryo and HFile parsers under the address and undefined-behaviour sanitizers.
+
+The seeds are cut from the Hudi tables under a folder. Inputs that fail are left in build/fuzz.
+"""
+
+import argparse
+import os
+import re
+import struct
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tools.toolchain import PARTS
+
+ROOT = Path(__file__).resolve().parent.parent
+WORK = ROOT / "build" / "fuzz"
+PARSERS = ("avro", "log", "kryo", "hfile")
+CODECS = "avro_decoder avro_json avro_schema delete_block hfile inflate kryo log_file row_source"
+LARGEST_SEED = 24_000
+DELETE_BLOCK, AVRO_BLOCK, HFILE_BLOCK = 1, 3, 4
+SCHEMA_KEY = 2
+
+
+def build(pool: ThreadPoolExecutor) -> Path:
+    """Instruments the codecs, and takes all else from the release build."""
+    environment = PARTS["env"].folder
+    compiler: list[str | Path] = [
+        PARTS["clang"].folder / "bin" / "clang++",
+        "-fsanitize=fuzzer,address,undefined",
+        "-fno-sanitize-recover=all",
+        "-fno-sanitize=vptr",
+        f"--gcc-toolchain={environment}",
+    ]
+    flags = ["-std=c++20", "-O1", "-g1", "-DNDEBUG", f"-I{ROOT}/src", f"-isystem{environment}/include"]
+
+    def compile_one(source: Path) -> Path:
+        output = WORK / f"{source.stem}.o"
+        subprocess.run([*compiler, *flags, "-c", source, "-o", output], check=True)
+        return output
+
+    sources = [ROOT / "src" / "format" / f"{name}.cc" for name in CODECS.split()]
+    objects = list(pool.map(compile_one, [*sources, *(ROOT / "tests" / "fuzz").glob("*.cc")]))
+    libraries = ["-larrow", "-lparquet", "-lroaring", "-lz", *environment.glob("lib/libabsl_str*.so")]
+    search = [f"-L{environment}/lib", f"-Wl,-rpath,{environment}/lib"]
+    engine = ROOT / "build" / "release" / "libparka_engine.a"
+    program = WORK / "fuzzer"
+    subprocess.run([*compiler, *objects, engine, *search, *libraries, "-o", program], check=True)
+    return program
+
+
+def seeds_in_log(data: bytes) -> Iterator[tuple[str, bytes]]:
+    yield "log", data
+    for block in re.finditer(rb"#HUDI#\0{5}...\0\0\0\x01", data, re.DOTALL):
+        kind, entries = struct.unpack_from(">ii", data, block.end())
+        at, header = block.end() + 8, {}
+        for _ in range(entries):
+            key, size = struct.unpack_from(">ii", data, at)
+            header[key], at = data[at + 8 : at + 8 + size], at + 8 + size
+        content = data[at + 8 : at + 8 + struct.unpack_from(">q", data, at)[0]]
+        if kind == DELETE_BLOCK:
+            yield "kryo", content
+        elif kind == HFILE_BLOCK:
+            yield "hfile", content
+        elif kind == AVRO_BLOCK and len(content) > 12:
+            record = content[12 : 12 + struct.unpack_from(">i", content, 8)[0]]
+            yield "avro", header[SCHEMA_KEY] + b"\0" + record
+
+
+def write_seeds(tables: Path) -> None:
+    for file in tables.rglob("*"):
+        data = file.read_bytes() if file.is_file() else b""
+        seeds = list(seeds_in_log(data)) if data.startswith(b"#HUDI#") else []
+        seeds += [("avro", data)] * data.startswith(b"Obj\1")
+        seeds += [("hfile", data)] * (file.suffix == ".hfile")
+        for parser, seed in seeds:
+            if len(seed) <= LARGEST_SEED:
+                (WORK / parser / f"seed-{len(seed)}").write_bytes(seed)
+
+
+def fuzz(program: Path, parser: str, seconds: int) -> bool:
+    log = WORK / f"{parser}.log"
+    limits = [f"-max_total_time={seconds}", "-timeout=30", "-malloc_limit_mb=512"]
+    with log.open("w") as output:
+        result = subprocess.run(
+            [program, WORK / parser, *limits, f"-artifact_prefix={WORK}/{parser}-"],
+            # Arrow's libraries aren't instrumented, so their vectors would look overrun.
+            env=os.environ
+            | {
+                "PARKA_FUZZ": parser,
+                "ARROW_DEFAULT_MEMORY_POOL": "system",
+                "ASAN_OPTIONS": "detect_container_overflow=0",
+            },
+            stderr=output,
+            check=False,
+        )
+    print(f"{parser}: {log.read_text(errors='replace').splitlines()[-1]}", flush=True)
+    return result.returncode == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", type=Path)
+    parser.add_argument("--seconds", type=int, default=1200, help="for each parser")
+    parser.add_argument("--only", nargs="+", choices=PARSERS, default=PARSERS)
+    arguments = parser.parse_args()
+    for name in PARSERS:
+        (WORK / name).mkdir(parents=True, exist_ok=True)
+    write_seeds(arguments.tables)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        program = build(pool)
+        passed = list(pool.map(lambda name: fuzz(program, name, arguments.seconds), arguments.only))
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -9,7 +9,7 @@ export CCACHE_DIR ?= $(dir $(ENV))ccache
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 
-.PHONY: build configure demo test test-long bench lint format clean
+.PHONY: build configure demo test test-long bench fuzz lint format clean
 
 build: configure
 	@$(ENV)/bin/cmake --build $(BUILD) --target parka
@@ -40,6 +40,10 @@ test-long: test
 bench: build
 	@$(TOOLCHAIN) install java-hudi peers
 	$(PYTHON) -m bench $(BENCH_FLAGS)
+
+fuzz: build
+	@$(TOOLCHAIN) install clang
+	$(PYTHON) -m tools.fuzz "$(TABLES)"
 
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 

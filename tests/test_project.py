@@ -1,0 +1,58 @@
+"""The command line's contract, the demo, and the shape of the source."""
+
+import re
+import subprocess
+
+import pytest
+from harness import PROGRAM, ROOT
+
+from tools.toolchain import PARTS
+
+
+def test_a_folder_includes_only_folders_above_it():
+    manual = (ROOT / "docs" / "architecture.md").read_text()
+    layers = re.findall(r"^\| `(\w+)` \|", manual, re.MULTILINE)
+    assert set(layers) == {folder.name for folder in (ROOT / "src").iterdir()}
+    for file in (ROOT / "src").rglob("*.[ch]*"):
+        path, text = file.relative_to(ROOT / "src"), file.read_text()
+        allowed = layers[: layers.index(path.parts[0]) + 1]
+        assert set(re.findall(r'#include "(\w+)/', text)) <= set(allowed), path
+        assert "#include <duckdb" not in text or path.parts[:2] == ("sql", "duckdb"), path
+
+
+def test_the_option_reference_is_current(parka):
+    assert parka.run("options").stdout == (ROOT / "docs" / "options.md").read_text()
+
+
+def test_the_demo(tmp_path):
+    flights = PARTS["flights"].folder / "flights.csv"
+    command = [ROOT / "examples" / "demo.sh", PROGRAM.parent, flights, tmp_path]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    for expected in ("336776 inserted", "2 updated, 0 deleted, 1 stale", "342 deleted", "2257174"):
+        assert expected in output
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["", "fly", "read", "read t --format=xml", "write t", "write t f --key=a --no-key", "sql -o x"],
+)
+def test_wrong_usage_exits_with_2(parka, arguments):
+    assert parka.fails(*arguments.split(), status=2)
+
+
+def test_standard_output_carries_rows_only(parka):
+    source = parka.file("a.csv", 'id,name\n1,"a,b"\n20,日本\n3,\n')
+    assert parka.run("write", "t", source, "--key=id").stdout == ""
+    assert parka.run("read", "t", "--format=csv").stdout == 'id,name\n1,"a,b"\n20,日本\n3,\n'
+    assert parka.run("read", "t").stdout == "id  name\n--  ----\n 1  a,b\n20  日本\n 3  NULL\n"
+
+
+def test_options_that_do_nothing(parka):
+    options = ["-ohoodie.upsert.shuffle.parallelism=2", "-ohoodie.parquet.max.filesize=1"]
+    text = parka.write("t", [{"id": 1}], "--key=id", *options).text
+    assert "Did you mean 'hoodie.parquet.max.file.size'?" in text
+    assert "parallelism" not in text
+
+
+def test_other_storage_is_refused_by_name(parka):
+    assert "s3 storage isn't supported" in parka.fails("read", "s3://bucket/table")

@@ -34,7 +34,10 @@ class Java:
             frame.write.parquet(str(output))
         return pq.read_table(output).to_pylist()
 
-    def write(self, table, rows, options=None, schema=None):
+    def write(self, table, rows, options=None, schema=None, old_lists=False):
+        """Hudi's default is `old_lists`, a Parquet layout that can't hold null elements."""
+        hadoop = self.spark._jsc.hadoopConfiguration()
+        hadoop.set("parquet.avro.write-old-list-structure", str(old_lists).lower())
         source = self.scratch / f"rows-{next(self.numbers)}.parquet"
         pq.write_table(pa.Table.from_pylist(rows, schema), source)
         usual = {"hoodie.metadata.enable": "false"} | {

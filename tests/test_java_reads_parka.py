@@ -215,6 +215,19 @@ def test_parka_writes_to_a_table_that_java_made(parka, java, table_type):
     assert unordered(without_meta(java.rows(table))) == unordered(expected)
 
 
+def test_lists_survive_javas_older_layout(parka, java, table_type):
+    def row(key, ts):
+        return {"id": key, "ts": ts, "a": [key, ts], "b": [{"c": [str(ts)]}], "d": [[], [ts]]}
+
+    table = parka.folder / "t"
+    parka.write(table, [row(n, 1) for n in range(3)], "--key=id", "--ordering=ts", f"--type={table_type}")
+    java.write(table, [row(0, 2), row(3, 2)], definition(table_type), old_lists=True)
+    parka.write(table, [row(1, 3)])
+    expected = [row(0, 2), row(1, 3), row(2, 1), row(3, 2)]
+    assert unordered(parka.rows(table)) == unordered(expected)
+    assert unordered(without_meta(java.rows(table))) == unordered(expected)
+
+
 def test_a_flink_table_with_milliseconds(parka, java, table_type):
     parka.sql(
         f"""CREATE TABLE t (id INT PRIMARY KEY NOT ENFORCED, at TIMESTAMP(3), gone BOOLEAN)

@@ -30,7 +30,7 @@ def test_the_corpus_gives_javas_answers(shared):
 
 def comparable(changes):
     def image(text):
-        return {k: v for k, v in (json.loads(text or "null") or {}).items() if k not in META}
+        return sorted(item for item in (json.loads(text or "null") or {}).items() if item[0] not in META)
 
     return unordered(
         {"op": c["op"], "at": c["ts_ms"], "before": image(c["before"]), "after": image(c["after"])}
@@ -54,9 +54,10 @@ def test_change_data_is_javas(parka, corpus):
         ("gen__1.2.0_mor_all_types", "amount > 500 AND id >= 'k03'"),
         ("gen__1.2.0_mor_all_types", "twice > 1e308 OR day IS NULL"),
         ("gen__0.15.0_mor_schema_on_read", "amount < 500"),
-        ("hudi__trino_hudi_multi_pt_v8_mor", "part_date = DATE '2025-01-15' AND part_bool"),
+        ("hudi__trino_hudi_multi_pt_v8_mor", "part_date = DATE '2023-01-15' AND part_bool"),
         ("hudi__trino_hudi_non_extractable_partition_path", "hh = '10'"),
         ("hudirs__cow_v9_timebasedkeygen_epochmillis", "ts_millis = '1705367700000'"),
+        ("hudi__trino_hudi_custom_keygen_pt_v8_mor", "partition_field_country = 'US'"),
         ("presto-sp__data_partition_prune", "year = 2022 AND month IN (11, 12)"),
     ],
 )
@@ -73,6 +74,79 @@ def test_partition_values_with_slashes_are_not_pruned_away(parka):
     parka.write("t", rows, "--key=id", "--partition-by=a,b")
     for row in rows:
         assert parka.rows("t", f"--where=a = '{row['a']}' AND b = '{row['b']}'") == [row]
+
+
+def test_paths_whose_spelling_is_not_recorded_are_not_pruned_away(parka):
+    rows = [{"id": 1, "p": "plain"}, {"id": 2, "p": "a:b"}]
+    spellings = ("hive_style_partitioning", "partitionpath.urlencode")
+    options = [f"-ohoodie.datasource.write.{name}=true" for name in spellings]
+    parka.write("t", rows, "--key=id", "--partition-by=p", *options)
+    properties = parka.folder / "t" / ".hoodie" / "hoodie.properties"
+    lines = properties.read_text().splitlines(keepends=True)
+    properties.write_text("".join(line for line in lines if "datasource" not in line))
+    for row in rows:
+        assert parka.rows("t", f"--where=p = '{row['p']}'") == [row]
+
+
+def test_a_lost_archive_never_gives_fewer_rows(parka, copy):
+    table = copy("gen__0.15.0_mor_archived")
+    expected = parka.rows("t")
+    shutil.rmtree(table / ".hoodie" / "archived")
+    assert unordered(parka.rows("t", "--since=earliest")) == unordered(expected)
+    assert "cleaned" in parka.fails("read", "t", "--as-of=20261225190721000")
+    assert "archive" in parka.fails("read", "t", "--changes")
+
+
+def test_an_archived_commit_that_completed_late_is_in_range(parka, copy):
+    timeline = copy("gen__1.2.0_mor_non_blocking") / ".hoodie" / "timeline"
+    queries = [["--since=20261225190850000", *flags] for flags in ([], ["--changes"])]
+    expected = [unordered(parka.rows("t", *query)) for query in queries]
+    archived = []
+    for file in sorted(timeline.glob("2*")):
+        if file.name[:17] <= "20261225190835516":
+            if "_" in file.name:
+                values = (*file.stem.split("_"), file.suffix[1:], file.read_bytes())
+                names = ("instantTime", "completionTime", "action", "metadata")
+                archived.append(dict(zip(names, values, strict=True)))
+            file.unlink()
+    (timeline / "history").mkdir(exist_ok=True)
+    pq.write_table(pa.Table.from_pylist(archived), timeline / "history" / "1_2_0.parquet")
+    (timeline / "history" / "manifest_1").write_text('{"files":[{"fileName":"1_2_0.parquet"}]}')
+    assert [unordered(parka.rows("t", *query)) for query in queries] == expected
+
+
+def test_lost_schema_history_is_named(parka, copy):
+    shutil.rmtree(copy("gen__0.15.0_mor_schema_on_read") / ".hoodie" / ".schema")
+    assert ".schema" in parka.fails("read", "t")
+
+
+def test_an_emptied_replace_commit_is_named(parka, copy):
+    table = copy("hudirs__cow_v6_simplekeygen_nonhivestyle_overwritetable")
+    (commit,) = table.glob(".hoodie/*.replacecommit")
+    commit.write_bytes(b"")
+    assert commit.name in parka.fails("read", "t")
+
+
+def test_a_block_whose_instant_is_damaged_is_named(parka):
+    parka.write("t", [{"id": 1}], "--key=id", "--type=mor")
+    instant = parka.write("t", [{"id": 1}]).instant.encode()
+    (log,) = data_files(parka.folder / "t", ".*.log.*")
+    log.write_bytes(log.read_bytes().replace(instant, b"9" + instant[1:], 1))
+    assert log.name in parka.fails("read", "t")
+
+
+def test_a_stale_row_that_fills_a_gap_is_a_change(parka):
+    schema = pa.schema({"id": pa.int32(), "ts": pa.int32(), "v": pa.string()})
+    flags = ["--key=id", "--ordering=ts", "--type=mor"]
+    parka.write("t", [{"id": 1, "ts": 0x11111}, {"id": 2, "ts": 1}], *flags, schema=schema)
+    parka.write("t", [{"id": 1, "ts": 0x11112, "v": "late"}], schema=schema)
+    # Parka doesn't log stale rows, so this one's ordering value is lowered in place.
+    (log,) = data_files(parka.folder / "t", ".*.log.*")
+    log.write_bytes(log.read_bytes().replace(b"\xa4\xc4\x08", b"\xa0\xc4\x08"))
+    set_properties(parka.folder / "t", table_partial_update_mode="IGNORE_DEFAULTS")
+    changes = parka.rows("t", "--changes")
+    assert [change["op"] for change in changes] == ["i", "i", "u"]
+    assert json.loads(changes[2]["after"]) == {"id": 1, "ts": 0x11111, "v": "late"}
 
 
 def test_nan_is_not_pruned_away(parka):
@@ -150,6 +224,7 @@ DAMAGE = {
     "deleted": None,
     "emptied": lambda data: b"",
     "cut short": lambda data: data[:-30],
+    "magic overwritten": lambda data: b"X" + data[1:-1] + b"X",
     "start overwritten": lambda data: b"\xff" * 40 + data[40:],
     "end overwritten": lambda data: data[:-12] + b"\xff" * 12,
 }

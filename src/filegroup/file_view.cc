@@ -51,6 +51,7 @@ class ViewBuilder {
       }
     }
     for (const Instant& commit : commits_) AddCommit(commit, listing);
+    CheckCommitsAccountForFiles();
     std::vector<FileSlice> slices;
     for (const auto& [group, files] : groups_) {
       const auto replaced = replaced_by_.find(group);
@@ -86,8 +87,44 @@ class ViewBuilder {
       // An append that had nothing to write is recorded all the same.
       if (!file->parts.is_log() || stat.rows + stat.deletes > 0)
         file->commits.push_back(commit.time);
-      file->committed_size = std::max(file->committed_size, stat.file_size);
+      // Flink can write one base file several times in a commit, and a log only grows.
+      const bool keeps_least = !file->parts.is_log() && file->committed_size > 0;
+      file->committed_size = keeps_least ? std::min(file->committed_size, stat.file_size)
+                                         : std::max(file->committed_size, stat.file_size);
     }
+  }
+
+  void CheckCommitsAccountForFiles() const {
+    std::map<std::string_view, const Instant*> known;
+    for (const Instant& commit : commits_) known[commit.time] = &commit;
+    const Cutoff& cutoff = snapshot_.cutoff;
+    const std::string retained =
+        cutoff.kind == Cutoff::Kind::kNone ? "" : timeline().EarliestRetained();
+    for (const auto& [group, files] : groups_) {
+      for (const auto& [name, file] : files) {
+        const auto commit = known.find(file.parts.instant);
+        // Without the archive's record of that time, only the cleaner's word is left.
+        if (commit == known.end() && timeline().IsArchived(file.parts.instant) &&
+            cutoff.time < retained && timeline().IsArchived(cutoff.time) && !file.parts.is_log() &&
+            file.parts.instant > cutoff.time) {
+          FailCleaned("that time's files", retained);
+        }
+        // An empty file is a valid commit, but this one must have said what its files replace.
+        if (commit != known.end() && commit->second->action == "replacecommit" &&
+            !commit->second->archived_content &&
+            timeline().MetadataOf(*commit->second).files.empty()) {
+          Fail(ErrorKind::kCorrupt, snapshot_.table().TimelinePathOf(commit->second->FileName()),
+               " is damaged: it doesn't name ", name, ", which it wrote. Restore it from a copy");
+        }
+      }
+    }
+  }
+
+  [[noreturn]] void FailCleaned(const std::string& files, const std::string& earliest) const {
+    const bool is_change = snapshot_.cutoff.kind == Cutoff::Kind::kCompletedBefore;
+    Fail(ErrorKind::kNotFound, "the table can't be read as it was ", is_change ? "before " : "at ",
+         snapshot_.cutoff.time, ": ", files, " have been cleaned. The earliest time that ",
+         is_change ? "changes can be read since is " : "can be read is ", earliest);
   }
 
   bool FollowsBase(const DataFile& log, const std::optional<DataFile>& base) const {
@@ -155,9 +192,7 @@ class ViewBuilder {
   void CheckPresent(const FileGroupId& group, const DataFile& file) const {
     const std::string path = snapshot_.PathOf(group, file.name);
     if (file.size < 0 && !SupersededAt(group, file).empty()) {
-      Fail(ErrorKind::kNotFound, "the table can't be read as it was at ", snapshot_.cutoff.time,
-           ": files of that time, such as ", path,
-           ", have been cleaned. The earliest time that can be read is ", EarliestReadable());
+      FailCleaned(absl::StrCat("files of that time, such as ", path, ","), EarliestReadable());
     }
     if (file.size < 0) {
       Fail(ErrorKind::kCorrupt, path, " is missing, though commit ", file.commits.back(),
@@ -196,7 +231,10 @@ std::vector<FileSlice> ListSlices(const Snapshot& snapshot, const SliceSelection
   Listing partitions;
   // A partition whose whole folder is gone must be noticed too.
   for (const std::string& partition : committed) {
-    if (wants(partition, true) && wants(partition, false)) partitions[partition];
+    bool is_wanted = wants(partition, false);
+    for (std::string_view folder = partition; !folder.empty(); folder = ParentPath(folder))
+      is_wanted = is_wanted && wants(folder, true);
+    if (is_wanted) partitions[partition];
   }
   for (std::vector<std::string> level = {""}; !level.empty();) {
     Listing listing = ListFolders(snapshot.table(), std::exchange(level, {}));

@@ -35,8 +35,8 @@ void CheckCommittedBlocks(const Snapshot& snapshot, const DataFile& log, const s
     if (holds_one_commit) {
       is_needed = !log.commits.empty() || !is_accounted_for;
     } else if (instant.empty()) {
-      is_needed = !std::ranges::all_of(log.commits, has_whole_block) ||
-                  (block.offset + block.size == log.committed_size);
+      is_needed = (!block.has_magic && (block.offset == 0 || block.offset < log.committed_size)) ||
+                  block.offset + block.size == log.committed_size;
     } else {
       const bool was_retried = std::ranges::any_of(blocks, [&](const LogBlock& later) {
         return later.offset > block.offset && later.type == block.claimed_type &&
@@ -48,6 +48,11 @@ void CheckCommittedBlocks(const Snapshot& snapshot, const DataFile& log, const s
       Fail(ErrorKind::kCorrupt, path, " is damaged: the committed block at byte ", block.offset,
            " is not whole. Restore it from a copy");
     }
+  }
+  if (const auto lost = std::ranges::find_if_not(log.commits, has_whole_block);
+      lost != log.commits.end()) {
+    Fail(ErrorKind::kCorrupt, path, " is damaged: it has no block of commit ", *lost,
+         ". Restore it from a copy");
   }
 }
 

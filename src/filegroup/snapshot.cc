@@ -36,7 +36,8 @@ std::string SchemaInFile(const Snapshot& snapshot, const CommitMetadata& commit)
       }
       if (!name->is_log()) return "";
       for (const LogBlock& block : ScanLogBlocks(*file)) {
-        if (block.Get(BlockKey::kIsPartial) != "true") return block.Get(BlockKey::kSchema);
+        const std::string& schema = block.Get(BlockKey::kSchema);
+        if (!schema.empty() && block.Get(BlockKey::kIsPartial) != "true") return schema;
       }
       return "";
     });
@@ -46,7 +47,7 @@ std::string SchemaInFile(const Snapshot& snapshot, const CommitMetadata& commit)
 
 std::shared_ptr<const SchemaHistory> LoadHistory(const Timeline& timeline) {
   const TableContext& table = timeline.table();
-  const std::string folder = table.PathOf(JoinPath(kMetaFolder, ".schema"));
+  const std::string folder = table.PathOf(kSchemaHistoryFolder);
   std::optional<Instant> newest;
   for (const DirectoryEntry& entry : table.storage->List(folder)) {
     const auto instant = ParseInstantFileName(entry.name);
@@ -79,6 +80,8 @@ struct FoundSchema {
   std::string json;
   std::string instant;
   bool has_operation_column = false;
+  // The same schema with its column ids, if its writer had schema-on-read.
+  std::string with_ids;
 };
 
 FoundSchema FindSchema(const Snapshot& snapshot, const std::vector<Instant>& commits) {
@@ -100,6 +103,8 @@ FoundSchema FindSchema(const Snapshot& snapshot, const std::vector<Instant>& com
     if (found.json.empty() && schema != metadata.extra.end() && schema->second.starts_with('{') &&
         (!metadata.only_moves_rows() || &commit == &commits.front())) {
       found.json = schema->second;
+      if (const auto ids = metadata.extra.find("latest_schema"); ids != metadata.extra.end())
+        found.with_ids = ids->second;
     }
   }
   if (found.json.empty()) found.json = in_file;
@@ -123,7 +128,16 @@ TableSchema ResolveSchema(const Snapshot& snapshot) {
          " has no columns yet: nothing was committed, and it was created without a schema");
   }
   const auto history = LoadHistory(timeline);
-  if (history) found.json = history->AvroJsonAt(found.instant);
+  if (!found.with_ids.empty()) {
+    const std::string folder = snapshot.table().PathOf(kSchemaHistoryFolder);
+    DecodeFile(folder, [&] {
+      const int64_t version = Json::parse(found.with_ids).at("version_id");
+      if (version > 0 && (!history || !history->HasVersion(absl::StrCat(version)))) {
+        Fail(ErrorKind::kCorrupt, "it lacks the schema of commit ", version);
+      }
+    });
+    if (history) found.json = history->AvroJsonAt(found.instant);
+  }
   TableSchema schema = DecodeFile(snapshot.table().TimelinePathOf(found.instant), [&] {
     ParseAvroSchema(found.json);  // Bounds the depth.
     Json record = Json::parse(found.json);
@@ -143,7 +157,8 @@ TableSchema ResolveSchema(const Snapshot& snapshot) {
 Snapshot Snapshot::At(TimelinePtr timeline, Cutoff cutoff) {
   Snapshot snapshot{std::move(timeline), std::move(cutoff)};
   const bool is_as_of = snapshot.cutoff.kind == Cutoff::Kind::kRequestedBy;
-  snapshot.schema = std::make_shared<TableSchema>(ResolveSchema(is_as_of ? snapshot : Snapshot{snapshot.timeline}));
+  snapshot.schema = std::make_shared<TableSchema>(
+      ResolveSchema(is_as_of ? snapshot : Snapshot{snapshot.timeline}));
   snapshot.rule = std::make_shared<MergeRule>(
       MergeRule::For(snapshot.table().config, *snapshot.schema->stored_type));
   return snapshot;
@@ -154,10 +169,6 @@ bool Snapshot::Sees(const std::string& instant_time) const {
   if (cutoff.kind == Cutoff::Kind::kNone) return true;
   if (instant_time > cutoff.time) return false;
   if (cutoff.kind == Cutoff::Kind::kRequestedBy) return true;
-  // What is archived completed before the newest commit, which saves reading the archive.
-  if (timeline->IsArchived(instant_time) && cutoff.time > timeline->commits().back().sort_time()) {
-    return true;
-  }
   const std::string completed = timeline->SortTimeOf(instant_time);
   return cutoff.kind == Cutoff::Kind::kCompletedBy ? completed <= cutoff.time
                                                    : completed < cutoff.time;

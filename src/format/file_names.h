@@ -9,6 +9,7 @@ namespace parka {
 
 inline constexpr std::string_view kMetaFolder = ".hoodie";
 inline constexpr std::string_view kPropertiesFile = ".hoodie/hoodie.properties";
+inline constexpr std::string_view kSchemaHistoryFolder = ".hoodie/.schema";
 // Marks a folder as a partition. It may carry a base file's extension.
 inline constexpr std::string_view kPartitionMarkerFile = ".hoodie_partition_metadata";
 

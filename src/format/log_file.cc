@@ -60,13 +60,15 @@ LogBlock ReadBlock(FileCursor& cursor, int64_t offset, int64_t file_size) {
   LogBlock block{.offset = offset};
   cursor.position = offset;
   try {
-    if (cursor.Take(kMagicSize) != kMagic) return block;
+    block.has_magic = kMagic.starts_with(cursor.Take(std::min(kMagicSize, file_size - offset)));
+    if (!block.has_magic) return block;
     const auto length = cursor.Next<int64_t>();
     const int64_t start = cursor.position;
-    if (cursor.Next<int32_t>() != kFormatVersion) return block;
+    const auto version = cursor.Next<int32_t>();
     const auto type = cursor.Next<int32_t>();
     block.claimed_type = static_cast<BlockType>(type);
     cursor.ReadMap(block.header);
+    if (version != kFormatVersion) return block;
     block.content_size = cursor.Next<int64_t>();
     block.content_offset = cursor.position;
     if (block.content_size < 0 || block.content_size > file_size - cursor.position) return block;

@@ -41,6 +41,8 @@ struct LogBlock {
   // A damaged block has as much of its type and header as could be read.
   BlockType claimed_type = BlockType::kDamaged;
   BlockHeader header;
+  // Whether it begins as a block does. A torn one does, however short it is.
+  bool has_magic = false;
   int64_t offset = 0;
   int64_t size = 0;
   int64_t content_offset = 0;

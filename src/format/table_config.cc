@@ -59,12 +59,17 @@ TableConfig TableConfig::FromProperties(Properties properties) {
   config.key_fields = SplitList(config.Get({"hoodie.table.recordkey.fields"}));
   config.ordering_fields =
       SplitList(config.Get({"hoodie.table.ordering.fields", "hoodie.table.precombine.field"}));
-  for (const std::string& field : SplitList(config.Get({"hoodie.table.partition.fields"}))) {
-    // The custom key generator appends ":SIMPLE" or ":TIMESTAMP".
-    config.partition_fields.push_back(field.substr(0, field.find(':')));
-  }
   config.key_generator = ParseKeyGenerator(
       config.Get({"hoodie.table.keygenerator.class", "hoodie.table.keygenerator.type"}));
+  for (const std::string& field : SplitList(config.Get({"hoodie.table.partition.fields"}))) {
+    // The custom key generator appends ":SIMPLE" or ":TIMESTAMP".
+    const bool is_literal = config.key_generator == KeyGeneratorType::kSimple ||
+                            config.key_generator == KeyGeneratorType::kComplex ||
+                            absl::EndsWithIgnoreCase(field, ":SIMPLE");
+    if (is_literal && config.literal_partition_fields == config.partition_fields.size())
+      ++config.literal_partition_fields;
+    config.partition_fields.push_back(field.substr(0, field.find(':')));
+  }
   config.hive_style_partitioning = config.IsOn("hoodie.datasource.write.hive_style_partitioning");
   config.url_encode_partitioning = config.IsOn("hoodie.datasource.write.partitionpath.urlencode");
   config.drops_partition_columns = config.IsOn("hoodie.datasource.write.drop.partition.columns");

@@ -25,6 +25,8 @@ struct TableConfig {
   std::vector<std::string> partition_fields;
   std::vector<std::string> ordering_fields;
   KeyGeneratorType key_generator = KeyGeneratorType::kUnknown;
+  // How many of the leading partition fields have their own value as their folder's name.
+  size_t literal_partition_fields = 0;
   bool hive_style_partitioning = false;
   bool url_encode_partitioning = false;
   bool drops_partition_columns = false;

@@ -183,7 +183,8 @@ TypePtr Storable(const TypePtr& type, const std::string& column, int depth) {
       return arrow::binary();
     case Type::TIMESTAMP:
       // Spark can't write to a table that has a column of milliseconds.
-      return arrow::timestamp(arrow::TimeUnit::MICRO, As<arrow::TimestampType>(*type).timezone().empty() ? "" : "UTC");
+      return arrow::timestamp(arrow::TimeUnit::MICRO,
+                              As<arrow::TimestampType>(*type).timezone().empty() ? "" : "UTC");
     case Type::LIST:
       return arrow::list(child("element", type->field(0)->type()));
     case Type::MAP: {

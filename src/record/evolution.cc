@@ -93,13 +93,13 @@ ArrayPtr Adapt(const ArrayPtr& values, const TypePtr& type, const StoredName* na
   std::vector<ArrayPtr> children;
   for (int i = 0; i < type->num_fields(); ++i) {
     const FieldPtr& field = type->field(i);
-    const StoredName* child_names = names != nullptr ? &names->children.at(i) : nullptr;
+    const StoredName* child_names = names != nullptr ? names->Child(field->name()) : nullptr;
     if (type->id() != Type::STRUCT) {
       children.push_back(Adapt(As<arrow::ListArray>(*values).values(), field->type(), child_names));
       continue;
     }
     const int index =
-        FindField(from.fields(), names != nullptr ? child_names->name : field->name());
+        FindField(from.fields(), child_names != nullptr ? child_names->name : field->name());
     children.push_back(index < 0 ? Nulls(field->type(), values->length())
                                  : Adapt(As<arrow::StructArray>(*values).field(index),
                                          field->type(), child_names));
@@ -112,14 +112,11 @@ ArrayPtr Adapt(const ArrayPtr& values, const TypePtr& type, const StoredName* na
 ColumnMapping::ColumnMapping(const TableSchema& table, SchemaPtr wanted, const arrow::Schema& file,
                              std::string_view file_instant)
     : wanted_(std::move(wanted)) {
-  std::map<std::string, StoredName> renamed;
-  if (table.history) renamed = table.history->StoredNames(table.instant, file_instant);
+  if (table.history) names_ = table.history->StoredNames(table.instant, file_instant);
   std::set<int> columns;
   for (const FieldPtr& field : wanted_->fields()) {
-    const auto found = renamed.find(field->name());
-    const bool has_id = found != renamed.end();
-    names_.push_back(has_id ? std::optional(found->second) : std::nullopt);
-    sources_.push_back(FindField(file.fields(), has_id ? found->second.name : field->name()));
+    const StoredName* stored = names_.Child(field->name());
+    sources_.push_back(FindField(file.fields(), stored != nullptr ? stored->name : field->name()));
     if (sources_.back() >= 0) columns.insert(sources_.back());
   }
   file_columns_.assign(columns.begin(), columns.end());
@@ -134,10 +131,9 @@ BatchPtr ColumnMapping::Apply(const arrow::RecordBatch& stored) const {
       continue;
     }
     const auto index = std::ranges::lower_bound(file_columns_, sources_[i]) - file_columns_.begin();
-    const std::optional<StoredName>& names = names_[i];
     try {
       columns.push_back(
-          Adapt(stored.column(static_cast<int>(index)), field.type(), names ? &*names : nullptr));
+          Adapt(stored.column(static_cast<int>(index)), field.type(), names_.Child(field.name())));
     } catch (const Error& error) {
       Fail(error.kind(), "column ", field.name(), ": ", error.what());
     }

@@ -1,7 +1,6 @@
 // Reads rows that were stored under an older schema as the table's columns are now.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,7 +26,7 @@ class ColumnMapping {
 
  private:
   SchemaPtr wanted_;
-  std::vector<std::optional<StoredName>> names_;
+  StoredName names_;
   std::vector<int> sources_;
   std::vector<int> file_columns_;
 };

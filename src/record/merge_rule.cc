@@ -25,14 +25,16 @@ constexpr uint64_t kSignBit = uint64_t{1} << 63;
 
 // Hudi's own payload classes, as the properties that version 9 replaces them with.
 bool ApplyPayload(std::string_view payload, MergeRule& rule) {
-  if (!absl::ConsumePrefix(&payload, "org.apache.hudi.common.model.")) return false;
-  if (payload == "OverwriteWithLatestAvroPayload") {
+  if (!absl::ConsumePrefix(&payload, "org.apache.hudi.")) return false;
+  for (const char* package : {"common.model.", "payload."}) absl::ConsumePrefix(&payload, package);
+  if (payload == "OverwriteWithLatestAvroPayload" || payload == "HoodieAvroPayload") {
     rule.ordering_fields.clear();
   } else if (payload == "OverwriteNonDefaultsWithLatestAvroPayload") {
     rule.ordering_fields.clear();
     rule.fill = MergeRule::Fill::kDefaults;
   } else if (payload == "PartialUpdateAvroPayload") {
     rule.fill = MergeRule::Fill::kDefaults;
+    rule.meta_columns_of_later = true;
   } else if (payload == "AWSDmsAvroPayload") {
     rule = {.delete_field = "Op", .delete_marker = "D"};
   } else if (payload == "debezium.MySqlDebeziumAvroPayload") {
@@ -48,6 +50,7 @@ bool ApplyPayload(std::string_view payload, MergeRule& rule) {
   } else {
     return payload == "DefaultHoodieRecordPayload" || payload == "EventTimeAvroPayload";
   }
+  rule.deletes_beat_base = true;
   return true;
 }
 

@@ -25,6 +25,10 @@ struct MergeRule {
   // A row is also a delete if this field has this value.
   std::string delete_field;
   std::string delete_marker;
+  // Before version 9 Java runs the payload classes themselves. A logged delete then removes a base
+  // row whatever its ordering value, and a partial update brings its meta columns even if stale.
+  bool deletes_beat_base = false;
+  bool meta_columns_of_later = false;
   // If not empty, the table merges by this Java code, and Parka can't.
   std::string custom_merger;
 

@@ -7,6 +7,7 @@
 #include <arrow/array/builder_base.h>
 #include <arrow/record_batch.h>
 
+#include "record/columns.h"
 #include "record/value_text.h"
 
 namespace parka {
@@ -89,13 +90,17 @@ void Overlay::Add(int32_t key_number, Outcome later) {
 
 Overlay::Outcome Overlay::Merge(const Outcome& earlier, const Outcome& later,
                                 const arrow::RecordBatch* base) const {
-  const bool later_wins = Supersedes(later.version, earlier.version);
+  const bool later_wins = Supersedes(later.version, earlier.version) ||
+                          (base != nullptr && later.version.is_delete && rule_.deletes_beat_base);
   Outcome winner = later_wins ? later : earlier;
   const Outcome& loser = later_wins ? earlier : later;
   if (!has_gaps_ || winner.version.is_delete || loser.version.is_delete) return winner;
   for (int column = 0; column < schema_->num_fields(); ++column) {
-    if (!IsGap(winner.values[column], column, base) || IsAbsent(loser.values[column], column))
-      continue;
+    const bool takes_losers =
+        rule_.meta_columns_of_later && IsMetaColumn(schema_->field(column)->name())
+            ? !later_wins
+            : IsGap(winner.values[column], column, base) && !IsAbsent(loser.values[column], column);
+    if (!takes_losers) continue;
     winner.values.by_column.resize(schema_->num_fields(), winner.values.row);
     winner.values.by_column[column] = loser.values[column];
   }
@@ -128,8 +133,7 @@ void Overlay::Match(const VersionReader& versions, const arrow::RecordBatch& bas
   Outcome& later = outcomes_[key_number];
   if (std::exchange(later.matched, true) && duplicates_ == Duplicates::kChangeFirst) return;
   Outcome merged = Merge({versions.At(row), {{kBase, row}}}, later, &base);
-  const bool base_stands =
-      !Supersedes(later.version, merged.version) && merged.values.by_column.empty();
+  const bool base_stands = merged.values.row.source == kBase && merged.values.by_column.empty();
   if (!base_stands) patch.push_back({row, merged.version.is_delete, std::move(merged.values)});
 }
 

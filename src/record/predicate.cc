@@ -131,18 +131,22 @@ bool PartitionMayMatch(const Predicate& predicate, const TableConfig& config,
       return false;
     }
   }
-  // Other generators put a function of the value in the path.
-  if (config.key_generator != KeyGeneratorType::kSimple &&
-      config.key_generator != KeyGeneratorType::kComplex) {
+  if (config.literal_partition_fields == 0) return true;
+  // Some writers don't record how they spell paths. One that may be read in two ways says nothing.
+  TableConfig leading{.partition_fields = config.partition_fields,
+                      .hive_style_partitioning = config.hive_style_partitioning ||
+                                                 path.starts_with(config.partition_fields[0] + "="),
+                      .url_encode_partitioning = config.url_encode_partitioning};
+  const bool records_style =
+      config.properties.contains("hoodie.datasource.write.hive_style_partitioning");
+  if ((records_style && leading.hive_style_partitioning != config.hive_style_partitioning) ||
+      (!config.url_encode_partitioning && path.find('%') != std::string_view::npos)) {
     return true;
   }
-  TableConfig leading{.partition_fields = config.partition_fields,
-                      .hive_style_partitioning = config.hive_style_partitioning,
-                      .url_encode_partitioning = config.url_encode_partitioning};
   const size_t depth = std::ranges::count(path, '/') + 1;
   if (or_below && depth < leading.partition_fields.size()) leading.partition_fields.resize(depth);
   const auto values = PartitionValues(leading, path);
-  for (size_t i = 0; values && i < values->size(); ++i) {
+  for (size_t i = 0; values && i < std::min(values->size(), config.literal_partition_fields); ++i) {
     const int column = FindField(schema.fields(), leading.partition_fields[i]);
     if (column < 0) return true;
     const arrow::Field& field = *schema.field(column);

@@ -85,11 +85,13 @@ Json ToAvro(const Json& type, Node& node, int depth) {
   return record;
 }
 
-StoredName NameIn(const Node& current, const Node& stored_parent) {
-  const auto stored = std::ranges::find(stored_parent.children, current.id, &Node::id);
-  if (stored == stored_parent.children.end()) return {};
-  StoredName result{stored->name};
-  for (const Node& child : current.children) result.children.push_back(NameIn(child, *stored));
+StoredName NamesOf(const Node& current, const Node& stored) {
+  StoredName result{current.name, stored.name};
+  for (const Node& child : current.children) {
+    const auto same = std::ranges::find(stored.children, child.id, &Node::id);
+    result.children.push_back(same == stored.children.end() ? StoredName{child.name}
+                                                            : NamesOf(child, *same));
+  }
   return result;
 }
 
@@ -114,13 +116,14 @@ std::string SchemaHistory::AvroJsonAt(std::string_view instant) const {
   return At(instant).avro_json;
 }
 
-std::map<std::string, StoredName> SchemaHistory::StoredNames(std::string_view read_instant,
-                                                             std::string_view file_instant) const {
-  std::map<std::string, StoredName> names;
-  for (const Node& column : At(read_instant).root.children) {
-    names[column.name] = NameIn(column, At(file_instant).root);
-  }
-  return names;
+StoredName SchemaHistory::StoredNames(std::string_view read_instant,
+                                      std::string_view file_instant) const {
+  return NamesOf(At(read_instant).root, At(file_instant).root);
+}
+
+const StoredName* StoredName::Child(std::string_view current_name) const {
+  const auto found = std::ranges::find(children, current_name, &StoredName::current);
+  return found == children.end() ? nullptr : &*found;
 }
 
 TableSchema TableSchema::Parse(std::string_view avro_json) {

@@ -13,11 +13,15 @@
 
 namespace parka {
 
-// The name that a column has in some file, and likewise for the fields within it, which line up
-// with those of its Arrow type. An empty name means that the file predates the column.
+// The name that a column has in some file, and likewise for the fields within it. A list's or map's
+// one child stands for its items. An empty name means that the file predates the column.
 struct StoredName {
+  std::string current;
   std::string name;
   std::vector<StoredName> children;
+
+  // Null for a field that the history doesn't know, which keeps its name.
+  const StoredName* Child(std::string_view current_name) const;
 };
 
 // The schemas of a table with schema-on-read, in which columns have ids that outlast their names.
@@ -28,9 +32,9 @@ class SchemaHistory {
 
   // The Avro record, meta columns and all, that was current at `instant`.
   std::string AvroJsonAt(std::string_view instant) const;
-  // For each column as of `read_instant`, by name: its name in a file written at `file_instant`.
-  std::map<std::string, StoredName> StoredNames(std::string_view read_instant,
-                                                std::string_view file_instant) const;
+  bool HasVersion(std::string_view instant) const { return versions_.contains(instant); }
+  // Its children are the columns as of `read_instant`, named as in a file of `file_instant`.
+  StoredName StoredNames(std::string_view read_instant, std::string_view file_instant) const;
 
   struct Node {
     int64_t id = 0;

@@ -55,6 +55,8 @@ class ChangeBatchBuilder {
 class GroupDiff {
  public:
   GroupDiff(GroupChange change, Shard shard) : change_(std::move(change)), shard_(shard) {
+    // A stale row can then change a stored one without renewing its commit time.
+    const bool fills_gaps = change_.after.rule->fill != MergeRule::Fill::kNothing;
     const BatchStream after = Read(change_.after, change_.slice_after);
     while (const BatchPtr batch = after()) {
       std::vector<std::string_view> keys = TextViews(*batch->column(kRecordKeyIndex));
@@ -63,9 +65,10 @@ class GroupDiff {
       const std::vector<int32_t> numbers = keys_.Add(keys);
       const BatchPtr data = SelectColumns(batch, change_.after.schema->data);
       for (int64_t row = 0; row < batch->num_rows(); ++row) {
-        if (numbers[row] != KeyMap::kAbsent && times[row] == change_.instant) {
-          AppendJsonRow(*data, row, written_.emplace(numbers[row], "")->second);
-        }
+        const bool is_written = times[row] == change_.instant;
+        if (numbers[row] == KeyMap::kAbsent || !(is_written || fills_gaps)) continue;
+        AppendJsonRow(*data, row,
+                      written_.emplace(numbers[row], Image{.is_written = is_written})->second.json);
       }
     }
     before_ = Read(change_.before, change_.slice_before);
@@ -80,12 +83,17 @@ class GroupDiff {
     }
     before_ = StreamOf({});
     for (; !written_.empty() && changes.rows() < kBatchRows; written_.erase(written_.begin())) {
-      changes.Add(change_.instant, "", written_.begin()->second);
+      changes.Add(change_.instant, "", written_.begin()->second.json);
     }
     return changes.rows() > 0 ? changes.Finish() : nullptr;
   }
 
  private:
+  struct Image {
+    std::string json;
+    bool is_written = false;
+  };
+
   static BatchStream Read(const Snapshot& snapshot, const std::optional<FileSlice>& slice) {
     return slice ? ReadSlice(snapshot, *slice, snapshot.schema->stored) : StreamOf({});
   }
@@ -98,18 +106,22 @@ class GroupDiff {
     for (int64_t row = 0; row < batch->num_rows(); ++row) {
       const auto update = written_.find(numbers[row]);
       const bool is_deleted = numbers[row] == KeyMap::kAbsent && keys[row].data() != nullptr;
-      if (!is_deleted && (update == written_.end() || !change_.has_updates)) continue;
+      if (!is_deleted &&
+          (update == written_.end() || (update->second.is_written && !change_.has_updates)))
+        continue;
       std::string before;
       AppendJsonRow(*data, row, before);
-      changes.Add(change_.instant, before, is_deleted ? "" : written_.extract(update).mapped());
+      const Image after = is_deleted ? Image() : std::move(written_.extract(update).mapped());
+      if (after.is_written || after.json != before)
+        changes.Add(change_.instant, before, after.json);
     }
   }
 
   GroupChange change_;
   Shard shard_;
   KeyMap keys_;
-  // The images of the rows that the commit wrote and that no earlier row has claimed, by key.
-  std::multimap<int32_t, std::string> written_;
+  // The rows that the commit may have changed and that no earlier row has claimed, by key.
+  std::multimap<int32_t, Image> written_;
   BatchStream before_;
 };
 

@@ -64,15 +64,32 @@ SchemaPtr ReaderSchema(const Snapshot& snapshot) {
   return arrow::schema(fields);
 }
 
-BatchPtr RowsWrittenBy(const BatchPtr& batch, const std::set<std::string, std::less<>>& commits) {
+BatchPtr RowsWrittenSince(const BatchPtr& batch, const Timeline& timeline,
+                          const std::string& since) {
   const std::vector<std::string_view> times = TextViews(*batch->GetColumnByName(kCommitTimeColumn));
   std::vector<int32_t> rows;
-  bool is_wanted = false;
+  std::map<std::string_view, bool> is_later;
   for (int32_t row = 0; row < std::ssize(times); ++row) {
-    if (row == 0 || times[row] != times[row - 1]) is_wanted = commits.contains(times[row]);
-    if (is_wanted) rows.push_back(row);
+    const auto [entry, is_new] = is_later.try_emplace(times[row]);
+    if (is_new) entry->second = timeline.SortTimeOf(std::string(times[row])) > since;
+    if (entry->second) rows.push_back(row);
   }
   return TakeRows(batch, rows);
+}
+
+// Change data needs every commit's record, so files of one that the archive has lost are an error.
+void CheckHistoryIsWhole(const Snapshot& snapshot, const std::vector<Instant>& commits,
+                         const std::string& since) {
+  for (const FileSlice& slice : ListSlices(snapshot, {.without_logs = true})) {
+    const std::string& time = slice.instant();
+    if (snapshot.timeline->SortTimeOf(time) > since &&
+        std::ranges::count(commits, time, &Instant::time) == 0) {
+      Fail(ErrorKind::kNotFound, "the archive at ",
+           snapshot.table().PathOf(snapshot.table().config.archive_folder), " lacks commit ", time,
+           ", so changes can be read only since ",
+           snapshot.timeline->commits().front().sort_time());
+    }
+  }
 }
 
 BatchPtr AsOutput(const arrow::RecordBatch& batch, const SchemaPtr& output) {
@@ -110,16 +127,10 @@ Scan::Scan(TimelinePtr timeline, const Query& query)
       snapshot_(Snapshot::At(std::move(timeline), CutoffOf(query_))),
       schema_(query_.changes ? ChangeSchema() : ReaderSchema(snapshot_)) {}
 
-std::vector<Instant> Scan::CommitsInRange() const {
+std::vector<Instant> Scan::CommitsSince(const std::string& since) const {
   const Timeline& timeline = *snapshot_.timeline;
-  const std::string since = query_.since.value_or("");
-  // Savepoints can leave active commits among the archived ones.
-  const bool begins_in_archive =
-      timeline.commits().empty() || timeline.IsArchived(since) ||
-      since < timeline.commits().front().sort_time() ||
-      std::ranges::count(timeline.instants(), "savepoint", &Instant::action) > 0;
   std::vector<Instant> commits =
-      begins_in_archive ? timeline.CommitsWithArchive() : timeline.commits();
+      timeline.ArchiveReachesPast(since) ? timeline.CommitsWithArchive() : timeline.commits();
   std::erase_if(commits, [&](const Instant& commit) {
     return commit.sort_time() <= since || !snapshot_.Sees(commit.time);
   });
@@ -134,7 +145,13 @@ SchemaPtr Scan::SchemaOf(const std::vector<int>& columns) const {
 
 Splits Scan::Plan(const std::vector<int>& columns, Predicate predicate) const {
   const SchemaPtr output = SchemaOf(columns);
-  if (query_.changes) return PlanChanges(snapshot_, CommitsInRange(), output);
+  const Timeline& timeline = *snapshot_.timeline;
+  const std::string since = query_.since.value_or("");
+  if (query_.changes) {
+    const std::vector<Instant> commits = CommitsSince(since);
+    if (timeline.ArchiveReachesPast(since)) CheckHistoryIsWhole(snapshot_, commits, since);
+    return PlanChanges(snapshot_, commits, output);
+  }
 
   const SchemaPtr& stored = snapshot_.schema->stored;
   std::erase_if(predicate, [&](const Condition& condition) {
@@ -147,40 +164,39 @@ Splits Scan::Plan(const std::vector<int>& columns, Predicate predicate) const {
     return PartitionMayMatch(predicate, snapshot_.table().config, *stored, path, or_below);
   };
   std::vector<std::string> names = output->field_names();
-  const auto commits = std::make_shared<std::set<std::string, std::less<>>>();
+  if (query_.since) names.emplace_back(kCommitTimeColumn);
   std::vector<FileSlice> slices;
-  if (query_.since) {
+  // The active commits say which groups can have such rows. Before them, any group may.
+  if (query_.since && !timeline.ArchiveReachesPast(since)) {
     std::set<FileGroupId> groups;
     std::set<std::string> partitions;
-    for (const Instant& commit : CommitsInRange()) {
-      commits->insert(commit.time);
-      groups.merge(snapshot_.timeline->MetadataOf(commit).Groups());
+    std::string earliest;
+    for (const Instant& commit : CommitsSince(since)) {
+      if (earliest.empty() || commit.time < earliest) earliest = commit.time;
+      groups.merge(timeline.MetadataOf(commit).Groups());
     }
     for (const FileGroupId& group : groups) {
       if (selection.partition(group.partition, false)) partitions.insert(group.partition);
     }
     selection.group = [&](const FileGroupId& group) { return groups.contains(group); };
     slices = ListSlicesIn(snapshot_, {partitions.begin(), partitions.end()}, selection);
-    names.emplace_back(kCommitTimeColumn);
-    if (!commits->empty()) {
-      predicate.push_back({kCommitTimeColumn, Condition::Test::kAtLeast, {*commits->begin()}});
-    }
+    predicate.push_back({kCommitTimeColumn, Condition::Test::kAtLeast, {earliest}});
   } else {
     slices = ListSlices(snapshot_, selection);
   }
 
   const auto splits =
       std::make_shared<std::vector<Split>>(SplitsOf(slices, snapshot_.table().runtime->threads()));
-  return {splits->size(),
-          [=, snapshot = snapshot_, read = ColumnsHolding(*stored, names),
-           is_incremental = query_.since.has_value()](size_t index) -> BatchStream {
-            const Split& split = (*splits)[index];
-            return [=, batches = ReadSlice(snapshot, split.slice, read, predicate, split.part)] {
-              BatchPtr batch = batches();
-              if (batch && is_incremental) batch = RowsWrittenBy(batch, *commits);
-              return batch ? AsOutput(*batch, output) : nullptr;
-            };
-          }};
+  const auto open = [=, snapshot = snapshot_,
+                     read = ColumnsHolding(*stored, names)](size_t index) -> BatchStream {
+    const Split& split = (*splits)[index];
+    return [=, batches = ReadSlice(snapshot, split.slice, read, predicate, split.part)] {
+      BatchPtr batch = batches();
+      if (batch && !since.empty()) batch = RowsWrittenSince(batch, *snapshot.timeline, since);
+      return batch ? AsOutput(*batch, output) : nullptr;
+    };
+  };
+  return {splits->size(), open};
 }
 
 int64_t Scan::EstimatedRows() const {

@@ -48,7 +48,7 @@ class Scan {
   int64_t EstimatedRows() const;
 
  private:
-  std::vector<Instant> CommitsInRange() const;
+  std::vector<Instant> CommitsSince(const std::string& since) const;
 
   Query query_;
   Snapshot snapshot_;

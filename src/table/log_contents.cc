@@ -63,7 +63,7 @@ void VisitLogFile(
   const std::string path = ResolveLocalPath(location);
   const auto file = MakeLocalStorage()->Open(path);
   const std::vector<LogBlock> blocks = DecodeFile(path, [&] { return ScanLogBlocks(*file); });
-  if (blocks.size() == 1 && blocks[0].claimed_type == BlockType::kDamaged) {
+  if (blocks.size() == 1 && !blocks[0].has_magic) {
     Fail(ErrorKind::kInvalidInput, path,
          " is not a Hudi log file. `parka files TABLE` lists a table's logs");
   }

@@ -88,7 +88,7 @@ Table Table::Create() const {
       // Java lists these without checking that they exist.
       for (const std::string& folder :
            {config().archive_folder, JoinPath(kMetaFolder, ".temp"), JoinPath(kMetaFolder, ".aux"),
-            JoinPath(kMetaFolder, ".schema")}) {
+            std::string(kSchemaHistoryFolder)}) {
         storage.MakeFolder(context_->PathOf(folder));
       }
       storage.PublishIfAbsent(context_->PathOf(kPropertiesFile),

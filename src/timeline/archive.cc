@@ -90,11 +90,14 @@ std::vector<Instant> ReadArchive(const TableContext& table, bool with_commits) {
   const std::string folder = table.PathOf(table.config.archive_folder);
   std::vector<Instant> instants;
   if (!table.config.has_completion_times()) {
-    for (const DirectoryEntry& entry : storage.List(folder)) {
-      if (!entry.name.starts_with(".commits_.archive.")) continue;
-      const std::string path = JoinPath(folder, entry.name);
-      const auto file = storage.Open(path);
-      DecodeFile(path, [&] { ReadLogArchive(*file, with_commits, instants); });
+    // The earliest releases kept it beside the active instants.
+    for (const std::string& place : {folder, table.TimelinePathOf("")}) {
+      for (const DirectoryEntry& entry : storage.List(place)) {
+        if (!entry.name.starts_with(".commits_.archive.")) continue;
+        const std::string path = JoinPath(place, entry.name);
+        const auto file = storage.Open(path);
+        DecodeFile(path, [&] { ReadLogArchive(*file, with_commits, instants); });
+      }
     }
   } else if (const std::string manifest = CurrentManifest(storage, folder); !manifest.empty()) {
     const std::string listing = storage.Read(manifest);

@@ -1,5 +1,7 @@
 #include "timeline/commit_metadata.h"
 
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 #include <nlohmann/json.hpp>
 
 #include "format/avro_json.h"
@@ -57,6 +59,11 @@ T Get(const json& object, const char* key) {
   return value.is_null() ? T() : value.get<T>();
 }
 
+// Java keeps stray slashes from partition values in its keys, but not in its folders.
+std::string FolderOf(std::string_view partition) {
+  return absl::StrJoin(absl::StrSplit(partition, '/', absl::SkipEmpty()), "/");
+}
+
 json ToJson(const WriteStat& file) {
   json stat = {{"fileId", file.group.file_id},
                {"path", JoinPath(file.group.partition, file.file_name)},
@@ -104,7 +111,7 @@ CommitMetadata ParseCommitMetadata(std::string_view bytes) {
   for (const auto& [partition, stats] : Member(record, "partitionToWriteStats").items()) {
     for (const json& stat : stats) {
       const auto previous = Get<std::string>(stat, "prevCommit");
-      commit.files.push_back({.group = {partition, Get<std::string>(stat, "fileId")},
+      commit.files.push_back({.group = {FolderOf(partition), Get<std::string>(stat, "fileId")},
                               .file_name = std::string(BaseName(Get<std::string>(stat, "path"))),
                               .previous_commit = previous == "null" ? "" : previous,
                               .file_size = Get<int64_t>(stat, "fileSizeInBytes"),
@@ -115,7 +122,8 @@ CommitMetadata ParseCommitMetadata(std::string_view bytes) {
     }
   }
   for (const auto& [partition, ids] : Member(record, "partitionToReplaceFileIds").items()) {
-    for (const json& id : ids) commit.replaced.push_back({partition, id.get<std::string>()});
+    for (const json& id : ids)
+      commit.replaced.push_back({FolderOf(partition), id.get<std::string>()});
   }
   // Hudi 0.5 named it extraMetadataMap.
   for (const char* key : {"extraMetadataMap", "extraMetadata"}) {

@@ -88,10 +88,7 @@ bool Timeline::IsCommitted(const std::string& time) const {
   return found != writes_.end() ? found->second->completed() : time < first_active_;
 }
 
-std::string Timeline::SortTimeOf(const std::string& time) const {
-  if (!table_->config.has_completion_times()) return time;
-  if (const auto found = writes_.find(time); found != writes_.end())
-    return found->second->sort_time();
+const std::map<std::string, std::string>& Timeline::ArchivedSortTimes() const {
   const std::scoped_lock lock(mutex_);
   if (!archived_sort_times_) {
     std::map<std::string, std::string> times;
@@ -100,8 +97,23 @@ std::string Timeline::SortTimeOf(const std::string& time) const {
     }
     archived_sort_times_ = std::move(times);
   }
-  const auto found = archived_sort_times_->find(time);
-  return found == archived_sort_times_->end() ? time : found->second;
+  return *archived_sort_times_;
+}
+
+std::string Timeline::SortTimeOf(const std::string& time) const {
+  if (!table_->config.has_completion_times()) return time;
+  if (const auto found = writes_.find(time); found != writes_.end())
+    return found->second->sort_time();
+  const auto found = ArchivedSortTimes().find(time);
+  return found == ArchivedSortTimes().end() ? time : found->second;
+}
+
+bool Timeline::ArchiveReachesPast(const std::string& time) const {
+  // Archiving goes by the time of the request, and a long write may complete after later ones.
+  return time < first_active_ ||
+         (table_->config.has_completion_times() &&
+          std::ranges::any_of(
+              ArchivedSortTimes(), [&](const auto& entry) { return entry.second > time; }));
 }
 
 std::string Timeline::NewestTime() const {

@@ -32,6 +32,8 @@ class Timeline {
   bool IsArchived(const std::string& time) const;
   // Instant::sort_time for a committed time, from the archive if need be.
   std::string SortTimeOf(const std::string& time) const;
+  // Whether any archived commit may have a sort time later than this.
+  bool ArchiveReachesPast(const std::string& time) const;
   // The newest time in any file's name, or "".
   std::string NewestTime() const;
 
@@ -45,6 +47,8 @@ class Timeline {
   std::string EarliestRetained() const;
 
  private:
+  const std::map<std::string, std::string>& ArchivedSortTimes() const;
+
   TableContextPtr table_;
   std::vector<Instant> instants_;
   std::vector<Instant> commits_;

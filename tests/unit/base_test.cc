@@ -1,5 +1,5 @@
-#include <atomic>
 #include <algorithm>
+#include <atomic>
 
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
@@ -37,12 +37,14 @@ TEST(Text, ParsesByteSizes) {
   EXPECT_EQ(ParseByteSize("4096"), 4096);
   EXPECT_EQ(ParseByteSize("1.5 GiB"), 3 << 29);
   EXPECT_EQ(ParseByteSize("120mb"), 120 << 20);
-  for (const char* bad : {"", "MB", "-1", "1 parsec", "nan", "1e30"}) EXPECT_FALSE(ParseByteSize(bad)) << bad;
+  for (const char* bad : {"", "MB", "-1", "1 parsec", "nan", "1e30"})
+    EXPECT_FALSE(ParseByteSize(bad)) << bad;
 }
 
 BatchPtr Numbers(int64_t first, int64_t count) {
   RowBuilder rows({"text"}, {"number"});
-  for (int64_t number = first; number < first + count; ++number) rows.Add({absl::StrCat(number)}, {number});
+  for (int64_t number = first; number < first + count; ++number)
+    rows.Add({absl::StrCat(number)}, {number});
   return rows.Finish();
 }
 

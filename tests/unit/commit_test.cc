@@ -12,7 +12,9 @@ namespace {
 
 class Commit : public WatchedTable, public testing::WithParamInterface<const char*> {
  protected:
-  Commit() { runtime.warn = [](const std::string&) {}; }
+  Commit() {
+    runtime.warn = [](const std::string&) {};
+  }
 
   void Reset() {
     storage->watch = [](const StorageCall&) {};
@@ -69,13 +71,15 @@ TEST_P(Commit, MarksAndSyncsEveryFileBeforeItPublishes) {
   storage->watch = [&](const StorageCall& call) { calls.push_back(call); };
   const std::string instant = Write(Rows(1, 2, 2)).instant;
   const auto place = [&](std::string_view action, const std::string& part) {
-    const auto found = std::ranges::find_if(
-        calls, [&](const StorageCall& call) { return call.action == action && call.path.find(part) != std::string::npos; });
+    const auto found = std::ranges::find_if(calls, [&](const StorageCall& call) {
+      return call.action == action && call.path.find(part) != std::string::npos;
+    });
     EXPECT_NE(found, calls.end()) << action << " " << part;
     return found - calls.begin();
   };
   const Table table = Open();
-  const std::vector<WriteStat>& files = table.timeline().MetadataOf(table.timeline().commits().back()).files;
+  const std::vector<WriteStat>& files =
+      table.timeline().MetadataOf(table.timeline().commits().back()).files;
   ASSERT_EQ(files.size(), 2);
   for (const WriteStat& file : files) {
     const std::string data = absl::StrCat(path, "/", file.group.partition, "/", file.file_name);

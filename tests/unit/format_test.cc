@@ -27,7 +27,11 @@ std::string FromHex(std::string_view hex) {
 
 TEST(BloomFilter, SetsTheBitsThatJavaSets) {
   // Java's filter for 60,000 keys has 2,587,966 bits, and these are the first three for "abc".
-  std::string bytes = FromHex("ffffffff" "00000003" "01" "00277d3e");
+  std::string bytes = FromHex(
+      "ffffffff"
+      "00000003"
+      "01"
+      "00277d3e");
   const size_t header = bytes.size();
   bytes.resize(header + (2587966 + 7) / 8);
   for (const int bit : {144227, 2031112, 412226}) bytes[header + bit / 8] |= 1 << (bit % 8);
@@ -50,12 +54,16 @@ TEST(BloomFilter, FindsEachKeyWhateverItsNeighboursLengths) {
 
 TEST(Properties, FollowJavasSyntax) {
   const Properties expected = {{"a", "x:y=z"}, {"b c", "é😀"}, {"d", "one two"}, {"e", ""}};
-  EXPECT_EQ(ParseProperties("#note\r\na=x\\:y\\=z\nb\\ c : \xE9\\uD83D\\uDE00\nd one \\\n   two\ne"), expected);
+  EXPECT_EQ(
+      ParseProperties("#note\r\na=x\\:y\\=z\nb\\ c : \xE9\\uD83D\\uDE00\nd one \\\n   two\ne"),
+      expected);
   EXPECT_EQ(ParseProperties(FormatProperties(expected)), expected);
 }
 
 TEST(Properties, HaveJavasChecksum) {
-  EXPECT_EQ(TableChecksum({{"hoodie.database.name", "default"}, {"hoodie.table.name", "v8_trips_8i3u1d"}}), "1197752875");
+  EXPECT_EQ(TableChecksum(
+                {{"hoodie.database.name", "default"}, {"hoodie.table.name", "v8_trips_8i3u1d"}}),
+            "1197752875");
 }
 
 TEST(Utf16, OrdersSurrogatePairsAsJavaDoes) {
@@ -66,18 +74,27 @@ TEST(Utf16, OrdersSurrogatePairsAsJavaDoes) {
 }
 
 TEST(FileNames, ParseOnlyDataFiles) {
-  for (const char* name : {"f-0_0-1-2_20240101000000000.parquet", ".f-0_20240101000000000.log.12_0-1-2",
-                           ".f-0_20240101000000.log.1", ".f_20240101000000.log.1_0-1-2.cdc"}) {
+  for (const char* name :
+       {"f-0_0-1-2_20240101000000000.parquet", ".f-0_20240101000000000.log.12_0-1-2",
+        ".f-0_20240101000000.log.1", ".f_20240101000000.log.1_0-1-2.cdc"}) {
     EXPECT_EQ(ParseDataFileName(name).value_or(DataFileName()).ToString(), name);
   }
-  for (const char* name : {".f-0_0-1-2_20240101000000000.parquet.crc", "..f-0_20240101000000.log.1_0-1-2.crc",
-                           "part-0000.parquet", ".hoodie_partition_metadata.parquet", "a_b_c.parquet"}) {
+  for (const char* name :
+       {".f-0_0-1-2_20240101000000000.parquet.crc", "..f-0_20240101000000.log.1_0-1-2.crc",
+        "part-0000.parquet", ".hoodie_partition_metadata.parquet", "a_b_c.parquet"}) {
     EXPECT_FALSE(ParseDataFileName(name)) << name;
   }
 }
 
 TEST(DeleteBlock, IsEncodedAsJavaEncodesIt) {
-  const std::string expected = FromHex("00000003" "0000000f" "02020e" "54584e2d303032" "0200" "0400" "00");
+  const std::string expected = FromHex(
+      "00000003"
+      "0000000f"
+      "02020e"
+      "54584e2d303032"
+      "0200"
+      "0400"
+      "00");
   EXPECT_EQ(EncodeDeleteBlock({{.key = "TXN-002"}}), expected);
 }
 
@@ -88,8 +105,9 @@ TEST(AvroSchema, RefusesWhatWouldNeverEnd) {
   EXPECT_THAT(parse(std::string(100'000, '[')), ThrowsMessage<Error>(HasSubstr("deeper")));
   std::string doubling = R"({"type":"record","name":"r0","fields":[]})";
   for (int level = 1; level < 40; ++level) {
-    doubling = absl::StrCat(R"({"type":"record","name":"r)", level, R"(","fields":[{"name":"a","type":)", doubling,
-                            R"(},{"name":"b","type":"r)", level - 1, R"("}]})");
+    doubling =
+        absl::StrCat(R"({"type":"record","name":"r)", level, R"(","fields":[{"name":"a","type":)",
+                     doubling, R"(},{"name":"b","type":"r)", level - 1, R"("}]})");
   }
   EXPECT_THAT(parse(doubling), ThrowsMessage<Error>(HasSubstr("types")));
 }
@@ -103,7 +121,8 @@ class LogFraming : public testing::Test, OutputFile {
 
   std::vector<BlockType> Types() const {
     std::vector<BlockType> types;
-    for (const LogBlock& block : ScanLogBlocks(*AsInputFile(arrow::Buffer::FromString(bytes)))) types.push_back(block.type);
+    for (const LogBlock& block : ScanLogBlocks(*AsInputFile(arrow::Buffer::FromString(bytes))))
+      types.push_back(block.type);
     return types;
   }
 
@@ -115,7 +134,9 @@ class LogFraming : public testing::Test, OutputFile {
   void Finish() override {}
 };
 
-TEST_F(LogFraming, ReadsWholeBlocks) { EXPECT_THAT(Types(), ElementsAre(BlockType::kAvro, BlockType::kDelete)); }
+TEST_F(LogFraming, ReadsWholeBlocks) {
+  EXPECT_THAT(Types(), ElementsAre(BlockType::kAvro, BlockType::kDelete));
+}
 
 TEST_F(LogFraming, ReportsAnEndThatIsCutOff) {
   while (bytes.pop_back(), std::ssize(bytes) > first_size) {

@@ -23,7 +23,8 @@ class ReadingLess : public WatchedTable {
     options.Set(Option::kRowGroupSize, "400KB");
     options.Set(Option::kMaxFileSize, "8MB");
     Create(type, options);
-    for (int64_t first = 0; first < kRows; first += kRows / 10) batches_.push_back(Rows(first, kRows / 10, first, kPartitions));
+    for (int64_t first = 0; first < kRows; first += kRows / 10)
+      batches_.push_back(Rows(first, kRows / 10, first, kPartitions));
     Open().Write({1, [&](size_t) { return StreamOf(batches_); }, nullptr}, {});
   }
 
@@ -43,7 +44,8 @@ class ReadingLess : public WatchedTable {
   Cost Scan(const std::vector<int>& columns, const Predicate& predicate = {}) {
     return Measure([&] {
       int64_t rows = 0;
-      ReadInOrder(Open().Read().Plan(columns, predicate), runtime, [&](const BatchPtr& batch) { rows += batch->num_rows(); });
+      ReadInOrder(Open().Read().Plan(columns, predicate), runtime,
+                  [&](const BatchPtr& batch) { rows += batch->num_rows(); });
       return rows;
     });
   }
@@ -97,7 +99,11 @@ TEST_F(ReadingLess, TheBloomFilterSparesFilesThatLackTheKeys) {
     Options options;
     options.Set(Option::kOperation, "delete");
     const BatchPtr rows = Rows(first, 100, 0, kPartitions);
-    return Measure([&] { return Open().Write({1, [&](size_t) { return StreamOf({rows}); }, nullptr}, options).rows.deleted; });
+    return Measure([&] {
+      return Open()
+          .Write({1, [&](size_t) { return StreamOf({rows}); }, nullptr}, options)
+          .rows.deleted;
+    });
   };
   const int64_t footers = Scan({}).bytes;
   // As text these keys lie within every file's range.

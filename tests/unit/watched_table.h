@@ -41,7 +41,8 @@ class WatchedStorage : public Storage {
     watch({"create", path});
     return std::make_unique<Output>(*this, path, disk_->Create(path));
   }
-  bool PublishIfAbsent(const std::string& path, std::string_view bytes, Durability durability) override {
+  bool PublishIfAbsent(const std::string& path, std::string_view bytes,
+                       Durability durability) override {
     watch({durability == Durability::kSynced ? "publish" : "publish unsynced", path});
     const bool published = disk_->PublishIfAbsent(path, bytes, durability);
     watch({"published", path});
@@ -105,7 +106,8 @@ class WatchedTable : public testing::Test {
     RowBuilder rows({"part", "note"}, {"id", "value"});
     for (int64_t id = first; id < first + count; ++id) {
       std::string note;
-      for (size_t word = 0; word < 8; ++word) note += std::to_string(std::hash<std::string>()(note + std::to_string(id)));
+      for (size_t word = 0; word < 8; ++word)
+        note += std::to_string(std::hash<std::string>()(note + std::to_string(id)));
       rows.Add({"p" + std::to_string(id % partitions), note}, {id, value});
     }
     return rows.Finish();
@@ -129,7 +131,9 @@ class WatchedTable : public testing::Test {
     Values values;
     ReadInOrder(Open().Read().Plan({kId, kValue}), runtime, [&](const BatchPtr& batch) {
       for (int64_t row = 0; row < batch->num_rows(); ++row) {
-        const auto at = [&](int column) { return As<arrow::Int64Array>(*batch->column(column)).Value(row); };
+        const auto at = [&](int column) {
+          return As<arrow::Int64Array>(*batch->column(column)).Value(row);
+        };
         EXPECT_TRUE(values.emplace(at(0), at(1)).second) << "a duplicate of " << at(0);
       }
     });

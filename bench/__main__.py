@@ -84,7 +84,9 @@ def measure(engine: Engine, runs: int, data: Path, results: Results) -> None:
         expected = model_row(data, step.changes, CHECK_QUERY)
         check(engine, step, engine.query(table, CHECK_QUERY).row, expected)
         if step.query_title:
-            answer = timed[step.query_title] = repeat(runs, partial(engine.query, table, TIMED_QUERY))
+            answer = timed[step.query_title] = repeat(
+                runs, partial(engine.query, table, TIMED_QUERY)
+            )
             check(engine, step, answer.row, model_row(data, step.changes, TIMED_QUERY))
         for title, measurement in timed.items():
             results.setdefault(title, {})[engine.name] = measurement

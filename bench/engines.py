@@ -131,7 +131,9 @@ class JavaHudi:
             "hoodie.table.ordering.fields": "ts",
             "hoodie.parquet.compression.codec": "snappy",
         }
-        return self.measure(lambda: write_hudi(self.spark.read.parquet(str(source)), table, options))
+        return self.measure(
+            lambda: write_hudi(self.spark.read.parquet(str(source)), table, options)
+        )
 
     def measure(self, step: Callable[[], Any]) -> Measurement:
         start = time.perf_counter()

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import subprocess
+import time
 from decimal import Decimal
 from pathlib import Path
 
@@ -76,6 +77,14 @@ class Parka:
         """`rows` is a file's name, an Arrow table or a list of dicts."""
         source = rows if isinstance(rows, str) else self.parquet(rows, schema)
         return Summary(self.run("write", table, source, *flags).stderr)
+
+    def interrupt(self, signal, table, source):
+        """Signals a write once it has begun some of its many partitions. Returns its status."""
+        writer = self.start("write", table, source)
+        while len(list(table.iterdir())) < 10 and writer.poll() is None:
+            time.sleep(0.002)
+        writer.send_signal(signal)
+        return writer.wait(60)
 
     def arrow(self, table, *flags):
         output = self.folder / f"output-{next(self.numbers)}.parquet"

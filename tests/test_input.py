@@ -10,7 +10,7 @@ import pytest
 from every_type import utc
 from harness import unordered
 
-CLEAN = "id,name,price,day\n1,Åse,1234.5,2024-03-01\n2,\"a, \"\"b\"\"\",0.25,2024-03-25\n3,,,\n"
+CLEAN = 'id,name,price,day\n1,Åse,1234.5,2024-03-01\n2,"a, ""b""",0.25,2024-03-25\n3,,,\n'
 ROWS = [
     {"id": 1, "name": "Åse", "price": 1234.5, "day": dt.date(2024, 3, 1)},
     {"id": 2, "name": 'a, "b"', "price": 0.25, "day": dt.date(2024, 3, 25)},
@@ -32,6 +32,7 @@ VARIANTS = {
     "titled": "Prices by id,,,\nExported today\n\n" + CLEAN,
     "empty rows": CLEAN.replace("\n2", "\n\n,,,\n  \n2") + "\n,,,\n",
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
+    "whole numbers with a point": CLEAN.replace("\n1,", "\n1.0,").replace("\n2,", "\n2.0,"),
     "null markers": CLEAN.replace("3,,,", "3,,NA,null"),
     "padded": CLEAN.replace("id,name,price,day", "id, name, price, day").replace(
         "1,Åse,1234.5,", "1, Åse, 1234.5, "
@@ -57,7 +58,7 @@ def test_columns_match_in_any_case_and_order_across_files(parka):
 
 
 def test_types_come_from_every_row_and_lose_nothing(parka):
-    last = "12345678901234567890123,1.6,007,0.12345678901234567890,no,\"\",9007199254740993"
+    last = '12345678901234567890123,1.6,007,0.12345678901234567890,no,"",9007199254740993'
     lines = ["id,late,zip,fine,word,blank,big"] + [f"{n},1,1,1,true,x,0.5" for n in range(90_000)]
     parka.write("t", parka.file("a.csv", "\n".join([*lines, last])), "--key=id")
     assert parka.rows("t", "--where=late > 1") == [
@@ -76,6 +77,8 @@ def test_types_come_from_every_row_and_lose_nothing(parka):
 def test_keys_and_text_are_not_reinterpreted(parka):
     parka.write("t", parka.file("a.csv", "id,country\n1.1,NA\n1.10,NO\n"), "--key=id")
     assert parka.rows("t") == [{"id": "1.1", "country": "NA"}, {"id": "1.10", "country": "NO"}]
+    parka.write("j", parka.file("a.jsonl", '{"id":1.1}\n{"id":1.10}'), "--key=id")
+    assert len(parka.rows("j")) == 2
     parka.write("t", "a.csv", "--null=NA")
     assert parka.rows("t")[0]["country"] is None
 
@@ -98,7 +101,9 @@ def test_what_is_ambiguous_names_the_flag_that_settles_it(parka, text, flag, exp
 
 
 def test_json_numbers_are_exact(parka):
-    parka.sql("CREATE TABLE t (id INT, v DECIMAL(20,2)) USING hudi LOCATION 't' OPTIONS (primaryKey 'id')")
+    parka.sql(
+        "CREATE TABLE t (id INT, v DEC(20,2)) USING hudi LOCATION 't' OPTIONS (primaryKey 'id')"
+    )
     lines = '{"id": 1, "v": 98765432109876543.21}\n\n{"v": 12, "id": 2}\n{"id": 3}'
     parka.write("t", parka.file("a.jsonl", lines))
     assert [row["v"] for row in parka.rows("t")] == [Decimal("98765432109876543.21"), 12, None]
@@ -135,7 +140,13 @@ def test_other_parquet_layouts_are_taken(parka):
         "nothing": pa.nulls(1),
     }
     parka.write("t", pa.table(columns), "--key=id")
-    assert list(parka.rows("t")[0].values()) == [2**64 - 1, "a", ["b"], utc(1970, 1, 1, 0, 0, 0, 1), None]
+    assert list(parka.rows("t")[0].values()) == [
+        2**64 - 1,
+        "a",
+        ["b"],
+        utc(1970, 1, 1, 0, 0, 0, 1),
+        None,
+    ]
 
 
 @pytest.fixture
@@ -143,7 +154,8 @@ def table(parka):
     """Fails the test if anything but its own files is left in the table."""
     parka.sql(
         """CREATE TABLE t (id BIGINT, ts INT, n INT, d DECIMAL(5,2), f FLOAT, at TIMESTAMP, on DATE,
-             tags ARRAY<INT>, s STRING NOT NULL, p STRING) USING hudi PARTITIONED BY (p) LOCATION 't'
+             tags ARRAY<INT>, s STRING NOT NULL, p STRING) USING hudi
+           PARTITIONED BY (p) LOCATION 't'
            TBLPROPERTIES (primaryKey='id', preCombineField='ts',
              'hoodie.datasource.write.hive_style_partitioning'='false',
              'hoodie.write.set.null.for.missing.columns'='true')"""
@@ -170,6 +182,8 @@ GOOD = {"id": "1", "ts": "1", "s": "x", "p": "a"}
         ("f", "16777217", "without loss"),
         ("at", "2024-01-01 00:00:00.1234567", "without loss"),
         ("at", "1741064767891", "another unit"),
+        ("at", "20240102", "another unit"),
+        ("at", "946684800000", "another unit"),
         ("on", "2024-02-30", "not a value of type date"),
         ("on", "2024-02-01 10:00", "without loss"),
         ("tags", "[1]", "nested"),
@@ -192,8 +206,14 @@ def test_a_bad_csv_value(parka, table, column, text, problem):
         ('{"id":null,"ts":1,"s":"x","p":"a"}', "row 2 (line 3), column id: the record key"),
         ('{"id":2,"ts":1,"s":"x","p":"a","tags":[1,2.5]}', "row 2 (line 3), column tags: '2.5'"),
         ('{"id":2,"ts":1,"s":"x","p":"a","tags":7}', "row 2 (line 3), column tags: '7'"),
-        ('{"id":2,"ts":1,"s":"x","p":"a","tag":7}', "row 2 (line 3), column 'tag': the table has no"),
-        ('{"id":2,"id":3,"ts":1,"s":"x","p":"a"}', "row 2 (line 3), column id: the key 'id' is given"),
+        (
+            '{"id":2,"ts":1,"s":"x","p":"a","tag":7}',
+            "row 2 (line 3), column 'tag': the table has no",
+        ),
+        (
+            '{"id":2,"id":3,"ts":1,"s":"x","p":"a"}',
+            "row 2 (line 3), column id: the key 'id' is given",
+        ),
         ('{"id":2,"ts":', "row 2 (line 3) is not a JSON object"),
         ('{"id":2} {"id":3}', "row 2 (line 3) is not a JSON object"),
         ('{"tags":' + "[" * 500 + "]" * 500 + "}", "nests deeper"),
@@ -219,7 +239,9 @@ def test_a_bad_json_line(parka, table, line, problem):
     ],
 )
 def test_a_bad_parquet_value(parka, table, column, values):
-    source = parka.parquet(pa.table({name: [text] * 2 for name, text in GOOD.items()} | {column: values}))
+    source = parka.parquet(
+        pa.table({name: [text] * 2 for name, text in GOOD.items()} | {column: values})
+    )
     assert f"{source}, row 2, column {column}: " in parka.fails("write", table, source)
 
 
@@ -234,12 +256,34 @@ def test_a_bad_parquet_value(parka, table, column, values):
         (b'id,ts,p,s\n1,1,a,"x\n2,1,a,y\n', "row 1 (line 2): a quote is opened"),
         (b"id,ts,s,p\n1,1,\xe9,a\n", "row 1 (line 2), column s: the text is not valid UTF-8"),
         ("id,ts,s,p\n".encode("utf-16"), "UTF-8"),
+        (b'id,ts,p,s\n1,1,a,"x\n2,1,a,"y\n', "row 1 (line 2): a quote is opened"),
+        (b"id,s,p\n1,x,a\n2,x,a\nid,ts,s,p\n3,1,x,a\n", "row 3 (line 4) has 4 fields"),
+        (b"id,tss,s,p\n1,1,x,a\nid,ts,s,p\n3,1,x,a\n", "column 'tss'"),
         (b"PAR1 and no more", "damaged"),
         (b"id,ts,s,p\n1,1,x,a\n2,1,x,a/b\n", "inside another"),
     ],
 )
 def test_a_bad_file(parka, table, content, problem):
     assert problem in parka.fails("write", table, parka.file("in.csv", content))
+
+
+def test_rows_above_a_line_that_names_the_key_are_not_a_title(parka):
+    source = parka.file("a.csv", "user,kind\na,name\nb,id\nc,x\n")
+    assert "not among the columns" in parka.fails("write", "t", source, "--key=id")
+
+
+def test_a_struct_that_lacks_a_field_does_not_null_it(parka):
+    parka.write("t", [{"id": 1, "s": {"a": 1, "b": 2}}], "--key=id")
+    assert "lacks the table's field b" in parka.fails(
+        "write", "t", parka.parquet([{"id": 1, "s": {"a": 1}}])
+    )
+
+
+def test_a_table_is_not_created_in_anothers_partition(parka):
+    source = parka.parquet([{"id": 1, "p": "x"}])
+    parka.write("t", source, "--key=id", "--partition-by=p")
+    assert "other data" in parka.fails("write", "t/x", source, "--key=id")
+    assert parka.rows("t") == [{"id": 1, "p": "x"}]
 
 
 def test_a_missing_file_stops_the_whole_write(parka, table):
@@ -272,7 +316,9 @@ def test_a_refused_first_write_creates_no_table(parka, header, flags, problem):
     assert not (parka.folder / "t").exists()
 
 
-@pytest.mark.parametrize("flag", ["--key=ts", "--ordering=id", "--type=mor", "--partition-by=ts", "--no-key"])
+@pytest.mark.parametrize(
+    "flag", ["--key=ts", "--ordering=id", "--type=mor", "--partition-by=ts", "--no-key"]
+)
 def test_a_flag_that_contradicts_the_table(parka, flag):
     source = parka.parquet([{"id": 1, "ts": 1}])
     parka.write("t", source, "--key=id", "--ordering=ts")

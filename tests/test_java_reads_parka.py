@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+import signal
 from decimal import Decimal
 
 import every_type
@@ -10,6 +11,8 @@ import pytest
 from every_type import utc
 from harness import META, data_files, unordered
 from judge import definition
+
+from tools.java_hudi import write_hudi
 
 BLOOM = {"hoodie.index.type": "BLOOM"}
 
@@ -220,7 +223,9 @@ def test_lists_survive_javas_older_layout(parka, java, table_type):
         return {"id": key, "ts": ts, "a": [key, ts], "b": [{"c": [str(ts)]}], "d": [[], [ts]]}
 
     table = parka.folder / "t"
-    parka.write(table, [row(n, 1) for n in range(3)], "--key=id", "--ordering=ts", f"--type={table_type}")
+    parka.write(
+        table, [row(n, 1) for n in range(3)], "--key=id", "--ordering=ts", f"--type={table_type}"
+    )
     java.write(table, [row(0, 2), row(3, 2)], definition(table_type), old_lists=True)
     parka.write(table, [row(1, 3)])
     expected = [row(0, 2), row(1, 3), row(2, 1), row(3, 2)]
@@ -240,6 +245,69 @@ def test_a_flink_table_with_milliseconds(parka, java, table_type):
         (utc(2025, 3, 4, 5, 6, 7), False),
         (utc(2025, 3, 4, 5, 6, 7, 891000), False),
     ]
+
+
+def ids_and_times(rows):
+    return sorted((row["id"], row["ts"]) for row in rows)
+
+
+def test_a_write_beside_javas_pending_compaction(parka, java):
+    table = parka.folder / "t"
+    parka.write(
+        table, [{"id": n, "ts": 1} for n in range(3)], "--key=id", "--ordering=ts", "--type=mor"
+    )
+    options = definition("mor") | {"hoodie.compact.inline.max.delta.commits": "1"}
+    java.write(table, [{"id": 0, "ts": 2}], options | {"hoodie.compact.schedule.inline": "true"})
+    assert parka.report("timeline", table)[-1]["action"] == "compaction"
+    parka.write(table, [{"id": 0, "ts": 1}, {"id": 1, "ts": 3}, {"id": 3, "ts": 3}])
+    java.write(table, [{"id": 2, "ts": 4}], options | {"hoodie.compact.inline": "true"})
+    assert {instant["state"] for instant in parka.report("timeline", table)} == {"completed"}
+    assert ids_and_times(java.rows(table)) == [(0, 2), (1, 3), (2, 4), (3, 3)]
+    assert ids_and_times(parka.rows(table)) == [(0, 2), (1, 3), (2, 4), (3, 3)]
+
+
+def test_a_write_to_groups_that_are_only_logs_under_a_delete_marker(parka, java):
+    table = parka.folder / "t"
+    options = definition("mor") | {
+        "hoodie.index.type": "INMEMORY",
+        "hoodie.datasource.write.payload.class": "org.apache.hudi.common.model.AWSDmsAvroPayload",
+    }
+    java.write(table, [{"id": n, "ts": 5, "Op": "I"} for n in range(3)], options)
+    assert {file["kind"] for file in parka.report("files", table)} == {"log"}
+    summary = parka.write(table, [{"id": 0, "ts": 1, "Op": "U"}, {"id": 1, "ts": 1, "Op": "D"}])
+    assert summary.counts == {"updated": 1, "deleted": 1}
+    assert ids_and_times(java.rows(table)) == [(0, 1), (2, 5)]
+
+
+def test_java_rolls_back_a_killed_write(parka, java):
+    table = parka.folder / "t"
+    parka.write(
+        table, [{"id": -1, "ts": 1, "p": 0}], "--key=id", "--ordering=ts", "--partition-by=p"
+    )
+    source = parka.parquet([{"id": n, "ts": 1, "p": n} for n in range(20_000)])
+    parka.interrupt(signal.SIGKILL, table, source)
+    java.write(table, [{"id": -1, "ts": 2, "p": 0}], definition("cow", partition="p"))
+    assert {instant["state"] for instant in parka.report("timeline", table)} == {"completed"}
+    assert len(data_files(table, "*.parquet")) == 2
+    assert ids_and_times(parka.rows(table)) == [(-1, 2)]
+
+
+def test_required_fields_under_a_null_struct(parka, java, table_type):
+    table = parka.folder / "t"
+    frame = java.spark.sql(
+        """SELECT id, 1L AS ts, if(id = 0, NULL, named_struct('n', id, 'a', array(id))) AS s
+           FROM range(3)"""
+    )
+    write_hudi(frame, table, definition(table_type) | {"hoodie.metadata.enable": "false"})
+    rows = [{"id": 1, "ts": 2, "s": None}, {"id": 2, "ts": 2, "s": {"n": 5, "a": [6]}}]
+    assert "NOT NULL" in parka.fails(
+        "write", table, parka.parquet([rows[1] | {"s": {"n": None, "a": []}}])
+    )
+    parka.write(table, rows)
+    parka.write(table, [{"id": 3, "ts": 2, "s": None}])
+    expected = [{"id": 0, "ts": 1, "s": None}, *rows, {"id": 3, "ts": 2, "s": None}]
+    assert unordered(without_meta(java.rows(table))) == unordered(expected)
+    assert unordered(parka.rows(table)) == unordered(expected)
 
 
 def test_a_large_file_with_copied_columns(parka, java):

@@ -33,7 +33,10 @@ class Model:
         self.deleted_at = {}
 
     def definition(self):
-        flags = [f"--key={','.join(self.key)}", f"--type={'mor' if self.is_merge_on_read else 'cow'}"]
+        flags = [
+            f"--key={','.join(self.key)}",
+            f"--type={'mor' if self.is_merge_on_read else 'cow'}",
+        ]
         flags += ["--partition-by=part"] * len(self.partition) + ["--ordering=ts"] * self.is_ordered
         return [*flags, "-ohoodie.parquet.max.file.size=12KB", "-ohoodie.parquet.block.size=2KB"]
 
@@ -114,5 +117,7 @@ def test_random_upserts_and_deletes(parka, table_type, seed):
     for instant, rows in rng.sample(history, 4):
         assert unordered(parka.rows("t", "--as-of", instant)) == unordered(rows)
     wanted = [row for row in model.rows.values() if 10 <= row["id"] < 30 and row["ts"] > 4]
-    assert unordered(parka.rows("t", "--where=id >= 10 AND id < 30 AND ts > 4")) == unordered(wanted)
+    assert unordered(parka.rows("t", "--where=id >= 10 AND id < 30 AND ts > 4")) == unordered(
+        wanted
+    )
     assert apply_changes(parka.rows("t", "--changes"), model) == model.rows

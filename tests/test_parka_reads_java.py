@@ -64,7 +64,8 @@ def assert_same_answer(parka, java, table, count=None):
 
 
 @pytest.mark.parametrize(
-    "version", ["6", pytest.param("8", marks=pytest.mark.long), pytest.param("9", marks=pytest.mark.long)]
+    "version",
+    ["6", pytest.param("8", marks=pytest.mark.long), pytest.param("9", marks=pytest.mark.long)],
 )
 @pytest.mark.parametrize("payload", PAYLOADS)
 def test_payloads(parka, java, payload, version):
@@ -130,7 +131,9 @@ def test_logs_without_meta_columns(parka, java):
     options = definition("mor") | {"hoodie.populate.meta.fields": "false"}
     java.write(table, [{"id": key, "ts": 5} for key in range(4)], options)
     java.write(table, [{"id": 1, "ts": 6}, {"id": 2, "ts": 4}], options)
-    java.write(table, [{"id": 3, "ts": 0}], options | {"hoodie.datasource.write.operation": "delete"})
+    java.write(
+        table, [{"id": 3, "ts": 0}], options | {"hoodie.datasource.write.operation": "delete"}
+    )
     assert_same_answer(parka, java, table, count=3)
 
 

@@ -19,7 +19,9 @@ def copy(parka, corpus):
 
 def set_properties(table, **values):
     with (table / ".hoodie" / "hoodie.properties").open("a") as file:
-        file.writelines(f"hoodie.{key.replace('_', '.')}={value}\n" for key, value in values.items())
+        file.writelines(
+            f"hoodie.{key.replace('_', '.')}={value}\n" for key, value in values.items()
+        )
 
 
 def test_the_corpus_gives_javas_answers(shared):
@@ -30,7 +32,9 @@ def test_the_corpus_gives_javas_answers(shared):
 
 def comparable(changes):
     def image(text):
-        return sorted(item for item in (json.loads(text or "null") or {}).items() if item[0] not in META)
+        return sorted(
+            item for item in (json.loads(text or "null") or {}).items() if item[0] not in META
+        )
 
     return unordered(
         {"op": c["op"], "at": c["ts_ms"], "before": image(c["before"]), "after": image(c["after"])}
@@ -278,7 +282,9 @@ def test_files_lists_the_current_slices(parka):
     parka.write("t", [{"id": 1}])
     files = parka.report("files", "t")
     assert [(file["kind"], file["instant"]) for file in files] == [("base", base), ("log", base)]
-    assert all(file["bytes"] == (parka.folder / "t" / file["file"]).stat().st_size for file in files)
+    assert all(
+        file["bytes"] == (parka.folder / "t" / file["file"]).stat().st_size for file in files
+    )
     info = parka.report("info", "t")
     assert (info["version"], info["commits"], info["log_files"]) == (9, 3, 1)
 
@@ -286,7 +292,11 @@ def test_files_lists_the_current_slices(parka):
 def test_log_prints_every_kind_of_block(parka, corpus):
     kinds = set()
     for pattern in ("*kryo*", "*_log_block", "*mor_failed_writes", "*cdc_before_after"):
-        for log in (log for t in corpus.glob(f"tables/{pattern}") for log in data_files(t, ".*.log.*")):
+        for log in (
+            log for t in corpus.glob(f"tables/{pattern}") for log in data_files(t, ".*.log.*")
+        ):
             blocks = [] if log.suffix == ".crc" else parka.report("log", log)
-            kinds |= {block["type"] for block in blocks if block["rows"] or block["type"] == "command"}
+            kinds |= {
+                block["type"] for block in blocks if block["rows"] or block["type"] == "command"
+            }
     assert kinds == {"avro", "parquet", "hfile", "delete", "command", "changes"}

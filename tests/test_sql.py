@@ -24,7 +24,12 @@ def stock(parka, table_type):
 
 @pytest.mark.parametrize("case", CASES)
 def test_shared_case(shared, case):
-    command = [sys.executable, shared / "tools/run_cases.py", PROGRAM, shared / f"cases/{case}.test"]
+    command = [
+        sys.executable,
+        shared / "tools/run_cases.py",
+        PROGRAM,
+        shared / f"cases/{case}.test",
+    ]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
 
@@ -47,7 +52,8 @@ def test_describe_gives_meta_columns_first_and_partitions_last(parka, stock):
 
 def test_update_and_delete_with_aliases_and_subqueries(parka, stock):
     parka.sql(
-        """UPDATE stock s SET s.cost = ts, ts = cost + 10 WHERE id IN (SELECT max(id) - 1 FROM stock);
+        """UPDATE stock s SET s.cost = ts, ts = cost + 10
+             WHERE id IN (SELECT max(id) - 1 FROM stock);
            DELETE FROM STOCK WHERE cost IS NULL"""
     )
     rows = parka.sql("SELECT id, cost, ts FROM stock ORDER BY id")
@@ -71,9 +77,27 @@ def test_insert_from_a_file_and_from_a_table(parka, stock):
     assert rows == [(3, "b"), (4, "c")]
 
 
+def test_other_forms_of_insert(parka, stock):
+    rows = parka.sql(
+        """INSERT INTO stock PARTITION (shop = 'c') VALUES (4, 1, 1);
+           INSERT INTO default.stock PARTITION (shop) VALUES (5, 1, 1, 7), (6, 1, '1', 1.50);
+           WITH more AS (SELECT 7 AS id) INSERT INTO stock SELECT id, 1, 1, 'd' FROM more;
+           SELECT id, shop FROM default.stock WHERE id > 3 ORDER BY id"""
+    )
+    assert rows == [(4, "c"), (5, "7"), (6, "1.50"), (7, "d")]
+
+
+def test_spark_attaches_with_the_tables_own_column_order(parka):
+    parka.write("t", [{"p": "a", "id": 1}], "--key=id", "--partition-by=p")
+    declare = "CREATE TABLE t (p STRING, id BIGINT) USING hudi PARTITIONED BY (p) LOCATION 't';"
+    assert parka.sql(declare + "SELECT id FROM t") == [(1,)]
+
+
 def test_two_scans_of_one_table_keep_their_own_filters(parka, stock):
     count = "(SELECT count(*) FROM stock WHERE shop = '{}')".format
-    assert parka.sql(f"SELECT {count('a')} AS a, {count('b')} AS b, {count('z')} AS z") == [(2, 1, 0)]
+    assert parka.sql(f"SELECT {count('a')} AS a, {count('b')} AS b, {count('z')} AS z") == [
+        (2, 1, 0)
+    ]
 
 
 def test_every_query_type(parka, stock, table_type):
@@ -84,7 +108,9 @@ def test_every_query_type(parka, stock, table_type):
     old, new = [(Decimal("1.25"),)], [(9,)]
     assert parka.sql(cost(f"stock TIMESTAMP AS OF '{first['instant']}'")) == old
     assert parka.sql(cost(f"hudi_scan('{path}', as_of := '{second['instant']}')")) == new
-    assert parka.sql(cost("hudi_query('stock', 'read_optimized')")) == (old if table_type == "mor" else new)
+    assert parka.sql(cost("hudi_query('stock', 'read_optimized')")) == (
+        old if table_type == "mor" else new
+    )
     changes = f"hudi_table_changes('stock', '{{}}', '{first['completed']}')".format
     assert parka.sql(f"SELECT id FROM {changes('latest_state')}") == [(1,)]
     assert parka.sql(f"SELECT op, before->>'id' FROM {changes('cdc')}") == [("u", "1"), ("d", "2")]
@@ -99,6 +125,11 @@ def test_every_query_type(parka, stock, table_type):
         ("INSERT INTO stock (id, cots) VALUES (4, 1)", "Did you mean 'cost'?"),
         ("INSERT INTO stok VALUES (1)", "Did you mean 'stock'?"),
         ("SELECT * FROM stok", "Did you mean 'stock'?"),
+        ("INSERT INTO stock VALUES (4, 1, 1, 'a'), (5, 1, 'x', 'a')", "row 2, column ts: 'x'"),
+        ("INSERT INTO stock VALUES (4, '1,234', 1, 'a')", "row 1, column cost"),
+        ("INSERT INTO stock VALUES (9007199254740993, 1, 1, 'a'), (1e0, 1, 1, 'a')", "coarse"),
+        ("SET TIME ZONE 'Asia/Tokyo'", "other than UTC"),
+        ("SET TimeZone = 'Asia/Tokyo'", "other than UTC"),
         ("UPDATE stock SET id = 9", "part of the key"),
         ("UPDATE stock SET shop = 'z'", "part of the partition"),
         ("UPDATE stock SET cost = error('no') WHERE id = 1", "no"),
@@ -125,7 +156,9 @@ def test_a_script_stops_at_its_first_error_and_names_the_line(parka, stock):
 
 
 def test_a_statement_never_changes_a_duplicate_that_it_did_not_choose(parka, stock):
-    parka.sql("SET hoodie.spark.sql.insert.into.operation=insert; INSERT INTO stock VALUES (1, 7, 5, 'a')")
+    parka.sql(
+        "SET hoodie.spark.sql.insert.into.operation=insert; INSERT INTO stock VALUES (1, 7, 5, 'a')"
+    )
     for statement in ("DELETE FROM stock WHERE cost = 7", "UPDATE stock SET ts = 6"):
         assert "has 2 rows" in parka.sql_fails(statement)
     assert parka.sql("DELETE FROM stock WHERE id = 1; SELECT count(*) FROM stock") == [(2,)]
@@ -141,7 +174,9 @@ def test_flink_attaches_after_checking_and_a_repeat_replaces_the_options(parka):
     assert "has the columns" in parka.sql_fails(other.replace("v STRING", "v INT"))
     assert "partitioning" in parka.sql_fails(other.replace("BY (p)", "BY (v)"))
     assert "type" in parka.sql_fails(FLINK.format(name="other", options=",'table.type'='mor'"))
-    assert "already exists" in parka.sql_fails(FLINK.format(name="t", options="").replace("data", "x"))
+    assert "already exists" in parka.sql_fails(
+        FLINK.format(name="t", options="").replace("data", "x")
+    )
     rows = parka.sql(other + "SELECT *, _hoodie_record_key FROM other LIMIT 1")
     assert rows == [(1, "x", "a", "1")]
 
@@ -174,7 +209,10 @@ def test_text_stays_text(parka):
             INSERT INTO `a"b;c` VALUES ('x\'); DROP TABLE t; --'), ("/* \u00e9\0 */");
             DELETE FROM `a"b;c` WHERE `select` = 'no\' OR true --'"""
     )
-    assert [row["select"] for row in parka.rows("it's; --here")] == ["x'); DROP TABLE t; --", "/* é\0 */"]
+    assert [row["select"] for row in parka.rows("it's; --here")] == [
+        "x'); DROP TABLE t; --",
+        "/* é\0 */",
+    ]
 
 
 MEANINGS = {
@@ -192,12 +230,30 @@ MEANINGS = {
     "(SELECT v FROM VALUES (2), (NULL) AS t(v) ORDER BY v LIMIT 1)": None,
     "TIMESTAMP '2024-01-01 01:00:00+01:00'": "2024-01-01 00:00:00",
     "7 / 2": Decimal("3.5"),
+    "7 / 0": None,
+    r"'axb' LIKE 'a\_b'": False,
+    r"'a_b' LIKE 'a\_b'": True,
+    "regexp_replace('a1a2', 'a([0-9])', '$1-')": "1-2-",
+    "regexp_extract('a12', 'a([0-9])')": "1",
+    "split('a|b', '[|]')": ["a", "b"],
+    "substring('abc', 0, 2)": "ab",
+    "round(log(100), 3)": Decimal("4.605"),
+    "nvl(NULL, 2)": 2,
+    "dayofweek(DATE '2024-01-01') * 10 + weekday('2024-01-01')": 20,
+    "datediff(date_add('2024-01-01', 3), date_sub(to_date('2024-01-01'), 1))": 4,
+    "current_date() = CAST(current_timestamp() AS DATE)": True,
+    "CAST(TIMESTAMP '2024-01-01 10:00:00' AS STRING)": "2024-01-01 10:00:00",
 }
 
 
 def test_sparks_meanings(parka):
     script = ";".join(f"SELECT {expression}" for expression in MEANINGS)
     assert dict(zip(MEANINGS, (row[0] for row in parka.sql(script)), strict=True)) == MEANINGS
+
+
+def test_spark_agrees_on_those_meanings(java):
+    row = java.spark.sql(f"SELECT {', '.join(MEANINGS)}").first()
+    assert [str(value) for value in row] == [str(value) for value in MEANINGS.values()]
 
 
 def test_other_dialects(parka):

@@ -4,7 +4,6 @@ import datetime as dt
 import random
 import shutil
 import signal
-import time
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -116,7 +115,7 @@ def test_a_timestamp_key_is_the_same_on_every_path(parka, table_type):
 
 def test_timestamps_keep_their_unit_when_a_neighbour_changes(parka, table_type):
     parka.sql(
-        f"""CREATE TABLE t (id INT PRIMARY KEY NOT ENFORCED, ts BIGINT, a TIMESTAMP(3), b TIMESTAMP(6))
+        f"""CREATE TABLE t (id INT PRIMARY KEY NOT ENFORCED, ts INT, a TIMESTAMP(3), b TIMESTAMP(6))
               WITH ('connector'='hudi', 'path'='t', 'table.type'='{table_type}');
             INSERT INTO t VALUES (1, 1, 1741064767891, '2025-03-04 05:06:07.891234')"""
     )
@@ -136,6 +135,13 @@ def test_insert_keeps_duplicates_and_an_upsert_reaches_every_copy(parka, table_t
     assert [row["v"] for row in parka.rows("t")] == [3, 3, 3]
     parka.write("t", [{"id": 1}], "--op=delete")
     assert parka.rows("t") == []
+
+
+def test_insert_says_that_it_deletes_nothing(parka):
+    parka.write("t", [{"id": 1}], "--key=id")
+    summary = parka.write("t", [{"id": 1, "_hoodie_is_deleted": True}], "--op=insert")
+    assert "1 marked as deleted and left out" in summary.text
+    assert parka.rows("t") == [{"id": 1}]
 
 
 def test_generated_keys(parka, table_type):
@@ -211,11 +217,8 @@ def test_javas_lock_is_honoured_and_a_dead_parkas_is_not(parka):
 def test_an_interrupted_write_shows_no_row(parka, how):
     parka.write("t", [{"id": -1, "p": 0}], "--key=id", "--partition-by=p")
     table = parka.folder / "t"
-    writer = parka.start("write", "t", parka.parquet([{"id": n, "p": n} for n in range(20_000)]))
-    while len(list(table.iterdir())) < 10 and writer.poll() is None:
-        time.sleep(0.002)
-    writer.send_signal(how)
-    assert writer.wait(60) == (1 if how == signal.SIGINT else -how)
+    source = parka.parquet([{"id": n, "p": n} for n in range(20_000)])
+    assert parka.interrupt(how, table, source) == (1 if how == signal.SIGINT else -how)
     assert parka.rows("t") == [{"id": -1, "p": 0}]
     markers = {path.name.split(".marker")[0] for path in table.rglob("*.marker.*")}
     leftovers = {path.name for path in data_files(table, "*.parquet")} - markers

@@ -1,4 +1,4 @@
-"""Fuzzes the Avro, log, Kryo and HFile parsers under the address and undefined-behaviour sanitizers.
+"""Fuzzes the Avro, log, Kryo and HFile parsers under the address and UB sanitizers.
 
 The seeds are cut from the Hudi tables under a folder. Inputs that fail are left in build/fuzz.
 """
@@ -34,7 +34,14 @@ def build(pool: ThreadPoolExecutor) -> Path:
         "-fno-sanitize=vptr",
         f"--gcc-toolchain={environment}",
     ]
-    flags = ["-std=c++20", "-O1", "-g1", "-DNDEBUG", f"-I{ROOT}/src", f"-isystem{environment}/include"]
+    flags = [
+        "-std=c++20",
+        "-O1",
+        "-g1",
+        "-DNDEBUG",
+        f"-I{ROOT}/src",
+        f"-isystem{environment}/include",
+    ]
 
     def compile_one(source: Path) -> Path:
         output = WORK / f"{source.stem}.o"
@@ -43,7 +50,13 @@ def build(pool: ThreadPoolExecutor) -> Path:
 
     sources = [ROOT / "src" / "format" / f"{name}.cc" for name in CODECS.split()]
     objects = list(pool.map(compile_one, [*sources, *(ROOT / "tests" / "fuzz").glob("*.cc")]))
-    libraries = ["-larrow", "-lparquet", "-lroaring", "-lz", *environment.glob("lib/libabsl_str*.so")]
+    libraries: list[str | Path] = [
+        "-larrow",
+        "-lparquet",
+        "-lroaring",
+        "-lz",
+        *environment.glob("lib/libabsl_str*.so"),
+    ]
     search = [f"-L{environment}/lib", f"-Wl,-rpath,{environment}/lib"]
     engine = ROOT / "build" / "release" / "libparka_engine.a"
     program = WORK / "fuzzer"

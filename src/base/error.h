@@ -46,8 +46,9 @@ auto DecodeFile(const std::string& path, const Decode& decode) -> decltype(decod
     throw;
   } catch (const std::exception& failure) {
     const auto* error = dynamic_cast<const Error*>(&failure);
-    const ErrorKind kind = error != nullptr ? error->kind() : ErrorKind::kCorrupt;
+    const ErrorKind kind = error != nullptr ? error->kind() : ErrorKind::kIo;
     const std::string what = failure.what();
+    // Storage names the file in its own failures, which a library may have wrapped.
     if (kind == ErrorKind::kCancelled || what.find(path) != std::string::npos) Fail(kind, what);
     if (kind == ErrorKind::kUnsupported) Fail(kind, path, ": ", what);
     Fail(ErrorKind::kCorrupt, path, " is damaged: ", what, ". Restore it from a copy");

@@ -1,4 +1,6 @@
 // The command line: flags in, exit status out.
+#include <malloc.h>
+
 #include <clocale>
 #include <csignal>
 #include <iostream>
@@ -222,6 +224,9 @@ int ExitStatus(const std::exception& failure) {
 
 int main(int count, char** words) {
   std::setlocale(LC_CTYPE, "C.UTF-8");  // For the width of characters.
+  // Batches come and go by the megabyte: keep their memory rather than fault it in each time.
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
   try {
     return parka::CommandLine().Run(count, words);
   } catch (const std::exception& failure) {

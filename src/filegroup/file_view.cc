@@ -244,7 +244,9 @@ std::vector<FileSlice> ListSlices(const Snapshot& snapshot, const SliceSelection
             entries, [&](const DirectoryEntry& entry) { return entry.name.starts_with(prefix); });
       };
       const bool is_another_table =
-          !folder.empty() && std::ranges::count(entries, kMetaFolder, &DirectoryEntry::name) > 0;
+          !folder.empty() && std::ranges::count(entries, kMetaFolder, &DirectoryEntry::name) > 0 &&
+          snapshot.table().storage->OpenIfExists(
+              snapshot.table().PathOf(JoinPath(folder, kPropertiesFile)));
       if (is_another_table) continue;
       for (const DirectoryEntry& entry : entries) {
         if (!entry.is_directory || entry.name == kMetaFolder) continue;

@@ -10,11 +10,16 @@
 #include "input/number_text.h"
 
 namespace parka {
+namespace {
+
+// Any whole number of this many digits is exact as a bigint and as a double.
+constexpr int kSurelyExact = 15;
+
+}  // namespace
 
 void NumberProfile::Add(std::string_view text, char decimal_mark) {
   if (!fits_) return;
-  constexpr size_t kSurelyExact = 15;
-  if (text.size() <= kSurelyExact && text[0] != '0' && IsDigits(text)) {
+  if (std::ssize(text) <= kSurelyExact && text[0] != '0' && IsDigits(text)) {
     whole_digits_ = std::max(whole_digits_, static_cast<int>(text.size()));
     return;
   }
@@ -35,10 +40,13 @@ void NumberProfile::Add(std::string_view text, char decimal_mark) {
   scale_ = std::max(scale_, number->scale());
 }
 
-TypePtr NumberProfile::Type() const {
+TypePtr NumberProfile::Type(bool is_key) const {
   constexpr int kPrecision = 38;
   if (!fits_ || has_code_) return nullptr;
   if (all_integers_) return arrow::int64();
+  if (is_key && has_fraction_) {
+    return all_finite_ && scale_ == 0 && whole_digits_ <= kSurelyExact ? arrow::int64() : nullptr;
+  }
   if (all_doubles_ && has_fraction_) return arrow::float64();
   return all_finite_ && whole_digits_ + scale_ <= kPrecision ? arrow::decimal128(kPrecision, scale_)
                                                              : nullptr;
@@ -68,10 +76,10 @@ void ColumnProfile::Add(std::string_view text) {
   }
 }
 
-TypePtr ColumnProfile::Type(const Spelling& spelling) const {
+TypePtr ColumnProfile::Type(const Spelling& spelling, bool is_key) const {
   if (!has_values) return has_text ? arrow::utf8() : arrow::null();
   if (all_booleans) return arrow::boolean();
-  if (TypePtr type = numbers(spelling.decimal_mark).Type()) return type;
+  if (TypePtr type = numbers(spelling.decimal_mark).Type(is_key)) return type;
   if ((!fits_day_first && !fits_month_first) || has_nanos) return arrow::utf8();
   return has_time ? arrow::timestamp(arrow::TimeUnit::MICRO, "UTC") : arrow::date32();
 }

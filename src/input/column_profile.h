@@ -15,8 +15,9 @@ class NumberProfile {
   void Add(std::string_view text, char decimal_mark);
   bool fits() const { return fits_; }
   // The narrowest of bigint, double and decimal that holds them all exactly, or null. Numbers with
-  // leading zeros are codes, and stay text.
-  TypePtr Type() const;
+  // leading zeros are codes, and stay text. So do keys with a fraction, or 1.1 and 1.10 would be
+  // one.
+  TypePtr Type(bool is_key) const;
 
  private:
   bool fits_ = true;
@@ -33,7 +34,7 @@ struct ColumnProfile {
   void Add(std::string_view text);
 
   // Null if there are no values at all.
-  TypePtr Type(const Spelling& spelling) const;
+  TypePtr Type(const Spelling& spelling, bool is_key) const;
   const NumberProfile& numbers(char decimal_mark) const {
     return decimal_mark == ',' ? with_comma : with_dot;
   }

@@ -38,6 +38,9 @@ TypePtr PlainLayout(const arrow::DataType& type) {
       return arrow::date32();
     case Type::DECIMAL32:
     case Type::DECIMAL64:
+    case Type::DECIMAL256:
+      if (As<arrow::DecimalType>(type).precision() > arrow::Decimal128Type::kMaxPrecision)
+        return nullptr;
       return arrow::decimal128(As<arrow::DecimalType>(type).precision(),
                                As<arrow::DecimalType>(type).scale());
     default:
@@ -139,9 +142,11 @@ class Converter {
     for (int i = 0; i < type->num_fields(); ++i) {
       const arrow::Field& field = *type->field(i);
       const int source = by_position ? i : FindField(given, field.name());
-      const ArrayPtr child = source < 0
-                                 ? Nulls(arrow::null(), values.length())
-                                 : Unwrap(As<arrow::StructArray>(values).GetFlattenedField(source));
+      if (source < 0)
+        throw BadValue(0, name,
+                       absl::StrCat("the struct lacks the table's field ", field.name(),
+                                    ". Add it, even if null"));
+      const ArrayPtr child = Unwrap(As<arrow::StructArray>(values).GetFlattenedField(source));
       children.push_back(Field(child, field, absl::StrCat(name, ".", field.name()), &values));
     }
     return WithChildren(values, type, children);

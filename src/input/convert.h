@@ -16,6 +16,8 @@ struct Spelling {
   DateOrder date_order = DateOrder::kUnknown;
   // In CSV and JSON, bytes are Base64, and a marker such as NA is null outside text columns.
   bool is_text_file = false;
+  // In CSV a number may be written 1,234.5.
+  bool groups_digits = false;
   // SQL assigns as Spark does: it rounds to a decimal's scale and truncates to an integer, calling
   // this each time; it takes the nearest float; and struct fields may go by position.
   std::function<void(const std::string& column)> on_sql_rounding;

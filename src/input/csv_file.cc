@@ -43,6 +43,12 @@ class CsvFile : public UserFile {
         options_(std::move(options)),
         layout_(FindCsvLayout(path_, options_, destination)),
         profiles_(layout_.names.size()) {
+    if (layout_.title_lines > 0) {
+      runtime.warn(absl::StrCat(path_, ": line ", layout_.data_line - 1,
+                                " is taken as the header, and the text above it is skipped"));
+    }
+    // Arrow lets a stray quote pass, and the rows after it would be swallowed.
+    if (HasQuotes(path_)) CheckRowsAreWhole(path_, layout_);
     // A file with a record that is longer than a block fails, and is then read in larger ones.
     if (!Profile(runtime).ok()) {
       CheckRowsAreWhole(path_, layout_);
@@ -54,10 +60,8 @@ class CsvFile : public UserFile {
     for (int i = 0; i < std::ssize(layout_.names); ++i) {
       const std::string& name = layout_.names[i];
       if (name.empty() && !profiles_[i].has_text) continue;  // After a trailing delimiter.
-      TypePtr type = profiles_[i].Type(spellings_[i]);
-      // As numbers, the keys 1.1 and 1.10 would become one.
-      if (type->id() == arrow::Type::DOUBLE && IsKey(destination, name)) type = arrow::utf8();
-      fields.push_back(arrow::field(name, type));
+      fields.push_back(
+          arrow::field(name, profiles_[i].Type(spellings_[i], destination.IsKey(name))));
       positions_.push_back(i);
     }
     schema_ = arrow::schema(fields);
@@ -84,12 +88,6 @@ class CsvFile : public UserFile {
 
  private:
   using Rows = std::function<arrow::Result<BatchPtr>()>;
-
-  static bool IsKey(const Destination& destination, const std::string& name) {
-    return std::ranges::any_of(destination.key_fields, [&](const std::string& key) {
-      return absl::EqualsIgnoreCase(key, name);
-    });
-  }
 
   [[noreturn]] void FailReading(const arrow::Status& status) const {
     Fail(ErrorKind::kInvalidInput, path_, " can't be read as CSV: ", status.message(),
@@ -143,7 +141,6 @@ class CsvFile : public UserFile {
 
   arrow::Status Profile(const Runtime& runtime) {
     const Rows next = OpenRows();
-    bool may_end_in_quotes = false;
     while (true) {
       ARROW_ASSIGN_OR_RAISE(const BatchPtr batch, next());
       if (!batch) break;
@@ -152,12 +149,7 @@ class CsvFile : public UserFile {
         for (const std::string_view text : TextViews(*batch->column(static_cast<int>(i))))
           profiles_[i].Add(text);
       });
-      const auto& last = As<arrow::StringArray>(*batch->columns().back());
-      may_end_in_quotes =
-          last.GetView(batch->num_rows() - 1).find_first_of("\r\n") != std::string_view::npos;
     }
-    // Arrow takes an unclosed quote in the last column to run to the end, swallowing the rows.
-    if (may_end_in_quotes) CheckRowsAreWhole(path_, layout_);
     return arrow::Status::OK();
   }
 
@@ -167,7 +159,9 @@ class CsvFile : public UserFile {
     std::set<char> marks;
     std::set<DateOrder> orders;
     std::vector<std::optional<char>> own_marks(profiles_.size());
-    spellings_.resize(profiles_.size(), {.date_order = options_.date_order, .is_text_file = true});
+    spellings_.resize(
+        profiles_.size(),
+        {.date_order = options_.date_order, .is_text_file = true, .groups_digits = true});
     std::vector<bool> is_text(profiles_.size());
     for (size_t i = 0; i < profiles_.size(); ++i) {
       const ColumnProfile& profile = profiles_[i];

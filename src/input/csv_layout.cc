@@ -24,6 +24,7 @@ struct Record {
   int64_t next_line = 0;
   int64_t next_offset = 0;
   bool ends_in_quotes = false;
+  bool has_text_after_quotes = false;
 
   int64_t filled() const {
     return std::ranges::count_if(fields, [](const std::string& field) {
@@ -31,6 +32,10 @@ struct Record {
     });
   }
 };
+
+bool EndsField(int byte, char delimiter) {
+  return byte < 0 || byte == delimiter || byte == '\r' || byte == '\n';
+}
 
 // Splits records slowly, but knows their lines. Arrow reads the rows themselves.
 class RecordScanner {
@@ -50,6 +55,7 @@ class RecordScanner {
       if (ends_line) ++line_;
       if (byte == '"' && (at_start || (quoted && Peek() != '"'))) {
         quoted = at_start;
+        if (!quoted && !EndsField(Peek(), delimiter_)) record.has_text_after_quotes = true;
       } else if (quoted) {
         record.fields.back() += byte == '"' ? Take() : byte;
       } else if (ends_line) {
@@ -93,6 +99,7 @@ class RecordScanner {
 struct Candidate {
   char delimiter = ',';
   Record header;
+  int64_t title_lines = 0;
   // Compared in this order.
   int64_t known_names = -1;
   int64_t fields = 0;
@@ -120,14 +127,21 @@ Candidate BestHeader(const std::string& path, char delimiter,
   const size_t usual_width = std::ranges::max_element(widths, {}, [](const auto& entry) {
                                return std::pair(entry.second, entry.first);
                              })->first;
-  // A title may mention a column too, or be padded with delimiters, but it fills fewer fields.
-  const auto rank = [&](const Record& record) {
-    const bool is_full = 2 * record.filled() > static_cast<int64_t>(usual_width);
-    return std::pair(known_in(record), is_full);
-  };
-  const Record& header = *std::ranges::max_element(records, {}, rank);
-  return {delimiter, header, known_in(header),
-          header.fields.size() == usual_width ? header.filled() : 0};
+  // A title fills few fields, though it may be padded with delimiters.
+  auto header = std::ranges::find_if(records, [&](const Record& record) {
+    return (record.fields.size() == usual_width &&
+            2 * record.filled() > static_cast<int64_t>(usual_width)) ||
+           (known_in(record) > 0 && record.filled() > 1);
+  });
+  if (header == records.end()) header = records.begin();
+  // A wider title is one line, or is set off by an empty one. Any more might be rows.
+  const auto named =
+      std::ranges::find_if(records, [&](const Record& record) { return known_in(record) > 0; });
+  if (named != records.end() && named > header &&
+      (named == header + 1 || named->line > (named - 1)->next_line))
+    header = named;
+  return {delimiter, *header, header - records.begin(), known_in(*header),
+          header->fields.size() == usual_width ? header->filled() : 0};
 }
 
 // Calls `visit` with each record after the header that has any text, until it returns false.
@@ -162,6 +176,7 @@ CsvLayout FindCsvLayout(const std::string& path, const FileOptions& options,
   }
   const std::vector<std::string>& fields = best.header.fields;
   CsvLayout layout{.delimiter = best.delimiter,
+                   .title_lines = best.title_lines,
                    .data_offset = best.header.next_offset,
                    .data_line = best.header.next_line};
   layout.is_padded = fields.size() > 1 && !fields[0].starts_with(' ') &&
@@ -178,6 +193,14 @@ CsvLayout FindCsvLayout(const std::string& path, const FileOptions& options,
   return layout;
 }
 
+bool HasQuotes(const std::string& path) {
+  const auto stream = OpenText(path);
+  for (BufferPtr chunk; (chunk = Unwrap(stream->Read(1 << 20)))->size() > 0;) {
+    if (absl::StrContains(std::string_view(*chunk), '"')) return true;
+  }
+  return false;
+}
+
 int64_t LineOfRow(const std::string& path, const CsvLayout& layout, int64_t row) {
   int64_t line = layout.data_line;
   ForEachRow(path, layout, [&](const Record& record) {
@@ -191,8 +214,9 @@ void CheckRowsAreWhole(const std::string& path, const CsvLayout& layout) {
   int64_t row = 0;
   ForEachRow(path, layout, [&](const Record& record) {
     const std::string where = absl::StrCat(path, ", row ", ++row, " (line ", record.line, ")");
-    if (record.ends_in_quotes) {
-      Fail(ErrorKind::kInvalidInput, where, ": a quote is opened and not closed within ",
+    if (record.ends_in_quotes || record.has_text_after_quotes) {
+      Fail(ErrorKind::kInvalidInput, where,
+           ": a quote is opened and not closed at the end of its field, within ",
            kLongestRecord >> 20, " MiB. Close it, and double any quote inside a value");
     }
     if (record.fields.size() != layout.names.size()) {

@@ -11,6 +11,7 @@ namespace parka {
 
 struct CsvLayout {
   char delimiter = ',';
+  int64_t title_lines = 0;         // Lines with text above the header.
   std::vector<std::string> names;  // Without surrounding spaces. May hold "".
   // Whether a space follows each delimiter, as in "a, b, c".
   bool is_padded = false;
@@ -19,15 +20,16 @@ struct CsvLayout {
   int64_t data_line = 1;
 };
 
-// The header is the first line that names a column of the destination. Failing that it is the
-// first that has as many fields as most lines do.
+// The header is the first line that fills most of the usual number of fields, or that names a
+// column of the destination.
 CsvLayout FindCsvLayout(const std::string& path, const FileOptions& options,
                         const Destination& destination);
 
 // The line on which a row begins. Rows count from 0, and those with no text in them don't count.
 int64_t LineOfRow(const std::string& path, const CsvLayout& layout, int64_t row);
 
-// Throws for the first row that doesn't have the header's fields, if there is one.
+bool HasQuotes(const std::string& path);
+// Throws for the first row that doesn't have the header's fields, or has a stray quote.
 void CheckRowsAreWhole(const std::string& path, const CsvLayout& layout);
 
 }  // namespace parka

@@ -27,6 +27,8 @@ struct FileOptions {
 struct Destination {
   std::vector<std::string> key_fields;
   SchemaPtr columns;  // Null for a new table.
+
+  bool IsKey(const std::string& column) const;
 };
 
 // Thread-safe.
@@ -52,7 +54,7 @@ std::unique_ptr<UserFile> OpenParquetFile(const std::string& path);
 std::unique_ptr<UserFile> OpenCsvFile(const std::string& path, const FileOptions& options,
                                       const Destination& destination, const Runtime& runtime);
 std::unique_ptr<UserFile> OpenJsonLinesFile(const std::string& path, const FileOptions& options,
-                                            const Runtime& runtime);
+                                            const Destination& destination, const Runtime& runtime);
 
 // The file's bytes, decompressed if its name ends in .gz, .bz2 or .zst, and without a UTF-8 mark.
 std::shared_ptr<arrow::io::InputStream> OpenText(const std::string& path);

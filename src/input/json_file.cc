@@ -141,14 +141,14 @@ struct Shape {
   }
 
   // Values of mixed kinds are kept as text.
-  TypePtr InferType() const {
+  TypePtr InferType(bool is_key = false) const {
     const int kinds =
         int{has_boolean} + int{has_number} + int{has_string} + int{has_array} + int{has_object};
     if (kinds == 0) return arrow::null();
     if (kinds > 1 || has_string) return arrow::utf8();
     if (has_boolean) return arrow::boolean();
     if (has_array) return arrow::list(element[0].InferType());
-    if (has_number) return numbers.Type() ? numbers.Type() : arrow::utf8();
+    if (has_number) return numbers.Type(is_key) ? numbers.Type(is_key) : arrow::utf8();
     arrow::FieldVector members;
     for (const Shape& field : fields)
       members.push_back(arrow::field(field.name, field.InferType()));
@@ -263,11 +263,11 @@ class RowParser {
 
 class JsonLinesFile : public UserFile {
  public:
-  JsonLinesFile(std::string path, const FileOptions& options, const Runtime& runtime)
+  JsonLinesFile(std::string path, const FileOptions& options, const Destination& destination,
+                const Runtime& runtime)
       : path_(std::move(path)), date_order_(options.date_order) {
     LineReader lines(path_);
     json::parser parser;
-    shape_.has_object = true;
     for (int64_t row = 0; const auto line = lines.Next(); ++row) {
       runtime.CheckCancelled();
       try {
@@ -280,7 +280,10 @@ class JsonLinesFile : public UserFile {
              "). Put one whole object on each line, in UTF-8");
       }
     }
-    schema_ = arrow::schema(shape_.InferType()->fields());
+    arrow::FieldVector fields;
+    for (const Shape& column : shape_.fields)
+      fields.push_back(arrow::field(column.name, column.InferType(destination.IsKey(column.name))));
+    schema_ = arrow::schema(fields);
   }
 
   SchemaPtr schema() const override { return schema_; }
@@ -310,8 +313,9 @@ class JsonLinesFile : public UserFile {
 }  // namespace
 
 std::unique_ptr<UserFile> OpenJsonLinesFile(const std::string& path, const FileOptions& options,
+                                            const Destination& destination,
                                             const Runtime& runtime) {
-  return std::make_unique<JsonLinesFile>(path, options, runtime);
+  return std::make_unique<JsonLinesFile>(path, options, destination, runtime);
 }
 
 }  // namespace parka

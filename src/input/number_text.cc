@@ -69,6 +69,7 @@ std::optional<Number> Number::Parse(std::string_view text, char decimal_mark) {
   const size_t leading = TakeDigits(text, number.digits);
   number.has_leading_zero = leading > 1 && number.digits[0] == '0';
   while (!text.empty() && text[0] != decimal_mark && TakeGroupMark(text, decimal_mark)) {
+    number.is_grouped = true;
     if (leading < 1 || leading > 3 || number.digits[0] == '0' ||
         TakeDigits(text, number.digits) != 3) {
       return std::nullopt;

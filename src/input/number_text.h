@@ -18,6 +18,7 @@ struct Number {
   // What was written: "007" looks like a code, and "1.0" or "1e3" like a real number.
   bool has_leading_zero = false;
   bool has_fraction = false;
+  bool is_grouped = false;
 
   // `decimal_mark` is '.' or ','. The other, a space or an apostrophe may group thousands.
   static std::optional<Number> Parse(std::string_view text, char decimal_mark);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
+#include <limits>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
@@ -102,14 +104,27 @@ class ColumnParser {
            "Round or correct the value, or use a table with a wider type");
   }
 
+  // Only SQL may drop part of a time, and only of one that it computed.
+  void Round() const {
+    if (!spelling_.on_sql_rounding || values_.type_id() == Type::STRING) RefuseLoss();
+    spelling_.on_sql_rounding(column_);
+  }
+
   Number ParseNumber() const {
-    if (auto number = Number::Parse(text_, spelling_.decimal_mark)) return *std::move(number);
-    Refuse("is not a value");
+    auto number = Number::Parse(text_, spelling_.decimal_mark);
+    if (!number || (number->is_grouped && !spelling_.groups_digits)) Refuse("is not a value");
+    return *std::move(number);
   }
 
   Number ParseNumberToScale(int places, bool round_half_up) const {
     Number number = ParseNumber();
     const bool may_round = spelling_.on_sql_rounding && values_.type_id() != Type::STRING;
+    if (may_round && values_.type_id() == Type::DOUBLE &&
+        number.whole_digits() + std::min(places, 2) > std::numeric_limits<double>::digits10) {
+      Refuse("is a double, too coarse at this size for a column",
+             "Keep it exact: avoid / and numbers like 1e0, and read files with all_varchar := true "
+             "or `parka write`");
+    }
     if (may_round && number.Shorten(places, round_half_up)) spelling_.on_sql_rounding(column_);
     return number;
   }
@@ -157,7 +172,7 @@ class ColumnParser {
              "Write it like 2025-03-04 or 2025-03-04 05:06:07, with a year of four digits");
     if (moment->is_ambiguous && spelling_.date_order == DateOrder::kUnknown) {
       Refuse("is ambiguous as a value",
-             "Write it like 2025-03-04, or say which comes first with --date-order dmy or mdy");
+             "Write it like 2025-03-04, or give `parka write` --date-order dmy or mdy");
     }
     return *moment;
   }
@@ -168,7 +183,7 @@ class ColumnParser {
     const Moment moment = ParseDateAndTime(
         is_compact ? absl::StrCat(text_.substr(0, 4), "-", text_.substr(4, 2), "-", text_.substr(6))
                    : text_);
-    if (moment.nanos != 0) RefuseLoss();
+    if (moment.nanos != 0) Round();
     return static_cast<int32_t>(moment.days);
   }
 
@@ -176,12 +191,10 @@ class ColumnParser {
     const bool is_millis = As<arrow::TimestampType>(*type_).unit() == arrow::TimeUnit::MILLI;
     const int64_t per_second = is_millis ? 1000 : 1000'000;
     if (int64_t count = 0; absl::SimpleAtoi(text_, &count)) {
-      // A bare number counts the column's unit, unless it is plainly a recent time in another.
-      constexpr int64_t kYear2001 = 1'000'000'000;
-      constexpr int64_t kYear2096 = 4'000'000'000;
-      for (int64_t other = 1; other <= 1000'000'000; other *= 1000) {
-        if (other == per_second || count / other < kYear2001 || count / other >= kYear2096)
-          continue;
+      // A bare number counts the column's unit. Within three years of 1970 or past 2200, and unless
+      // it is small, it is more likely in another unit, or a date such as 20240102.
+      const double seconds = std::abs(static_cast<double>(count)) / static_cast<double>(per_second);
+      if (std::abs(static_cast<double>(count)) >= 1e7 && (seconds < 1e8 || seconds > 7.3e9)) {
         Refuse("looks like a time in another unit than a column",
                absl::StrCat("Give ", is_millis ? "milli" : "micro",
                             "seconds, or write it like 2025-03-04 05:06:07"));
@@ -190,10 +203,7 @@ class ColumnParser {
     }
     const Moment moment = ParseDateAndTime(text_);
     const int64_t nanos_per_unit = 1000'000'000 / per_second;
-    if (moment.nanos % nanos_per_unit != 0) {
-      if (!spelling_.on_sql_rounding) RefuseLoss();
-      spelling_.on_sql_rounding(column_);
-    }
+    if (moment.nanos % nanos_per_unit != 0) Round();
     const int64_t excess = (moment.nanos % nanos_per_unit + nanos_per_unit) % nanos_per_unit;
     return moment.days * kSecondsPerDay * per_second + (moment.nanos - excess) / nanos_per_unit;
   }

@@ -48,7 +48,7 @@ NamedFile OpenFile(std::string path, const FileOptions& options, const Destinati
   }
   const std::string format = options.format.empty() ? FormatOf(path) : options.format;
   if (format == "parquet") return {path, OpenParquetFile(path)};
-  if (format == "jsonl") return {path, OpenJsonLinesFile(path, options, runtime)};
+  if (format == "jsonl") return {path, OpenJsonLinesFile(path, options, destination, runtime)};
   return {path, OpenCsvFile(path, options, destination, runtime)};
 }
 

@@ -6,6 +6,7 @@
 
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -50,6 +51,42 @@ WriteInput InputOf(const Rows& rows, const SchemaPtr& targets, const std::vector
           [](size_t, int64_t row) { return absl::StrCat("row ", row + 1); }};
 }
 
+// DuckDB gives each column of VALUES one type, which would respell 7 beside 1.50, or fail on text
+// beside a date without saying where. Such a column is passed as text, and converted value by
+// value.
+std::string QueryOf(Tokens query, const arrow::Schema& columns, const std::vector<int>& targets,
+                    Dialect dialect) {
+  TokenCursor cursor(query);
+  std::vector<std::vector<Tokens>> rows;
+  for (bool more = cursor.Accept("VALUES"); more && cursor.Sees("("); more = cursor.Accept(",")) {
+    std::vector<Tokens>& cells = rows.emplace_back();
+    for (TokenCursor row(cursor.Bracketed()); !row.at_end(); row.Accept(","))
+      cells.push_back(row.Until({","}));
+    if (cells.size() != targets.size()) return Translate(query, dialect);
+  }
+  if (rows.empty() || !cursor.at_end()) return Translate(query, dialect);
+  std::vector<std::vector<std::string>> texts(rows.size());
+  for (size_t i = 0; i < targets.size(); ++i) {
+    const arrow::Type::type type = columns.field(targets[i])->type()->id();
+    const auto is_text = [&](const std::vector<Tokens>& cells) {
+      return cells[i].size() == 1 && cells[i][0].kind == Token::Kind::kString;
+    };
+    const bool as_text =
+        type == arrow::Type::STRING || ((arrow::is_primitive(type) || arrow::is_decimal(type)) &&
+                                        std::ranges::any_of(rows, is_text));
+    for (size_t row = 0; row < rows.size(); ++row) {
+      const std::string value = Translate(rows[row][i], dialect);
+      texts[row].push_back(as_text && !is_text(rows[row])
+                               ? "CAST(unzone_for_cast(" + value + ") AS VARCHAR)"
+                               : value);
+    }
+  }
+  std::string values;
+  for (const std::vector<std::string>& row : texts)
+    absl::StrAppend(&values, values.empty() ? "VALUES (" : ", (", JoinList(row), ")");
+  return values;
+}
+
 void CheckAssignable(const TableConfig& config, const arrow::Schema& columns, int column) {
   for (const auto* fields : {&config.key_fields, &config.partition_fields}) {
     if (std::ranges::none_of(*fields, [&](const std::string& field) {
@@ -70,28 +107,40 @@ WriteSummary RunInsert(const Insert& statement, const ChangeContext& context) {
     options.Set(Option::kOperation, options.Text(Option::kSqlInsertOperation));
   context.table.CheckWrite(options);
   const SchemaPtr columns = context.table.snapshot().schema->data;
+  std::set<int> seen;
+  std::vector<int> constant_columns;
+  std::string select = "SELECT *";
+  for (const auto& [name, value] : statement.constants) {
+    constant_columns.push_back(ColumnNamed(*columns, name, seen));
+    absl::StrAppend(&select, ", (", Translate(value, context.dialect), ")");
+  }
+  std::vector<std::string> names = statement.columns;
+  for (int i = 0; statement.columns.empty() && i < columns->num_fields(); ++i) {
+    if (!seen.contains(i)) names.push_back(columns->field(i)->name());
+  }
+  std::vector<int> targets;
+  for (const std::string& name : names) targets.push_back(ColumnNamed(*columns, name, seen));
   const Rows rows = context.engine.Query(
-      "SELECT * FROM (" + Translate(statement.query, context.dialect) + ")", &context.table);
+      absl::StrCat(Translate(statement.with, context.dialect), " ", select, " FROM (",
+                   QueryOf(statement.query, *columns, targets, context.dialect), ")"),
+      &context.table);
+  targets.insert(targets.end(), constant_columns.begin(), constant_columns.end());
 
   // `SELECT *` from another table brings its meta columns.
   std::vector<int> given;
   for (int i = 0; i < rows.schema->num_fields(); ++i) {
     if (!IsMetaColumn(rows.schema->field(i)->name())) given.push_back(i);
   }
-  const std::vector<std::string> names =
-      statement.columns.empty() ? columns->field_names() : statement.columns;
-  if (rows.schema->num_fields() == std::ssize(names)) {
-    given.resize(names.size());
+  if (rows.schema->num_fields() == std::ssize(targets)) {
+    given.resize(targets.size());
     std::iota(given.begin(), given.end(), 0);
   }
-  if (given.size() != names.size()) {
-    Fail(ErrorKind::kInvalidInput, "the rows have ", given.size(), " values, but ", names.size(),
-         " are needed: ", JoinList(names, ", "));
+  if (given.size() != targets.size()) {
+    Fail(ErrorKind::kInvalidInput, "the rows have ", given.size() - constant_columns.size(),
+         " values, but ", names.size(), " are needed: ", JoinList(names, ", "));
   }
   std::vector<int> sources(columns->num_fields(), -1);
-  std::set<int> seen;
-  for (size_t i = 0; i < names.size(); ++i)
-    sources[ColumnNamed(*columns, names[i], seen)] = given[i];
+  for (size_t i = 0; i < targets.size(); ++i) sources[targets[i]] = given[i];
   return context.table.Write(InputOf(rows, columns, sources, context.runtime), options);
 }
 

@@ -55,7 +55,9 @@ std::string ColumnList(const arrow::FieldVector& columns) {
 void CheckColumns(const CreateTable& statement, const Table& table) {
   const std::string actual = ColumnList(table.snapshot().schema->data->fields());
   const std::string declared = ColumnList(DeclaredColumns(statement));
-  if (statement.columns.empty() || absl::EqualsIgnoreCase(actual, declared)) return;
+  if (statement.columns.empty() || absl::EqualsIgnoreCase(actual, declared) ||
+      absl::EqualsIgnoreCase(actual, ColumnList(statement.columns)))
+    return;
   Fail(ErrorKind::kInvalidInput, "the table at ", table.path(), " has the columns (", actual,
        "), not (", declared, "). Declare those, or none");
 }

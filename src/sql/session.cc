@@ -51,8 +51,9 @@ Engine& Session::engine() {
 
 void Session::Set(const SetOption& statement) {
   const std::string& key = statement.key;
-  if (key == "spark.sql.session.timeZone" || key == "table.local-time-zone") {
-    if (statement.value == "UTC") return;
+  if (key == kTimeZoneKey || key == "table.local-time-zone") {
+    if (statement.value == "UTC" || statement.value == "Etc/UTC" || statement.value == "GMT")
+      return;
     Fail(ErrorKind::kUnsupported,
          "a session time zone other than UTC isn't supported. Give timestamps an offset");
   }

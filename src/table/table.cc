@@ -24,17 +24,13 @@ TableContext Locate(const Runtime& runtime, std::string_view location,
 }
 
 // Data files that predate a table's first commit would count as its rows.
-void CheckVacant(const TableContextPtr& table_pointer) {
-  const TableContext& table = *table_pointer;
+bool IsVacant(const TableContextPtr& table) {
   const auto is_in_the_way = [](const DirectoryEntry& entry) {
     if (entry.is_directory) return entry.name != kMetaFolder && entry.name != "lost+found";
     return ParseDataFileName(entry.name).has_value();
   };
-  if (std::ranges::any_of(table.storage->List(table.path), is_in_the_way) ||
-      !Timeline(table_pointer).instants().empty()) {
-    Fail(ErrorKind::kInvalidInput, "can't create a table at ", table.path,
-         ": the folder has other data in it, and no ", kPropertiesFile, ". Choose an empty folder");
-  }
+  return std::ranges::none_of(table->storage->List(table->path), is_in_the_way) &&
+         Timeline(table).instants().empty();
 }
 
 // Whether rows that were prepared for one can be written to the other.
@@ -81,20 +77,19 @@ Table Table::Define(const Runtime& runtime, std::string_view location, const arr
 
 Table Table::Create() const {
   Storage& storage = *context_->storage;
-  {
-    const auto lock = storage.LockFolder(context_->PathOf(kMetaFolder), *context_->runtime);
-    if (!LoadTableConfig(storage, path())) {
-      CheckVacant(context_);
-      // Java lists these without checking that they exist.
-      for (const std::string& folder :
-           {config().archive_folder, JoinPath(kMetaFolder, ".temp"), JoinPath(kMetaFolder, ".aux"),
-            std::string(kSchemaHistoryFolder)}) {
-        storage.MakeFolder(context_->PathOf(folder));
-      }
-      storage.PublishIfAbsent(context_->PathOf(kPropertiesFile),
-                              FormatProperties(config().properties), Durability::kSynced);
-    }
+  // In this order, since another creator's files come after its properties.
+  if (!IsVacant(context_) && !LoadTableConfig(storage, path())) {
+    Fail(ErrorKind::kInvalidInput, "can't create a table at ", path(),
+         ": the folder has other data in it, and no ", kPropertiesFile, ". Choose an empty folder");
   }
+  // Java lists these without checking that they exist.
+  for (const std::string& folder :
+       {config().archive_folder, JoinPath(kMetaFolder, ".temp"), JoinPath(kMetaFolder, ".aux"),
+        std::string(kSchemaHistoryFolder)}) {
+    storage.MakeFolder(context_->PathOf(folder));
+  }
+  storage.PublishIfAbsent(context_->PathOf(kPropertiesFile), FormatProperties(config().properties),
+                          Durability::kSynced);
   Table stored = Refreshed();
   if (!AreAlike(snapshot(), stored.snapshot())) {
     Fail(ErrorKind::kInvalidInput, "another table has just been created at ", path(),

@@ -54,7 +54,11 @@ std::string WriteSummary::ToString() const {
                    " updated, ", rows.deleted, " deleted, ", rows.stale, " stale");
   if (rows.superseded > 0)
     absl::StrAppend(&text, ", ", rows.superseded, " replaced by a later input row");
-  if (rows.absent > 0) absl::StrAppend(&text, ", ", rows.absent, " already absent");
+  if (rows.absent > 0)
+    absl::StrAppend(&text, ", ", rows.absent,
+                    looked_up_keys
+                        ? " already absent"
+                        : " marked as deleted and left out (only an upsert deletes their keys)");
   if (rows.stale > 0) {
     absl::StrAppend(&text,
                     "\nStale rows were ignored, as their key already has a greater ordering value. "

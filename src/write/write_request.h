@@ -66,6 +66,8 @@ struct RowCounts {
 struct WriteSummary {
   std::string instant;
   RowCounts rows;
+  // If not, a row that is marked as a delete was only left out, and is counted as absent.
+  bool looked_up_keys = true;
 
   // One line, and a second on how to let stale rows win if there were any.
   std::string ToString() const;

@@ -65,7 +65,8 @@ WriteSummary WriteStagedRows(const TableContextPtr& table, const Snapshot& snaps
                              const StagedRows& staged, const WriteSettings& settings,
                              Locking locking) {
   const std::vector<RoutedPartition> routed = Route(snapshot, staged, settings);
-  WriteSummary summary{.rows = {.absent = staged.dropped_deletes}};
+  WriteSummary summary{.rows = {.absent = staged.dropped_deletes},
+                       .looked_up_keys = settings.looks_up_keys()};
   Assumptions assumptions;
   for (const RoutedPartition& partition : routed) {
     summary.rows += partition.counts;

@@ -39,12 +39,13 @@ TEST_P(Commit, LeavesTheOldRowsOrTheNewWhicheverCallFails) {
   // If the failure lasts, nothing can be cleaned up, as after a crash.
   for (const bool lasts : {false, true}) {
     std::set<Values> outcomes;
-    for (int failing = 0, calls = 1; calls > failing; ++failing) {
+    for (int failing = 0, calls = 1; calls >= failing; ++failing) {
       Reset();
       calls = 0;
       storage->watch = [&](const StorageCall& call) {
         const int number = calls++;
-        if (lasts ? number >= failing : number == failing) Fail(ErrorKind::kIo, "no ", call.action);
+        if (lasts ? number >= failing : number == failing)
+          Fail(ErrorKind::kIo, call.action, " ", call.path);
       };
       std::optional<ErrorKind> failure;
       try {

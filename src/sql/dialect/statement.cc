@@ -22,8 +22,12 @@ Insert ParseInsert(TokenCursor& cursor) {
   cursor.Expect("INTO");
   cursor.Accept("TABLE");
   Insert insert{ParseTableName(cursor)};
-  if (cursor.Sees("PARTITION"))
-    Refuse("A PARTITION clause", "Give the partition columns as ordinary values");
+  for (TokenCursor clause(cursor.Accept("PARTITION") ? cursor.Bracketed() : Tokens());
+       !clause.at_end(); clause.Accept(",")) {
+    const std::string column = clause.Name("a partition column");
+    if (clause.Accept("=")) insert.constants.emplace_back(column, clause.Until({","}));
+  }
+  if (cursor.Sees("BY NAME")) Refuse("BY NAME", "List the columns");
   if (cursor.Sees("(") && !SeesAny(cursor, {"( SELECT", "( WITH", "( VALUES", "( FROM", "( ("})) {
     insert.columns = ParseNames(cursor.Bracketed());
   }
@@ -60,7 +64,12 @@ ChangeRows ParseChange(TokenCursor& cursor, bool is_update) {
 }
 
 Statement ParseSet(TokenCursor& cursor) {
+  const Tokens all = cursor.rest();
   const std::string key = ParseSettingText(cursor.Until({"="}));
+  if (absl::StrContainsIgnoreCase(key, "time zone") || absl::EndsWithIgnoreCase(key, "timezone") ||
+      absl::StrContainsIgnoreCase(key, "timezone to")) {
+    return SetOption{kTimeZoneKey, all.back().value};
+  }
   // DuckDB's own settings and variables have no dot in their names.
   if (!absl::StrContains(key, '.')) return ForDuckDb{};
   cursor.Expect("=");
@@ -90,6 +99,10 @@ void RefuseIfUnsupported(const TokenCursor& cursor) {
     Refuse("A stored view", "Use CREATE TEMPORARY VIEW");
   if (cursor.Sees("CREATE OR REPLACE TABLE"))
     Refuse("CREATE OR REPLACE TABLE", "Use DROP TABLE, then CREATE TABLE");
+  if (cursor.Sees("CREATE TEMPORARY TABLE") &&
+      std::ranges::count(cursor.rest(), "connector", &Token::value) > 0) {
+    Refuse("A temporary Hudi table", "Use CREATE TABLE, and DROP TABLE when done: its files stay");
+  }
   if (cursor.Sees("CREATE INDEX"))
     Refuse("CREATE INDEX", "Keys are indexed by the bloom filters in base files");
 }
@@ -97,6 +110,7 @@ void RefuseIfUnsupported(const TokenCursor& cursor) {
 }  // namespace
 
 std::string ParseTableName(TokenCursor& cursor) {
+  cursor.Accept("DEFAULT .");
   std::string name = cursor.Name("a table's name");
   if (cursor.Sees(".")) Refuse("A database's name before a table's", "Give the table's name alone");
   return name;
@@ -124,7 +138,14 @@ Statement ParseStatement(Tokens tokens) {
   RefuseIfUnsupported(cursor);
   if (cursor.Accept("CREATE TABLE") || cursor.Accept("CREATE EXTERNAL TABLE"))
     return ParseCreateTable(cursor);
-  if (cursor.Accept("INSERT")) return ParseInsert(cursor);
+  const Tokens with = cursor.Sees("WITH") ? cursor.Until({"INSERT", "UPDATE", "DELETE"}) : Tokens();
+  if (cursor.Accept("INSERT")) {
+    Insert insert = ParseInsert(cursor);
+    insert.with = with;
+    return insert;
+  }
+  if (!with.empty() && !cursor.at_end())
+    Refuse("WITH before UPDATE or DELETE", "Move it into the subquery");
   if (cursor.Accept("UPDATE")) return ParseChange(cursor, /*is_update=*/true);
   if (cursor.Accept("DELETE FROM")) return ParseChange(cursor, /*is_update=*/false);
   if (cursor.Accept("SET")) return ParseSet(cursor);

@@ -43,6 +43,8 @@ struct DescribeTable {
 
 struct ShowTables {};
 
+inline constexpr const char* kTimeZoneKey = "spark.sql.session.timeZone";
+
 struct SetOption {
   std::string key;
   std::string value;
@@ -51,6 +53,9 @@ struct SetOption {
 struct Insert {
   std::string table;
   std::vector<std::string> columns;
+  // From PARTITION (day = 'mon'): columns that the query doesn't give.
+  std::vector<std::pair<std::string, Tokens>> constants;
+  Tokens with;  // A WITH clause before the INSERT.
   Tokens query;
 };
 

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "sql/dialect/spark_functions.h"
 #include "sql/dialect/types.h"
 
 namespace parka {
@@ -120,6 +121,15 @@ class Translator {
   // other.
   std::optional<std::string> Construct(TokenCursor& cursor, const Token* previous) const {
     const Tokens rest = cursor.rest();
+    if (is_spark() && rest[0].Is("^"))
+      Fail(ErrorKind::kUnsupported, "^ isn't supported. Use xor(a, b) or pow(a, b)");
+    if (rest.size() > 2 && rest[2].is_name() && cursor.Accept("DEFAULT .")) return "";
+    if (is_spark() && rest.size() > 1 && IsAnyOf(rest[0], {"LIKE", "ILIKE"}) &&
+        rest[1].kind == Kind::kString && absl::StrContains(rest[1].value, '\\') &&
+        !TokenCursor(rest.subspan(2)).Sees("ESCAPE")) {
+      const std::string like = cursor.Name();
+      return absl::StrCat(like, " ", QuoteText(cursor.String()), R"( ESCAPE '\')");
+    }
     if (cursor.Accept("<=>")) return " IS NOT DISTINCT FROM ";
     if (rest[0].Is("[") && is_spark() && previous != nullptr && EndsValue(*previous))
       return Subscript(cursor.Bracketed());
@@ -139,6 +149,7 @@ class Translator {
     if (is_call && IsAnyOf(rest[0], {"CAST", "TRY_CAST"})) return Cast(cursor);
     if (is_call && IsAnyOf(rest[0], {"array", "map", "named_struct", "concat"}))
       return Call(cursor);
+    if (is_call && is_spark()) return SparkFunction(cursor);
     return std::nullopt;
   }
 
@@ -174,12 +185,22 @@ class Translator {
     if (IsAnyOf(name, {"TINYINT", "SMALLINT", "SHORT", "INT", "INTEGER", "BIGINT", "LONG"})) {
       value = absl::StrCat("truncate_for_cast(", value, ")");
     }
+    if (IsAnyOf(name, {"STRING", "VARCHAR"})) value = absl::StrCat("unzone_for_cast(", value, ")");
     if (name.Is("BINARY") || name.Is("BYTES")) return absl::StrCat("encode(", value, ")");
     const bool is_foreign = IsAnyOf(name, {"TIMESTAMP_NTZ", "TIMESTAMP_LTZ", "DECIMAL"}) ||
                             (name.Is("TIMESTAMP") && is_spark()) ||
                             (inside.rest().size() > 1 && inside.rest()[1].Is("<"));
     const std::string type = is_foreign ? DuckType(*ParseType(inside)) : "";
     return absl::StrCat(function, "(", value, " AS ", type, All(inside.rest()), ")");
+  }
+
+  std::optional<std::string> SparkFunction(TokenCursor& cursor) const {
+    TokenCursor call = cursor;
+    const std::string name = absl::AsciiStrToLower(call.Name());
+    if (!HasSparkMeaning(name)) return std::nullopt;
+    const std::vector<std::string> arguments = Arguments(call.Bracketed());
+    cursor = call;
+    return SpellSparkCall(name, arguments);
   }
 
   std::string Call(TokenCursor& cursor) const {

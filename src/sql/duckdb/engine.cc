@@ -38,6 +38,10 @@ duckdb::DuckDB OpenDatabase(const Runtime& runtime, Dialect dialect) {
 
 [[noreturn]] void FailQuery(const Runtime& runtime, std::string_view message) {
   runtime.CheckCancelled();
+  if (message.starts_with("Out of Memory")) {
+    Fail(ErrorKind::kIo, message.substr(0, message.find('\n')),
+         ". Raise --memory-limit, of which queries get half");
+  }
   // This is how DuckDB labels our own errors.
   Fail(ErrorKind::kInvalidInput, absl::StripPrefix(message, "Invalid Error: "));
 }
@@ -72,6 +76,7 @@ Engine::Engine(const Runtime& runtime, const Catalog* catalog, Dialect dialect)
   RegisterHudiScans(*state_->database.instance, state_->environment);
   RegisterMeanings(*state_->database.instance);
   Query("SET TimeZone = 'UTC'");
+  if (dialect == Dialect::kSpark) Query("SET ieee_floating_point_ops = false");  // x / 0 is null.
 }
 
 Engine::~Engine() = default;

@@ -33,6 +33,16 @@ duckdb::unique_ptr<duckdb::FunctionData> BindTruncate(duckdb::ClientContext& con
   return nullptr;
 }
 
+duckdb::unique_ptr<duckdb::FunctionData> BindUnzone(duckdb::ClientContext& /*context*/,
+                                                    duckdb::ScalarFunction& function,
+                                                    Arguments& arguments) {
+  const LogicalType& type = arguments[0]->return_type;
+  function.arguments[0] =
+      type.id() == duckdb::LogicalTypeId::TIMESTAMP_TZ ? LogicalType::TIMESTAMP : type;
+  function.SetReturnType(function.arguments[0]);
+  return nullptr;
+}
+
 void AddOne(duckdb::DataChunk& input, duckdb::ExpressionState& /*state*/, duckdb::Vector& result) {
   // DuckDB counts negative indices from the end, and gives null for 0 as Spark does for them.
   duckdb::UnaryExecutor::Execute<int64_t, int64_t>(
@@ -54,10 +64,12 @@ duckdb::unique_ptr<duckdb::FunctionData> BindIndex(duckdb::ClientContext& /*cont
 
 void RegisterMeanings(duckdb::DatabaseInstance& database) {
   duckdb::ExtensionLoader loader(database, "parka");
-  loader.RegisterFunction(duckdb::ScalarFunction("truncate_for_cast", {LogicalType::ANY},
-                                                 LogicalType::ANY, PassThrough, BindTruncate));
-  loader.RegisterFunction(duckdb::ScalarFunction("spark_index", {LogicalType::ANY},
-                                                 LogicalType::ANY, PassThrough, BindIndex));
+  for (const auto& [name, bind] : {std::pair("truncate_for_cast", &BindTruncate),
+                                   {"unzone_for_cast", &BindUnzone},
+                                   {"spark_index", &BindIndex}}) {
+    loader.RegisterFunction(
+        duckdb::ScalarFunction(name, {LogicalType::ANY}, LogicalType::ANY, PassThrough, bind));
+  }
 }
 
 }  // namespace parka

@@ -1,14 +1,22 @@
+#include "input/input_file.h"
+
+#include <algorithm>
 #include <map>
 
+#include <absl/strings/match.h>
 #include <arrow/io/buffered.h>
 #include <arrow/io/compressed.h>
 #include <arrow/util/compression.h>
 
 #include "base/error.h"
-#include "input/input_file.h"
 #include "storage/local_storage.h"
 
 namespace parka {
+
+bool Destination::IsKey(const std::string& column) const {
+  return std::ranges::any_of(
+      key_fields, [&](const std::string& key) { return absl::EqualsIgnoreCase(key, column); });
+}
 
 std::shared_ptr<arrow::io::InputStream> OpenText(const std::string& path) {
   // A decompressing stream only borrows its codec.

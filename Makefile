@@ -48,6 +48,7 @@ fuzz: build
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 
 lint: configure
+	@$(TOOLCHAIN) install clang
 	@$(ENV)/bin/clang-format --dry-run --Werror $(CXX_FILES)
 	$(ENV)/bin/ruff check .
 	$(ENV)/bin/ruff format --check .

@@ -257,7 +257,8 @@ def test_a_write_beside_javas_pending_compaction(parka, java):
         table, [{"id": n, "ts": 1} for n in range(3)], "--key=id", "--ordering=ts", "--type=mor"
     )
     options = definition("mor") | {"hoodie.compact.inline.max.delta.commits": "1"}
-    java.write(table, [{"id": 0, "ts": 2}], options | {"hoodie.compact.schedule.inline": "true"})
+    schedule = {"hoodie.compact.schedule.inline": "true", "hoodie.compact.inline": "false"}
+    java.write(table, [{"id": 0, "ts": 2}], options | schedule)
     assert parka.report("timeline", table)[-1]["action"] == "compaction"
     parka.write(table, [{"id": 0, "ts": 1}, {"id": 1, "ts": 3}, {"id": 3, "ts": 3}])
     java.write(table, [{"id": 2, "ts": 4}], options | {"hoodie.compact.inline": "true"})

@@ -38,7 +38,7 @@ DUCKDB_HEADER_FOLDERS = (
 )
 SPARK_VERSION = "3.5.7"
 HUDI_VERSION = "1.2.0"
-CLANG = ("clangxx=22", "compiler-rt=22")  # For libFuzzer.
+CLANG = ("clangxx=22", "compiler-rt=22")  # For libFuzzer, and clang-tidy's headers.
 SYSTEM_TRUST_STORE = Path("/etc/ssl/certs/java/cacerts")
 PEERS = ("deltalake==1.7.0", f"duckdb=={DUCKDB_VERSION}")
 

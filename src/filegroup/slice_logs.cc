@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include <arrow/array.h>
@@ -137,13 +138,13 @@ SliceLogs::SliceLogs(const Snapshot& snapshot, const FileSlice& slice)
   // A log compaction stands in for the commits that it names, at the place of the last of them.
   std::map<std::string, std::string> stand_ins;
   std::set<std::string> placed;
-  for (auto instant = order.rbegin(); instant != order.rend(); ++instant) {
-    const std::string stand_in = stand_ins.try_emplace(*instant, *instant).first->second;
+  for (const std::string& instant : std::views::reverse(order)) {
+    const std::string stand_in = stand_ins.try_emplace(instant, instant).first->second;
     const std::vector<std::string> replaced =
-        SplitList(by_instant[*instant][0].block.Get(BlockKey::kCompactedInstants));
+        SplitList(by_instant[instant][0].block.Get(BlockKey::kCompactedInstants));
     for (const std::string& time : replaced) stand_ins[time] = stand_in;
     const bool has_a_later_place = std::ranges::any_of(replaced, [&](const std::string& time) {
-      return by_instant.contains(time) && time != *instant;
+      return by_instant.contains(time) && time != instant;
     });
     if (!has_a_later_place && placed.insert(stand_in).second) {
       blocks_.insert(blocks_.begin(), by_instant[stand_in].begin(), by_instant[stand_in].end());

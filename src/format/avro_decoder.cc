@@ -31,14 +31,14 @@ Node MakeNode(const AvroType& type, arrow::ArrayBuilder* builder) {
   int member = 0;
   for (const AvroTypePtr& child : type.children) {
     arrow::ArrayBuilder* child_builder = nullptr;
-    if (builder == nullptr || (type.kind == AvroKind::kUnion && type.value_branches() <= 1)) {
+    const bool stands_for_union = type.kind == AvroKind::kUnion &&
+                                  (type.value_branches() <= 1 || child->kind == AvroKind::kNull);
+    if (builder == nullptr || stands_for_union) {
       child_builder = builder;
     } else if (type.kind == AvroKind::kArray) {
       child_builder = BuilderOf<arrow::ListBuilder>(node).value_builder();
     } else if (type.kind == AvroKind::kMap) {
       child_builder = BuilderOf<arrow::MapBuilder>(node).item_builder();
-    } else if (type.kind == AvroKind::kUnion && child->kind == AvroKind::kNull) {
-      child_builder = builder;
     } else {
       child_builder = builder->child(member++);
     }

@@ -36,7 +36,7 @@ WriteInput InputOf(const Rows& rows, const SchemaPtr& targets, const std::vector
     if (warned->insert(column).second)
       runtime.warn("values were rounded or truncated to fit the column " + column);
   }};
-  const BatchStream converted = [=]() -> BatchPtr {
+  BatchStream converted = [=]() -> BatchPtr {
     const BatchPtr batch = rows.batches();
     if (!batch) return nullptr;
     std::vector<ArrayPtr> columns;

@@ -80,7 +80,7 @@ Statement ParseDescribe(TokenCursor& cursor) {
   cursor.Accept("TABLE");
   const bool formatted = cursor.Accept("FORMATTED") || cursor.Accept("EXTENDED");
   if (cursor.rest().size() != 1 && !formatted) return ForDuckDb{};
-  const DescribeTable describe{ParseTableName(cursor), formatted};
+  DescribeTable describe{ParseTableName(cursor), formatted};
   cursor.ExpectEnd();
   return describe;
 }

@@ -185,7 +185,8 @@ std::vector<Token> ScriptReader::NextStatement() {
 bool TokenCursor::Sees(std::string_view words) const {
   size_t at = 0;
   for (const std::string_view word : absl::StrSplit(words, ' ')) {
-    if (at >= rest_.size() || !rest_[at++].Is(word)) return false;
+    if (at >= rest_.size() || !rest_[at].Is(word)) return false;
+    ++at;
   }
   return true;
 }

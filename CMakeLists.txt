@@ -50,3 +50,7 @@ target_link_libraries(parka PRIVATE parka_sql CLI11::CLI11)
 file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/*.cc)
 add_executable(parka_tests EXCLUDE_FROM_ALL ${test_sources})
 target_link_libraries(parka_tests PRIVATE parka_engine GTest::gmock_main)
+
+# tools/fuzz.py builds the fuzzer with clang. This target lets clang-tidy see it.
+add_library(parka_fuzz OBJECT EXCLUDE_FROM_ALL tests/fuzz/parsers.cc)
+target_link_libraries(parka_fuzz PRIVATE parka_engine)

@@ -119,6 +119,20 @@ def test_an_archived_commit_that_completed_late_is_in_range(parka, copy):
     assert [unordered(parka.rows("t", *query)) for query in queries] == expected
 
 
+def test_logs_that_an_unscheduled_compaction_renamed(parka, copy):
+    table = copy("gen__0.15.0_mor_pending_compaction")
+    expected = parka.rows("t")
+    (plan,) = table.glob(".hoodie/*.compaction.requested")
+    planned_at = plan.name.split(".")[0]
+    renamed = [file for file in parka.report("files", "t") if planned_at in file["file"]]
+    for file in renamed:
+        name = file["file"].replace(f"{planned_at}.log.", f"{file['instant']}.log.9")
+        (table / file["file"]).rename(table / name)
+    plan.unlink()
+    assert renamed
+    assert unordered(parka.rows("t")) == unordered(expected)
+
+
 def test_lost_schema_history_is_named(parka, copy):
     shutil.rmtree(copy("gen__0.15.0_mor_schema_on_read") / ".hoodie" / ".schema")
     assert ".schema" in parka.fails("read", "t")

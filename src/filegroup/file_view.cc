@@ -139,6 +139,14 @@ class ViewBuilder {
                                        timeline().SortTimeOf(instant) > base->parts.instant);
   }
 
+  // Unscheduling a compaction renames the logs that were named for it.
+  bool MustExist(const DataFile& log) const {
+    const std::string& instant = log.parts.instant;
+    return !log.commits.empty() &&
+           (timeline().IsCommitted(instant) ||
+            std::ranges::count(timeline().instants(), instant, &Instant::time) > 0);
+  }
+
   FileSlice SliceOf(const FileGroupId& group, const GroupFiles& files) const {
     FileSlice slice{group};
     // A retried task can leave a second file for one instant: the commit names the right one.
@@ -153,7 +161,7 @@ class ViewBuilder {
     }
     if (selection_.without_logs || !snapshot_.table().config.merge_on_read) return slice;
     for (const auto& [name, file] : files) {
-      if (file.parts.is_log() && (file.size >= 0 || !file.commits.empty()) &&
+      if (file.parts.is_log() && (file.size >= 0 || MustExist(file)) &&
           FollowsBase(file, slice.base)) {
         slice.logs.push_back(file);
       }

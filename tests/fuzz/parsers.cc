@@ -1,5 +1,7 @@
-#include "parsers.h"
-
+// libFuzzer's entry point. PARKA_FUZZ names the parser: avro, log, kryo or hfile. Whatever the
+// bytes, each must return or throw Error.
+#include <cstdint>
+#include <cstdlib>
 #include <numeric>
 
 #include <arrow/buffer.h>
@@ -7,6 +9,7 @@
 #include <arrow/type.h>
 #include <nlohmann/json.hpp>
 
+#include "base/error.h"
 #include "format/avro_json.h"
 #include "format/avro_rows.h"
 #include "format/delete_block.h"
@@ -57,8 +60,6 @@ void ParseLog(const std::shared_ptr<InputFile>& file) {
   }
 }
 
-}  // namespace
-
 void RunParser(std::string_view parser, std::string_view bytes) {
   const auto file = AsInputFile(std::make_shared<arrow::Buffer>(bytes));
   if (parser == "avro") ParseAvro(bytes);
@@ -67,4 +68,15 @@ void RunParser(std::string_view parser, std::string_view bytes) {
   if (parser == "hfile") ReadAll(*OpenHFileRows(file, "input"));
 }
 
+}  // namespace
 }  // namespace parka
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  static const char* const parser = std::getenv("PARKA_FUZZ");
+  try {
+    parka::RunParser(parser, {reinterpret_cast<const char*>(data), size});
+  } catch (const parka::Error&) {
+    return 0;  // Refusing is right.
+  }
+  return 0;
+}

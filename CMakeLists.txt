@@ -47,7 +47,7 @@ set_source_files_properties(src/cli/main.cc
   PROPERTIES COMPILE_DEFINITIONS PARKA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(parka PRIVATE parka_sql CLI11::CLI11)
 
-file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/*.cc)
+file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/*.cc tests/faults/*.cc)
 add_executable(parka_tests EXCLUDE_FROM_ALL ${test_sources})
 target_link_libraries(parka_tests PRIVATE parka_engine GTest::gmock_main)
 

@@ -3,6 +3,7 @@ TOOLCHAIN := python3 tools/toolchain.py
 ENV := $(shell $(TOOLCHAIN) path env)
 BUILD := build/release
 PYTHON := $(ENV)/bin/python
+UNIT_TESTS := $(BUILD)/bin/parka_tests --gtest_brief=1
 
 export PATH := $(ENV)/bin:$(PATH)
 export CCACHE_DIR ?= $(dir $(ENV))ccache
@@ -31,10 +32,11 @@ demo: build
 test: configure
 	@$(TOOLCHAIN) install flights java-hudi
 	@$(ENV)/bin/cmake --build $(BUILD) --target parka parka_tests
-	$(BUILD)/bin/parka_tests --gtest_brief=1
+	seq 0 1 | GTEST_TOTAL_SHARDS=2 xargs -P 2 -I{} env GTEST_SHARD_INDEX={} $(UNIT_TESTS)
 	$(PYTHON) -m pytest -m "not long"
 
 test-long: test
+	PARKA_FIRST_SEED=1000 PARKA_SEEDS=4000 $(UNIT_TESTS) --gtest_filter='Histories*'
 	$(PYTHON) -m pytest -m long
 
 bench: build

@@ -48,13 +48,13 @@ constexpr OptionSpec kSpecs[] = {
      "org.apache.hudi.common.model.OverwriteWithLatestAvroPayload|"
      "org.apache.hudi.common.model.DefaultHoodieRecordPayload|"
      "org.apache.hudi.common.model.EventTimeAvroPayload"},
-    {kIndexType, "hoodie.index.type", "index.type", kWriter, kChoice, "BLOOM",
+    {kIndexType, "hoodie.index.type", "index.type", kShared, kChoice, "BLOOM",
      "How keys are found. Both keep a key unique within its partition; `SIMPLE` ignores the "
      "bloom filters.",
      "BLOOM|SIMPLE"},
     {kOperation, "hoodie.datasource.write.operation", "write.operation", kCall, kChoice, "upsert",
      "What `parka write` and `INSERT INTO` do with their rows.",
-     "upsert|insert|bulk_insert|delete"},
+     "upsert|insert|bulk_insert|delete|insert_overwrite|insert_overwrite_table"},
     {kSqlInsertOperation, "hoodie.spark.sql.insert.into.operation", "", kCall, kChoice, "upsert",
      "What `INSERT INTO` does. `insert` skips the lookup, and so may leave duplicates.",
      "upsert|insert|bulk_insert"},
@@ -75,7 +75,62 @@ constexpr OptionSpec kSpecs[] = {
     {kBloomFalsePositiveRate, "hoodie.index.bloom.fpp", "", kWriter, kFraction, "0.000000001",
      "The false-positive rate that bloom filters aim for, within 2 MiB a file."},
     {kLockWaitMillis, "hoodie.write.lock.wait_time_ms", "", kWriter, kCount, "60000",
-     "How long to wait for a lock file that another program holds."},
+     "How long to wait for a lock file that another program holds, or for another process's "
+     "instant that is in the way."},
+    {kLockFolder, "hoodie.write.lock.filesystem.path", "", kShared, kText, "",
+     "The folder of the lock file that is shared with Java. By default, the table's `.hoodie`."},
+    {kLockProvider, "hoodie.write.lock.provider", "", kShared, kChoice, "",
+     "Parka always takes the file lock, and can share no other with Java.",
+     "org.apache.hudi.client.transaction.lock.FileSystemBasedLockProvider|"
+     "org.apache.hudi.client.transaction.lock.InProcessLockProvider"},
+    {kConcurrencyMode, "hoodie.write.concurrency.mode", "", kShared, kChoice, "",
+     "Parka checks for conflicts in either mode.", "SINGLE_WRITER|OPTIMISTIC_CONCURRENCY_CONTROL"},
+    {kCompactInline, "hoodie.compact.inline", "", kWriter, kFlag, "",
+     "Compact after a write, when it is due. By default, on tables that Parka created, or if the "
+     "number of delta commits is set."},
+    {kCompactSchedule, "hoodie.compact.schedule.inline", "", kWriter, kFlag, "false",
+     "Only plan a compaction that is due, for `parka compact` or Java to run."},
+    {kCompactDeltaCommits, "hoodie.compact.inline.max.delta.commits", "compaction.delta_commits",
+     kWriter, kCount, "5", "The delta commits after which compaction is due."},
+    {kClusterInline, "hoodie.clustering.inline", "", kWriter, kFlag, "false",
+     "Cluster after a write, when it is due."},
+    {kClusterCommits, "hoodie.clustering.inline.max.commits", "clustering.delta_commits", kWriter,
+     kCount, "4", "The commits after which clustering is due."},
+    {kClusterSortColumns, "hoodie.clustering.plan.strategy.sort.columns",
+     "clustering.plan.strategy.sort.columns", kWriter, kText, "",
+     "The columns that clustering sorts each partition by, nulls first."},
+    {kClusterSmallFileLimit, "hoodie.clustering.plan.strategy.small.file.limit",
+     "clustering.plan.strategy.small.file.limit[MB]", kWriter, kBytes, "",
+     "Clustering takes the file groups below this size. By default, all if it sorts, and otherwise "
+     "those below its target."},
+    {kClusterTargetSize, "hoodie.clustering.plan.strategy.target.file.max.bytes",
+     "clustering.plan.strategy.target.file.max.bytes", kWriter, kBytes, "",
+     "The size that clustered files aim for. By default, that of other base files."},
+    {kCleanAutomatic, "hoodie.clean.automatic", "", kWriter, kFlag, "",
+     "Clean after each write. By default, on tables that Parka created, or if a policy or what it "
+     "retains is set."},
+    {kCleanPolicy, "hoodie.clean.policy", "hoodie.cleaner.policy,clean.policy", kWriter, kChoice,
+     "",
+     "What cleaning keeps. By default it follows from which of the next three is set. With none of "
+     "the four, it keeps 10 commits and at least an hour.",
+     "KEEP_LATEST_COMMITS|KEEP_LATEST_FILE_VERSIONS|KEEP_LATEST_BY_HOURS"},
+    {kCleanCommits, "hoodie.clean.commits.retained",
+     "hoodie.cleaner.commits.retained,clean.retain_commits", kWriter, kCount, "10",
+     "Keep what is needed to read the table before and after each of the last so many commits."},
+    {kCleanVersions, "hoodie.clean.fileversions.retained",
+     "hoodie.cleaner.fileversions.retained,clean.retain_file_versions", kWriter, kCount, "3",
+     "Keep so many slices of each file group."},
+    {kCleanHours, "hoodie.clean.hours.retained", "hoodie.cleaner.hours.retained,clean.retain_hours",
+     kWriter, kCount, "24", "Keep what is needed to read the table as it was in the last hours."},
+    {kArchiveAutomatic, "hoodie.archive.automatic", "", kWriter, kFlag, "",
+     "Archive after a write, when it is due. By default, on tables that Parka created, or if one "
+     "of "
+     "the next two is set."},
+    {kKeepMinCommits, "hoodie.keep.min.commits", "archive.min_commits", kWriter, kCount, "20",
+     "The commits that archiving leaves on the active timeline. It leaves more if cleaning retains "
+     "them, or compaction is counting them."},
+    {kKeepMaxCommits, "hoodie.keep.max.commits", "archive.max_commits", kWriter, kCount, "30",
+     "Archiving is due when the active timeline has more commits than this."},
 };
 
 constexpr MissingFeature kMissingFeatures[] = {
@@ -100,8 +155,12 @@ constexpr MissingFeature kMissingFeatures[] = {
      "spelling timestamps in keys as dates"},
     {"hoodie.write.record.merge.custom.implementation.classes,record.merger.impls", "",
      "a merger written in Java"},
-    {"hoodie.compact.inline,hoodie.compact.schedule.inline", "false", "compaction"},
-    {"hoodie.clustering.inline,hoodie.clustering.schedule.inline", "false", "clustering"},
+    {"hoodie.compact.inline.trigger.strategy,compaction.trigger.strategy", "NUM_COMMITS",
+     "compaction that is due by time"},
+    {"hoodie.log.compaction.inline", "false", "log compaction"},
+    {"hoodie.clustering.schedule.inline", "false", "planning clustering after a write"},
+    {"hoodie.layout.optimize.strategy", "linear", "clustering along a space-filling curve"},
+    {"hoodie.archive.beyond.savepoint", "false", "archiving past a savepoint"},
     {"hoodie.datasource.hive_sync.enable,hoodie.datasource.meta.sync.enable,hive_sync.enable,"
      "hive_sync.enabled",
      "false", "catalog sync"},
@@ -117,6 +176,8 @@ constexpr std::string_view kEngineTuningKeys[] = {
     "*.tasks",
     "hoodie.bloom.index.*",
     "hoodie.bulkinsert.sort.mode",
+    "hoodie.clean.failed.writes.policy",
+    "hoodie.cleaner.policy.failed.writes",
     "hoodie.copyonwrite.*",
     "hoodie.datasource.hive_sync.*",
     "hoodie.datasource.write.row.writer.enable",

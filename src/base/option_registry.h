@@ -20,6 +20,7 @@ enum class OptionType {
 enum class OptionScope {
   kTable,   // Defines a new table. On an existing one it may be repeated but not contradicted.
   kWriter,  // Tunes writes. Given when a table is created, it is kept as that table's default.
+  kShared,  // The same, but kept where Java's writers follow it too, and may not contradict it.
   kCall,    // Applies to one command.
 };
 

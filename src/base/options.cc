@@ -16,6 +16,8 @@ namespace parka {
 namespace {
 
 constexpr std::string_view kMegabytes = "[MB]";
+// Java refuses to write with an option that differs from a property of the same name.
+constexpr std::string_view kOwnPrefix = "parka.";
 
 const OptionSpec& SpecOf(Option option) {
   return *std::ranges::find(OptionSpecs(), option, &OptionSpec::option);
@@ -130,9 +132,10 @@ void Options::Set(Option option, std::string_view value) {
 
 void Options::SetStored(const std::map<std::string, std::string>& properties) {
   for (const OptionSpec& spec : OptionSpecs()) {
-    const auto found = properties.find(std::string(spec.key));
-    if (spec.scope == OptionScope::kWriter && found != properties.end()) {
-      Set(spec.option, found->second);
+    if (spec.scope != OptionScope::kWriter && spec.scope != OptionScope::kShared) continue;
+    for (const std::string_view prefix : {std::string_view(), kOwnPrefix}) {
+      const auto found = properties.find(absl::StrCat(prefix, spec.key));
+      if (found != properties.end()) Set(spec.option, found->second);
     }
   }
 }
@@ -161,7 +164,10 @@ int64_t Options::Number(Option option) const { return std::stoll(Text(option)); 
 std::map<std::string, std::string> Options::ToStored() const {
   std::map<std::string, std::string> stored;
   for (const auto& [option, value] : values_) {
-    if (SpecOf(option).scope == OptionScope::kWriter) stored.emplace(OptionKey(option), value);
+    const OptionSpec& spec = SpecOf(option);
+    if (spec.scope == OptionScope::kShared) stored.emplace(spec.key, value);
+    if (spec.scope == OptionScope::kWriter)
+      stored.emplace(absl::StrCat(kOwnPrefix, spec.key), value);
   }
   return stored;
 }
@@ -184,8 +190,14 @@ std::string OptionReference() {
                 "contradicted.",
                 page);
   AppendSection(OptionScope::kWriter,
-                "## Writing\n\nGiven when a table is created, these are kept in its "
-                "`hoodie.properties` as its defaults.\nAn alias marked `[MB]` counts megabytes.",
+                "## Writes and services\n\nGiven when a table is created, these are kept in its "
+                "`hoodie.properties`, behind `parka.`, as\nParka's defaults. An alias marked "
+                "`[MB]` counts megabytes.",
+                page);
+  AppendSection(OptionScope::kShared,
+                "## Shared with Java's writers\n\nGiven when a table is created, these are kept "
+                "under their own keys. "
+                "Spark then follows them,\nand refuses other values.",
                 page);
   AppendSection(OptionScope::kCall, "## One command", page);
   absl::StrAppend(&page, "\n## Refused\n\n| Key | Accepted value | Any other asks for |\n",

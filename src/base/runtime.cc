@@ -45,6 +45,7 @@ Runtime::Runtime(int threads, int64_t memory_limit)
     : clock(std::make_shared<SystemClock>()),
       random(SystemRandom),
       warn([](const std::string& text) { absl::FPrintF(stderr, "warning: %s\n", text); }),
+      progress([](std::string_view, size_t, size_t) {}),
       memory_limit_(memory_limit),
       executor_(std::make_unique<Executor>(threads > 0 ? threads : DefaultThreads(memory_limit))) {}
 
@@ -56,6 +57,18 @@ void Runtime::ForEach(size_t count, const std::function<void(size_t)>& step) con
   executor_->ForEach(count, [&](size_t index) {
     CheckCancelled();
     step(index);
+  });
+}
+
+void Runtime::ForEach(std::string_view work, size_t count,
+                      const std::function<void(size_t)>& step) const {
+  std::mutex mutex;
+  size_t done = 0;
+  progress(work, done, count);
+  ForEach(count, [&](size_t index) {
+    step(index);
+    const std::scoped_lock lock(mutex);
+    progress(work, ++done, count);
   });
 }
 

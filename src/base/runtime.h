@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 
 namespace parka {
 
@@ -32,6 +33,8 @@ class Runtime {
   std::shared_ptr<Clock> clock;
   std::function<uint64_t()> random;              // Must be thread-safe.
   std::function<void(const std::string&)> warn;  // Must be thread-safe.
+  // Told of long work, such as "compacting", as its steps end. Called by one thread at a time.
+  std::function<void(std::string_view work, size_t done, size_t total)> progress;
 
   int threads() const;
   int64_t memory_limit() const { return memory_limit_; }
@@ -42,6 +45,8 @@ class Runtime {
 
   // Executor::ForEach, checking for cancellation before each step.
   void ForEach(size_t count, const std::function<void(size_t)>& step) const;
+  // The same, reporting its progress.
+  void ForEach(std::string_view work, size_t count, const std::function<void(size_t)>& step) const;
 
   // Makes running work throw kCancelled soon. Safe in a signal handler.
   void Cancel() { cancelled_ = true; }

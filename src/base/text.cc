@@ -68,6 +68,10 @@ std::string Suggestion(std::string_view word, const std::vector<std::string>& ca
   return suggestion;
 }
 
+std::string Counted(size_t count, std::string_view noun) {
+  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
 std::optional<int64_t> ParseByteSize(std::string_view text) {
   double amount = 0;
   const auto [rest, failure] = std::from_chars(text.begin(), text.end(), amount);

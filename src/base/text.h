@@ -20,6 +20,9 @@ std::string Quoted(std::string_view text);
 // " Did you mean 'x'?" for the candidate nearest to `word`, or "" if none is near.
 std::string Suggestion(std::string_view word, const std::vector<std::string>& candidates);
 
+// "1 file" or "3 files".
+std::string Counted(size_t count, std::string_view noun);
+
 // "120MB", "1.5 GiB" or "4096" in bytes. Units are powers of 1024.
 std::optional<int64_t> ParseByteSize(std::string_view text);
 

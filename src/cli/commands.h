@@ -29,6 +29,13 @@ struct Arguments {
 
   bool with_archive = false;
 
+  std::string instant;
+  std::vector<std::string> partitions;
+  std::string comment;
+  bool dry_run = false;
+  bool only_schedule = false;
+  bool deletes_savepoint = false;
+
   std::string warehouse = "parka-warehouse";
   Dialect dialect = Dialect::kSpark;
   std::optional<std::string> sql;
@@ -43,5 +50,15 @@ void RunFiles(const Arguments& arguments, const Runtime& runtime);
 void RunInfo(const Arguments& arguments, const Runtime& runtime);
 void RunLog(const Arguments& arguments, const Runtime& runtime);
 void RunOptions(const Arguments& arguments, const Runtime& runtime);
+
+void RunCompact(const Arguments& arguments, const Runtime& runtime);
+void RunCluster(const Arguments& arguments, const Runtime& runtime);
+void RunClean(const Arguments& arguments, const Runtime& runtime);
+void RunArchive(const Arguments& arguments, const Runtime& runtime);
+void RunSavepoint(const Arguments& arguments, const Runtime& runtime);
+void RunRestore(const Arguments& arguments, const Runtime& runtime);
+void RunRollback(const Arguments& arguments, const Runtime& runtime);
+void RunDropPartition(const Arguments& arguments, const Runtime& runtime);
+void RunCheck(const Arguments& arguments, const Runtime& runtime);
 
 }  // namespace parka

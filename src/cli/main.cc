@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/progress.h"
 
 namespace parka {
 namespace {
@@ -34,6 +35,7 @@ class CommandLine {
     AddReport("info", "Describe a table", RunInfo, {"table", "json"});
     AddReport("files", "List a table's current file slices", RunFiles,
               {"table", "csv", "json", "jsonl"});
+    AddServices();
     CLI::App& log = Add("log", "Print a log file's blocks and rows", RunLog, {"table", "json"});
     log.add_option("FILE", arguments_.path, "The log file")->required();
     Add("options", "Print the reference of options", RunOptions, {});
@@ -48,6 +50,7 @@ class CommandLine {
     // Never destroyed, since a signal may come at any time.
     static auto* const runtime =
         new Runtime(threads_, ParseByteSize(memory_limit_).value_or(kDefaultMemoryLimit));
+    runtime->progress = ShowProgress;
     struct sigaction cancel{};
     cancel.sa_handler = [](int) { runtime->Cancel(); };
     cancel.sa_flags = static_cast<int>(SA_RESETHAND);  // A second signal ends the process at once.
@@ -113,8 +116,7 @@ class CommandLine {
     app.add_option("FILE", arguments_.files, "Of two rows that tie, the later wins")->required();
     AddShorthand(app, "--op", Option::kOperation, "By default, upsert")
         ->check(CLI::IsMember({"upsert", "insert", "bulk_insert", "delete", "insert_overwrite",
-                               "insert_overwrite_table"})
-                    .description("upsert|insert|bulk_insert|delete"));
+                               "insert_overwrite_table"}));
     const auto names_columns = [](const std::string& text) {
       return SplitList(text).empty() ? "name a column" : "";
     };
@@ -184,6 +186,67 @@ class CommandLine {
     app.add_option("--output", arguments_.output,
                    "Write to this file, in the format that its name implies")
         ->type_name("PATH");
+  }
+
+  CLI::App& AddDeleting(const std::string& name, const std::string& description, Command command) {
+    CLI::App& app = AddReport(name, description, command, {});
+    app.add_flag("--dry-run", arguments_.dry_run, "List what would go, and change nothing");
+    return app;
+  }
+
+  void AddServices() {
+    const std::string schedule = "Only make the plan, for a later run or for Java";
+    AddReport("compact", "Merge a merge-on-read table's logs into its base files", RunCompact, {})
+        .add_flag("--schedule", arguments_.only_schedule, schedule);
+    CLI::App& cluster = AddReport("cluster", "Merge small files, and sort rows", RunCluster, {});
+    cluster.add_flag("--schedule", arguments_.only_schedule, schedule);
+    AddShorthand(cluster, "--sort-by", Option::kClusterSortColumns,
+                 "Sort each partition by these columns");
+    AddShorthand(cluster, "--target-size", Option::kClusterTargetSize, "Of the new files")
+        ->type_name("SIZE");
+
+    CLI::App& clean =
+        AddDeleting("clean", "Delete the files that only old states of a table need", RunClean);
+    CLI::App& retention =
+        *clean.add_option_group("What to keep, by default 10 commits and an hour")
+             ->require_option(0, 1);
+    const auto add_retention = [&](const std::string& flag, Option option,
+                                   const std::string& policy, const std::string& description) {
+      AddShorthand(retention, flag, option, description)
+          ->type_name("N")
+          ->each(
+              [this, policy](const std::string&) { flag_options_[Option::kCleanPolicy] = policy; });
+    };
+    add_retention("--keep-commits", Option::kCleanCommits, "KEEP_LATEST_COMMITS",
+                  "What the last N commits need");
+    add_retention("--keep-versions", Option::kCleanVersions, "KEEP_LATEST_FILE_VERSIONS",
+                  "N slices of each file group");
+    add_retention("--keep-hours", Option::kCleanHours, "KEEP_LATEST_BY_HOURS",
+                  "What the last N hours need");
+    AddShorthand(AddDeleting("archive", "Move old instants off the active timeline", RunArchive),
+                 "--keep-commits", Option::kKeepMinCommits, "By default 20")
+        ->type_name("N");
+
+    CLI::App& savepoint =
+        AddDeleting("savepoint", "Keep a commit's state from the cleaner", RunSavepoint);
+    CLI::Option* saved =
+        savepoint.add_option("INSTANT", arguments_.instant, "By default, the newest commit");
+    savepoint.add_option("--comment", arguments_.comment, "Stored with it");
+    savepoint.get_option("--dry-run")
+        ->needs(
+            savepoint
+                .add_flag("--delete", arguments_.deletes_savepoint, "Remove the savepoint instead")
+                ->needs(saved));
+    AddDeleting("restore", "Go back to a savepoint, deleting every later write", RunRestore)
+        .add_option("INSTANT", arguments_.instant, "By default, the newest savepoint");
+    AddDeleting("rollback", "Remove the last commit, or writes that failed", RunRollback)
+        .add_option("INSTANT", arguments_.instant,
+                    "By default, every unfinished write with no live writer");
+    AddDeleting("drop-partition", "Remove partitions' rows, as one commit", RunDropPartition)
+        .add_option("PARTITION", arguments_.partitions, "Its folder within the table")
+        ->required();
+    AddReport("check", "Verify a table, and say what holds up its services", RunCheck,
+              {"table", "json"});
   }
 
   void AddSql() {

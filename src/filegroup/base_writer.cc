@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/strings/numbers.h>
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 
@@ -39,6 +40,18 @@ int FindKeyTwin(const std::vector<BatchPtr>& batches) {
 }
 
 }  // namespace
+
+BaseFileFormat BaseFileFormat::From(const Options& options, const Runtime& runtime) {
+  constexpr int64_t kSmallestFile = 4 << 10;
+  BaseFileFormat format{
+      .compression = options.Text(Option::kCompression),
+      .max_file_bytes = std::max(options.Number(Option::kMaxFileSize), kSmallestFile)};
+  format.row_group_bytes = std::min(
+      {options.Number(Option::kRowGroupSize), runtime.task_budget() / 4, format.max_file_bytes});
+  std::ignore =
+      absl::SimpleAtod(options.Text(Option::kBloomFalsePositiveRate), &format.false_positive_rate);
+  return format;
+}
 
 BaseFileWriter::BaseFileWriter(std::unique_ptr<OutputFile> file, Identity identity,
                                const TableSchema& schema, BaseFileFormat format,

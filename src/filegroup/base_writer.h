@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/options.h"
 #include "base/runtime.h"
 #include "format/bloom_filter.h"
 #include "format/parquet_writer.h"
@@ -25,6 +26,9 @@ struct BaseFileFormat {
   std::string compression;
   int64_t row_group_bytes = 0;
   double false_positive_rate = 0;
+  int64_t max_file_bytes = 0;
+
+  static BaseFileFormat From(const Options& options, const Runtime& runtime);
 };
 
 // Writes one base file, with the bloom filter and key range that indexes rely on.

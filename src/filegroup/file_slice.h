@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "format/file_names.h"
-#include "timeline/commit_metadata.h"
+#include "timeline/rewrite_plans.h"
 
 namespace parka {
 
@@ -34,6 +34,13 @@ struct FileSlice {
     return bytes;
   }
   int64_t bytes() const { return (base ? base->size : 0) + log_bytes(); }
+
+  PlannedSlice ForPlan() const {
+    PlannedSlice planned{group,      instant(), base ? base->name : "", {}, base ? base->size : 0,
+                         log_bytes()};
+    for (const DataFile& log : logs) planned.logs.push_back(log.name);
+    return planned;
+  }
 };
 
 }  // namespace parka

@@ -5,11 +5,11 @@
 #include <set>
 
 #include "base/error.h"
+#include "timeline/retention_records.h"
 
 namespace parka {
 namespace {
 
-using Listing = std::map<std::string, std::vector<DirectoryEntry>>;
 using GroupFiles = std::map<std::string, DataFile>;
 
 // The commits that may have written a file which the snapshot needs and the cleaner took.
@@ -27,7 +27,10 @@ std::vector<Instant> CommitsToCheck(const Snapshot& snapshot) {
 class ViewBuilder {
  public:
   ViewBuilder(const Snapshot& snapshot, const SliceSelection& selection)
-      : snapshot_(snapshot), selection_(selection), commits_(CommitsToCheck(snapshot)) {
+      : snapshot_(snapshot),
+        selection_(selection),
+        commits_(selection.checks_archive ? snapshot.timeline->CommitsWithArchive()
+                                          : CommitsToCheck(snapshot)) {
     snapshot.table().runtime->ForEach(commits_.size(),
                                       [&](size_t i) { timeline().MetadataOf(commits_[i]); });
   }
@@ -51,6 +54,7 @@ class ViewBuilder {
       }
     }
     for (const Instant& commit : commits_) AddCommit(commit, listing);
+    AddFilesCleanedMeanwhile(listing);
     CheckCommitsAccountForFiles();
     std::vector<FileSlice> slices;
     for (const auto& [group, files] : groups_) {
@@ -59,10 +63,9 @@ class ViewBuilder {
       FileSlice slice = SliceOf(group, files);
       if (slice.base || !slice.logs.empty()) slices.push_back(std::move(slice));
     }
-    for (const FileSlice& slice : slices) {
-      if (slice.base) CheckPresent(slice.group, *slice.base);
-      for (const DataFile& log : slice.logs) CheckPresent(slice.group, log);
-    }
+    std::erase_if(slices, [&](const FileSlice& slice) {
+      return WasReplacedInArchive(slice) || !IsWhole(slice);
+    });
     return slices;
   }
 
@@ -92,6 +95,39 @@ class ViewBuilder {
       file->committed_size = keeps_least ? std::min(file->committed_size, stat.file_size)
                                          : std::max(file->committed_size, stat.file_size);
     }
+  }
+
+  // A clean that began after the timeline was read may have taken a file that no active commit
+  // names. Its plan tells of the file, unless the timeline has moved on too far.
+  void AddFilesCleanedMeanwhile(const Listing& listing) {
+    if (timeline().commits().empty()) return;
+    const std::string newest =
+        std::ranges::max(timeline().commits(), {}, &Instant::time).FileName();
+    const TableContext& table = snapshot_.table();
+    std::map<std::string, Instant> cleans;
+    for (const DirectoryEntry& entry : table.storage->List(table.TimelinePathOf(""))) {
+      const auto instant = ParseInstantFileName(entry.name);
+      if (!instant || instant->is_write() || !timeline().FilesOf(*instant).empty()) continue;
+      may_be_overtaken_ = true;
+      if (instant->action == "clean") cleans[instant->time] = *instant;
+    }
+    for (const auto& [time, clean] : cleans) {
+      const auto plan = timeline().PlanOf<CleanPlan>(clean);
+      if (plan.policy.empty()) FailOvertaken();
+      for (const auto& [partition, names] : plan.files) {
+        for (const std::string& name : names) {
+          DataFile* file = listing.contains(partition) ? Add(partition, name) : nullptr;
+          if (file != nullptr && file->size < 0) file->commits.push_back(file->parts.instant);
+        }
+      }
+    }
+    if (!table.storage->OpenIfExists(table.TimelinePathOf(newest))) FailOvertaken();
+  }
+
+  [[noreturn]] void FailOvertaken() const {
+    Fail(
+        ErrorKind::kConflict, "the state of ", snapshot_.table().path,
+        " that was being read has been cleaned, archived or rolled back meanwhile. Run this again");
   }
 
   void CheckCommitsAccountForFiles() const {
@@ -202,6 +238,7 @@ class ViewBuilder {
     if (file.size < 0 && !SupersededAt(group, file).empty()) {
       FailCleaned(absl::StrCat("files of that time, such as ", path, ","), EarliestReadable());
     }
+    if (file.size < 0 && may_be_overtaken_) FailOvertaken();
     if (file.size < 0) {
       Fail(ErrorKind::kCorrupt, path, " is missing, though commit ", file.commits.back(),
            " wrote it. Restore it from a copy");
@@ -212,68 +249,59 @@ class ViewBuilder {
     }
   }
 
+  // A compaction may write to a group that an earlier overwrite, now archived, went on to replace.
+  bool WasReplacedInArchive(const FileSlice& slice) const {
+    if (!slice.base || slice.base->size >= 0) return false;
+    return std::ranges::any_of(timeline().CommitsWithArchive(), [&](const Instant& commit) {
+      return commit.action == "replacecommit" && snapshot_.Sees(commit.time) &&
+             std::ranges::count(timeline().MetadataOf(commit).replaced, slice.group) > 0;
+    });
+  }
+
+  bool IsWhole(const FileSlice& slice) const {
+    try {
+      if (slice.base) CheckPresent(slice.group, *slice.base);
+      for (const DataFile& log : slice.logs) CheckPresent(slice.group, log);
+      return true;
+    } catch (const Error& error) {
+      if (!selection_.on_damage || error.kind() == ErrorKind::kConflict) throw;
+      selection_.on_damage(error);
+      return false;
+    }
+  }
+
   const Snapshot& snapshot_;
   const SliceSelection& selection_;
   std::vector<Instant> commits_;
   std::map<FileGroupId, GroupFiles> groups_;
   std::map<FileGroupId, std::string> replaced_by_;
+  bool may_be_overtaken_ = false;
 };
-
-Listing ListFolders(const TableContext& table, const std::vector<std::string>& folders) {
-  Listing listing;
-  for (const std::string& folder : folders) listing[folder];
-  table.runtime->ForEach(folders.size(), [&](size_t i) {
-    listing.at(folders[i]) = table.storage->List(table.PathOf(folders[i]));
-  });
-  return listing;
-}
 
 }  // namespace
 
 std::vector<FileSlice> ListSlices(const Snapshot& snapshot, const SliceSelection& selection) {
-  const auto wants = [&](std::string_view path, bool or_below) {
-    return !selection.partition || selection.partition(path, or_below);
-  };
   ViewBuilder builder(snapshot, selection);
-  const std::set<std::string> committed = builder.CommittedPartitions();
-  Listing partitions;
-  // A partition whose whole folder is gone must be noticed too.
-  for (const std::string& partition : committed) {
-    bool is_wanted = wants(partition, false);
-    for (std::string_view folder = partition; !folder.empty(); folder = ParentPath(folder))
-      is_wanted = is_wanted && wants(folder, true);
-    if (is_wanted) partitions[partition];
-  }
-  for (std::vector<std::string> level = {""}; !level.empty();) {
-    Listing listing = ListFolders(snapshot.table(), std::exchange(level, {}));
-    for (auto& [folder, entries] : listing) {
-      const auto holds = [&](std::string_view prefix) {
-        return std::ranges::any_of(
-            entries, [&](const DirectoryEntry& entry) { return entry.name.starts_with(prefix); });
-      };
-      const bool is_another_table =
-          !folder.empty() && std::ranges::count(entries, kMetaFolder, &DirectoryEntry::name) > 0 &&
-          snapshot.table().storage->OpenIfExists(
-              snapshot.table().PathOf(JoinPath(folder, kPropertiesFile)));
-      if (is_another_table) continue;
-      for (const DirectoryEntry& entry : entries) {
-        if (!entry.is_directory || entry.name == kMetaFolder) continue;
-        if (std::string child = JoinPath(folder, entry.name); wants(child, true)) {
-          level.push_back(std::move(child));
-        }
-      }
-      if ((holds(kPartitionMarkerFile) || committed.contains(folder)) && wants(folder, false)) {
-        partitions[folder] = std::move(entries);
-      }
-    }
-  }
-  return builder.Build(partitions);
+  return builder.Build(
+      ListPartitions(snapshot.table(), builder.CommittedPartitions(), selection.partition));
 }
 
 std::vector<FileSlice> ListSlicesIn(const Snapshot& snapshot,
                                     const std::vector<std::string>& partitions,
                                     const SliceSelection& selection) {
   return ViewBuilder(snapshot, selection).Build(ListFolders(snapshot.table(), partitions));
+}
+
+std::vector<FileSlice> ListPlannedSlices(const Snapshot& snapshot,
+                                         const std::vector<PlannedSlice>& planned) {
+  std::set<FileGroupId> groups;
+  std::set<std::string> partitions;
+  for (const PlannedSlice& slice : planned) {
+    groups.insert(slice.group);
+    partitions.insert(slice.group.partition);
+  }
+  return ListSlicesIn(snapshot, {partitions.begin(), partitions.end()},
+                      {.group = [&](const FileGroupId& group) { return groups.contains(group); }});
 }
 
 }  // namespace parka

@@ -7,15 +7,19 @@
 #include <vector>
 
 #include "filegroup/file_slice.h"
+#include "filegroup/listing.h"
 #include "filegroup/snapshot.h"
 
 namespace parka {
 
 struct SliceSelection {
-  // Whether to take this partition; with `or_below`, whether to look inside its folder at all.
-  std::function<bool(std::string_view path, bool or_below)> partition;
+  PartitionFilter partition;
   std::function<bool(const FileGroupId&)> group;
   bool without_logs = false;
+  // Also expect the files that archived commits name, at the cost of reading the archive.
+  bool checks_archive = false;
+  // If set, a slice with a missing or short file is reported here and left out.
+  std::function<void(const Error&)> on_damage;
 };
 
 // Slices are ordered by group. A file that a commit names and that is gone or cut short is an
@@ -26,5 +30,9 @@ std::vector<FileSlice> ListSlices(const Snapshot& snapshot, const SliceSelection
 std::vector<FileSlice> ListSlicesIn(const Snapshot& snapshot,
                                     const std::vector<std::string>& partitions,
                                     const SliceSelection& selection = {});
+
+// The newest slices of the groups in a plan.
+std::vector<FileSlice> ListPlannedSlices(const Snapshot& snapshot,
+                                         const std::vector<PlannedSlice>& planned);
 
 }  // namespace parka

@@ -112,6 +112,12 @@ int32_t ShardsFor(int64_t bytes, const Runtime& runtime) {
 
 int64_t DecodedLogBytes(const FileSlice& slice) { return 2 * slice.log_bytes(); }
 
+int64_t EstimatedRows(const Snapshot& snapshot, const FileSlice& slice) {
+  constexpr int64_t kLeastBytesPerLoggedRow = 100;
+  const auto base = slice.base ? BaseFile(snapshot, slice).parquet() : nullptr;
+  return std::max(base ? base->rows() : 0, slice.log_bytes() / kLeastBytesPerLoggedRow);
+}
+
 SliceLogs::SliceLogs(const Snapshot& snapshot, const FileSlice& slice)
     : snapshot_(snapshot), slice_(slice) {
   // Each commit's blocks, in the order of the commits' first blocks.
@@ -162,6 +168,12 @@ bool SliceLogs::has_positions() const {
            return entry.block.Get(BlockKey::kPositionsBaseInstant) == slice_.base->parts.instant &&
                   !entry.block.Get(BlockKey::kPositions).empty();
          });
+}
+
+bool SliceLogs::has_operations() const {
+  return std::ranges::any_of(blocks_, [](const Block& entry) {
+    return entry.block.Get(BlockKey::kSchema).find(kOperationColumn) != std::string::npos;
+  });
 }
 
 Overlay SliceLogs::Load(const SchemaPtr& columns, Shard shard, bool by_position) const {

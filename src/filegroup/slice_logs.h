@@ -27,6 +27,8 @@ struct Shard {
 int32_t ShardsFor(int64_t bytes, const Runtime& runtime);
 // An estimate of what the slice's logs take in an overlay.
 int64_t DecodedLogBytes(const FileSlice& slice);
+// A guess at the rows of a slice, for sizing a bloom filter.
+int64_t EstimatedRows(const Snapshot& snapshot, const FileSlice& slice);
 
 class SliceLogs {
  public:
@@ -36,6 +38,8 @@ class SliceLogs {
   bool empty() const { return blocks_.empty(); }
   // Whether every block says which rows of the slice's base file it changes.
   bool has_positions() const;
+  // Whether any block may mark deletes in a `_hoodie_operation` column.
+  bool has_operations() const;
 
   // `columns` must hold the merge rule's fields, and the key's unless `by_position`.
   Overlay Load(const SchemaPtr& columns, Shard shard, bool by_position) const;

@@ -37,7 +37,7 @@ class MergedSlice {
     for (const FieldPtr& field : output_->fields()) fields.push_back(field->name());
     if (!by_position_) std::ranges::copy(KeyFields(config()), std::back_inserter(fields));
     columns_ = ColumnsHolding(*snapshot_.schema->stored, fields);
-    if (!config().created_by_parka && columns_->GetFieldIndex(kOperationColumn) < 0) {
+    if (logs_.has_operations() && columns_->GetFieldIndex(kOperationColumn) < 0) {
       // Any block may mark deletes with it, even if the newest commit's files don't.
       columns_ = Unwrap(columns_->AddField(columns_->num_fields(),
                                            arrow::field(kOperationColumn, arrow::utf8())));

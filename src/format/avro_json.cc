@@ -145,8 +145,10 @@ json ReadAvroContainer(std::string_view bytes) {
   return DecodeAvroValue(*schema, record);
 }
 
-std::string WriteAvroContainer(std::string_view schema_json, const json& record,
-                               std::string_view sync_marker) {
+std::string WriteAvroContainer(std::string_view schema_json, const json& record) {
+  // Nobody seeks in a file of one block, so its marker needn't be random.
+  constexpr std::string_view kSyncMarker = "end of the block";
+  static_assert(kSyncMarker.size() == kSyncMarkerSize);
   std::string block;
   Encode(*ParseAvroSchema(schema_json), record, block);
   std::string out(kMagic);
@@ -154,10 +156,10 @@ std::string WriteAvroContainer(std::string_view schema_json, const json& record,
   AppendSized("avro.schema", out);
   AppendSized(schema_json, out);
   AppendZigzag(0, out);
-  out += sync_marker;
+  out += kSyncMarker;
   AppendZigzag(1, out);
   AppendSized(block, out);
-  out += sync_marker;
+  out += kSyncMarker;
   return out;
 }
 

@@ -20,8 +20,7 @@ bool IsAvroContainer(std::string_view bytes);
 nlohmann::json ReadAvroContainer(std::string_view bytes);
 
 // A container file of one record. A field that `record` lacks is null, and a union takes null or
-// else its first other branch. `sync_marker` is any 16 bytes.
-std::string WriteAvroContainer(std::string_view schema_json, const nlohmann::json& record,
-                               std::string_view sync_marker);
+// else its first other branch.
+std::string WriteAvroContainer(std::string_view schema_json, const nlohmann::json& record);
 
 }  // namespace parka

@@ -45,6 +45,10 @@ std::optional<DataFileName> ParseBaseName(std::string_view name) {
 
 }  // namespace
 
+DataFileName DataFileName::OfBase(std::string file_id, std::string instant, size_t task) {
+  return {std::move(file_id), std::move(instant), absl::StrCat(task, "-0-0"), 0, "parquet"};
+}
+
 std::string DataFileName::ToString() const {
   if (!is_log()) return absl::StrCat(file_id, "_", write_token, "_", instant, ".", extension);
   return absl::StrCat(".", file_id, "_", instant, ".log.", log_version,

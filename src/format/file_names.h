@@ -10,6 +10,9 @@ namespace parka {
 inline constexpr std::string_view kMetaFolder = ".hoodie";
 inline constexpr std::string_view kPropertiesFile = ".hoodie/hoodie.properties";
 inline constexpr std::string_view kSchemaHistoryFolder = ".hoodie/.schema";
+// Has a folder for each unfinished write, with a marker for each file that it has begun.
+inline constexpr std::string_view kMarkerFolder = ".hoodie/.temp";
+inline constexpr std::string_view kHeartbeatFolder = ".hoodie/.heartbeat";
 // Marks a folder as a partition. It may carry a base file's extension.
 inline constexpr std::string_view kPartitionMarkerFile = ".hoodie_partition_metadata";
 
@@ -20,6 +23,9 @@ struct DataFileName {
   std::string write_token;
   int log_version = 0;    // From 1; 0 for a base file.
   std::string extension;  // A base file's format, such as "parquet"; "cdc" for a change file.
+
+  // The Parquet file that a write's task of this number makes.
+  static DataFileName OfBase(std::string file_id, std::string instant, size_t task);
 
   bool is_log() const { return log_version > 0; }
   bool is_change_file() const { return extension == "cdc"; }

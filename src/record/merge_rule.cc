@@ -288,6 +288,20 @@ Version VersionOfDelete(const DeleteEntry& entry, const std::vector<TypePtr>& ty
   return version;
 }
 
+ArrayPtr SortKeys(const arrow::RecordBatch& batch, const std::vector<std::string>& fields) {
+  std::vector<ArrayPtr> columns(fields.size());
+  for (size_t i = 0; i < fields.size(); ++i) columns[i] = ValuesOfField(batch, fields[i]);
+  TextColumn keys;
+  for (int64_t row = 0; row < batch.num_rows(); ++row) {
+    for (const ArrayPtr& values : columns) {
+      keys.bytes().push_back(values->IsValid(row) ? 1 : 0);
+      if (values->IsValid(row)) AppendSortable(*values, row, keys.bytes());
+    }
+    keys.EndValue();
+  }
+  return keys.Finish();
+}
+
 bool CanOrderBy(const arrow::DataType& type) {
   return IsInteger(type) || arrow::is_floating(type.id()) || arrow::is_binary_like(type.id()) ||
          type.id() == arrow::Type::DECIMAL128;

@@ -73,5 +73,7 @@ class VersionReader {
 Version VersionOfDelete(const DeleteEntry& entry, const std::vector<TypePtr>& types);
 
 bool CanOrderBy(const arrow::DataType& type);
+// For each row, bytes that compare as its values of these fields do, with nulls first.
+ArrayPtr SortKeys(const arrow::RecordBatch& batch, const std::vector<std::string>& fields);
 
 }  // namespace parka

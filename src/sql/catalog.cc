@@ -58,7 +58,8 @@ CatalogEntry Catalog::Get(std::string_view name) const {
 }
 
 void Catalog::Update(const std::function<void(Entries&)>& change) const {
-  const auto lock = storage_->LockFolder(warehouse_, runtime_);
+  storage_->MakeFolder(warehouse_);
+  const auto lock = storage_->TakeLock(warehouse_, runtime_);
   Entries entries = Load();
   change(entries);
   json tables = json::object();

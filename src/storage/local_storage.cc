@@ -64,6 +64,11 @@ void SyncParent(const std::string& path) {
   Descriptor(std::string(ParentPath(path)), O_RDONLY | O_DIRECTORY).Sync();
 }
 
+// Hadoop keeps a checksum beside each local file, and refuses the file if that has gone stale.
+void DropChecksum(const std::string& path) {
+  unlink(JoinPath(ParentPath(path), absl::StrCat(".", BaseName(path), ".crc")).c_str());
+}
+
 void MakeFolders(const std::string& folder, Durability durability) {
   if (access(folder.c_str(), F_OK) == 0) return;
   MakeFolders(std::string(ParentPath(folder)), durability);
@@ -215,28 +220,43 @@ class LocalStorage : public Storage {
 
   void Replace(const std::string& path, std::string_view bytes) override {
     const StagedFile staged(path, bytes, Durability::kSynced);
+    DropChecksum(path);
     if (rename(staged.path(), path.c_str()) != 0) FailCall("replace", path);
     SyncParent(path);
+  }
+
+  void Touch(const std::string& path) override {
+    if (utimensat(AT_FDCWD, path.c_str(), nullptr, 0) != 0) FailCall("touch", path);
   }
 
   void MakeFolder(const std::string& folder) override { MakeFolders(folder, Durability::kSynced); }
 
   void Delete(const std::string& path, Durability durability) override {
     std::error_code failure;
-    const auto removed = std::filesystem::remove_all(path, failure);
+    DropChecksum(path);
+    std::filesystem::remove_all(path, failure);
     if (failure && !IsAbsence(failure.value())) {
       Fail(ErrorKind::kIo, "can't delete ", path, ": ", failure.message());
     }
-    if (removed > 0 && !failure && durability == Durability::kSynced) SyncParent(path);
+    if (durability == Durability::kSynced &&
+        access(std::string(ParentPath(path)).c_str(), F_OK) == 0) {
+      SyncParent(path);
+    }
   }
 
-  std::unique_ptr<Lock> LockFolder(const std::string& folder, const Runtime& runtime) override {
-    MakeFolders(folder, Durability::kSynced);
-    auto held = std::make_unique<Descriptor>(folder, O_RDONLY | O_DIRECTORY);
-    if (!held->is_open()) FailCall("open", folder);
+  bool IsLocked(const std::string& path) override {
+    const Descriptor file(path, O_RDONLY);
+    if (file.is_open() && flock(file.number(), LOCK_SH | LOCK_NB) == 0) return false;
+    if (errno != EWOULDBLOCK && !IsAbsence(errno)) FailCall("inspect the lock on", path);
+    return errno == EWOULDBLOCK;
+  }
+
+  std::unique_ptr<Lock> TakeLock(const std::string& path, const Runtime& runtime) override {
+    auto held = std::make_unique<Descriptor>(path, O_RDONLY);
+    if (!held->is_open()) FailCall("open", path);
     // Polled, since a blocked flock would not notice a cancellation.
     while (flock(held->number(), LOCK_EX | LOCK_NB) != 0) {
-      if (errno != EWOULDBLOCK && errno != EINTR) FailCall("lock", folder);
+      if (errno != EWOULDBLOCK && errno != EINTR) FailCall("lock", path);
       runtime.CheckCancelled();
       std::this_thread::sleep_for(std::chrono::milliseconds(2));
     }

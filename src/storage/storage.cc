@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 
 #include <arrow/buffer.h>
 #include <arrow/io/interfaces.h>
 
 #include "base/error.h"
+#include "base/runtime.h"
 
 namespace parka {
 namespace {
@@ -80,6 +82,14 @@ std::optional<std::string> Storage::ReadIfExists(const std::string& path) {
 std::string Storage::Read(const std::string& path) {
   const auto file = Open(path);
   return file->Read(0, file->size())->ToString();
+}
+
+void Storage::DeleteFiles(const std::vector<std::string>& paths, const Runtime& runtime) {
+  std::map<std::string_view, std::string> one_of_each_folder;
+  for (const std::string& path : paths) one_of_each_folder.emplace(ParentPath(path), path);
+  runtime.ForEach("deleting", paths.size(),
+                  [&](size_t i) { Delete(paths[i], Durability::kUnsynced); });
+  for (const auto& [folder, path] : one_of_each_folder) Delete(path, Durability::kSynced);
 }
 
 std::string JoinPath(std::string_view parent, std::string_view child) {

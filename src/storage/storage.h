@@ -69,18 +69,25 @@ class Storage {
   // Readers see the old bytes or the new. Synced.
   virtual void Replace(const std::string& path, std::string_view bytes) = 0;
 
+  // Sets a file's modification time to now.
+  virtual void Touch(const std::string& path) = 0;
+
   // Synced. Does nothing if it exists.
   virtual void MakeFolder(const std::string& folder) = 0;
-  // Removes a file or a whole folder, if it is there.
+  // Removes a file or a whole folder, if it is there. Syncing makes every earlier removal from the
+  // same folder last too.
   virtual void Delete(const std::string& path, Durability durability) = 0;
 
-  // Waits for exclusive use of `folder` among Parka's processes and threads.
-  virtual std::unique_ptr<Lock> LockFolder(const std::string& folder, const Runtime& runtime) = 0;
+  // Waits for exclusive use, among Parka's processes and threads, of a file or folder that exists.
+  virtual std::unique_ptr<Lock> TakeLock(const std::string& path, const Runtime& runtime) = 0;
+  virtual bool IsLocked(const std::string& path) = 0;
 
   // Throws kNotFound if there is no such file.
   std::shared_ptr<InputFile> Open(const std::string& path);
   std::optional<std::string> ReadIfExists(const std::string& path);
   std::string Read(const std::string& path);
+  // Synced, once for each folder.
+  void DeleteFiles(const std::vector<std::string>& paths, const Runtime& runtime);
 };
 
 // Joins with `/`. Either side may be empty.

@@ -24,6 +24,16 @@ bool HasWideUnion(const AvroType& type) {
                              [](const AvroTypePtr& child) { return HasWideUnion(*child); });
 }
 
+bool HasBuckets(const Timeline& timeline) {
+  // A bucket's file id begins with its number, in eight digits.
+  const auto is_bucket = [](const WriteStat& file) {
+    return file.group.file_id.starts_with("00000") && IsDigits(file.group.file_id.substr(0, 8));
+  };
+  return std::ranges::any_of(timeline.commits(), [&](const Instant& commit) {
+    return std::ranges::any_of(timeline.MetadataOf(commit).files, is_bucket);
+  });
+}
+
 // "" if there is none.
 std::string MissingKeyFeature(const Snapshot& snapshot) {
   const TableConfig& config = snapshot.table().config;
@@ -81,15 +91,7 @@ std::string MissingFeature(const Snapshot& snapshot) {
   }
   if (!rule.custom_merger.empty()) return "rows that are merged by " + rule.custom_merger;
   if (rule.fill != MergeRule::Fill::kNothing) return "partial updates";
-  for (const Instant& commit : snapshot.timeline->commits()) {
-    for (const WriteStat& file : snapshot.timeline->MetadataOf(commit).files) {
-      // A bucket's file id begins with its number, in eight digits.
-      if (!config.created_by_parka && file.group.file_id.starts_with("00000") &&
-          IsDigits(file.group.file_id.substr(0, 8))) {
-        return "a bucket index";
-      }
-    }
-  }
+  if (!config.created_by_parka && HasBuckets(*snapshot.timeline)) return "a bucket index";
   if (!table.storage
            ->List(table.PathOf(JoinPath(kMetaFolder, ".bucket_index/consistent_hashing_metadata")))
            .empty()) {

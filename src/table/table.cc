@@ -5,17 +5,16 @@
 #include <arrow/type.h>
 
 #include "base/error.h"
+#include "services/upkeep.h"
 #include "storage/local_storage.h"
 #include "table/definition.h"
 #include "table/gate.h"
+#include "table/retry.h"
+#include "transaction/conflicts.h"
 #include "write/writer.h"
 
 namespace parka {
 namespace {
-
-// After this many conflicts a writer keeps the lock while it works, so that it can't starve.
-constexpr int kOptimisticAttempts = 2;
-constexpr int kMostAttempts = 6;
 
 TableContext Locate(const Runtime& runtime, std::string_view location,
                     std::shared_ptr<Storage> storage) {
@@ -75,6 +74,15 @@ Table Table::Define(const Runtime& runtime, std::string_view location, const arr
   return {std::move(context), /*is_stored=*/false};
 }
 
+Snapshot Table::snapshot() const {
+  try {
+    return Snapshot::At(timeline_);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kConflict) throw;
+    return Refreshed().snapshot();
+  }
+}
+
 Table Table::Create() const {
   Storage& storage = *context_->storage;
   // In this order, since another creator's files come after its properties.
@@ -84,7 +92,7 @@ Table Table::Create() const {
   }
   // Java lists these without checking that they exist.
   for (const std::string& folder :
-       {config().archive_folder, JoinPath(kMetaFolder, ".temp"), JoinPath(kMetaFolder, ".aux"),
+       {config().archive_folder, std::string(kMarkerFolder), JoinPath(kMetaFolder, ".aux"),
         std::string(kSchemaHistoryFolder)}) {
     storage.MakeFolder(context_->PathOf(folder));
   }
@@ -123,18 +131,20 @@ WriteSettings Table::SettingsFor(const Options& options) const {
   return WriteSettings::From(all, *context_->runtime);
 }
 
-WriteSummary Table::WithRetries(
-    const WriteSettings& settings,
-    const std::function<WriteSummary(const Table&, bool)>& attempt) const {
-  for (int number = 1;; ++number) {
-    std::optional<TableLock> lock;
-    if (number > kOptimisticAttempts) lock.emplace(*context_, settings.lock_wait_millis);
-    try {
-      return attempt(Refreshed(), lock.has_value());
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kConflict || number == kMostAttempts) throw;
-    }
-  }
+WriteSummary Table::Commit(const Options& options, const Attempt& attempt) const {
+  ServiceRequest request{
+      .table = context_, .options = WriterOptions(options), .is_automatic = true};
+  WriteSummary summary;
+  RetryConflicts(request, /*may_lock=*/true, [&](const Locking& locking) {
+    const Table table = Refreshed();
+    CheckNothingIsUndone(table.timeline());
+    const Snapshot state = Snapshot::At(table.timeline_);
+    CheckWritable(state);
+    summary = attempt(table, state, locking);
+    request.table = table.context_;
+  });
+  summary.upkeep = RunUpkeep(request).lines;
+  return summary;
 }
 
 WriteSummary Table::Write(const WriteInput& input, const Options& options) const {
@@ -148,28 +158,31 @@ WriteSummary Table::Write(const WriteInput& input, const Options& options) const
   }
   const Snapshot prepared_for = snapshot();
   const StagedRows staged = StageRows(prepared_for, input, settings);
-  if (!is_stored_) Create();
-  return WithRetries(settings, [&](const Table& table, bool is_locked) {
-    const Snapshot state = table.snapshot();
-    CheckWritable(state);
-    if (!AreAlike(prepared_for, state)) {
-      Fail(ErrorKind::kInvalidInput, "the columns or keys of ", path(),
-           " changed during the write. Nothing was committed; run this again");
-    }
-    return WriteStagedRows(table.context_, state, staged, settings,
-                           {settings.lock_wait_millis, is_locked});
-  });
+  return (is_stored_ ? *this : Create())
+      .Commit(options, [&](const Table&, const Snapshot& state, const Locking& locking) {
+        if (!AreAlike(prepared_for, state)) {
+          Fail(ErrorKind::kInvalidInput, "the columns or keys of ", path(),
+               " changed during the write. Nothing was committed; run this again");
+        }
+        return WriteStagedRows(state, staged, settings, locking);
+      });
 }
 
 WriteSummary Table::Change(const std::function<WriteInput(const Table&)>& rows,
                            const Options& options) const {
   WriteSettings settings = SettingsFor(options);
   settings.changes_chosen_rows = true;
-  return WithRetries(settings, [&](const Table& table, bool is_locked) {
-    const Snapshot state = table.snapshot();
-    CheckWritable(state);
-    return WriteStagedRows(table.context_, state, StageRows(state, rows(table), settings), settings,
-                           {settings.lock_wait_millis, is_locked});
+  return Commit(options, [&](const Table& table, const Snapshot& state, const Locking& locking) {
+    return WriteStagedRows(state, StageRows(state, rows(table), settings), settings, locking);
+  });
+}
+
+WriteSummary Table::EmptyPartitions(const std::set<std::string>& partitions,
+                                    const Options& options) const {
+  const WriteSettings settings{.operation = Operation::kDeletePartition,
+                               .emptied_partitions = partitions};
+  return Commit(options, [&](const Table&, const Snapshot& state, const Locking& locking) {
+    return WriteStagedRows(state, {}, settings, locking);
   });
 }
 

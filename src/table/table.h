@@ -12,6 +12,8 @@
 
 namespace parka {
 
+struct Locking;
+
 // A table as it stood when it was opened. Copies are cheap, and the runtime must outlive them.
 class Table {
  public:
@@ -28,7 +30,8 @@ class Table {
   const std::string& path() const { return context_->path; }
   const TableConfig& config() const { return context_->config; }
   const Timeline& timeline() const { return *timeline_; }
-  Snapshot snapshot() const { return Snapshot::At(timeline_); }
+  // If a commit of its timeline has been rolled back since, the table as it stands now.
+  Snapshot snapshot() const;
   // The table as it stands now.
   Table Refreshed() const { return Open(*context_->runtime, path(), context_->storage); }
 
@@ -48,18 +51,23 @@ class Table {
   WriteSummary Change(const std::function<WriteInput(const Table&)>& rows,
                       const Options& options) const;
 
+  // Replaces these partitions with nothing, as one commit.
+  WriteSummary EmptyPartitions(const std::set<std::string>& partitions,
+                               const Options& options) const;
+
   // Descriptions, as rows for printing.
   BatchPtr DescribeTimeline(bool with_archive) const;
   BatchPtr DescribeFiles() const;
   BatchPtr Describe() const;
 
  private:
+  using Attempt = std::function<WriteSummary(const Table&, const Snapshot&, const Locking&)>;
+
   Table(TableContext context, bool is_stored);
 
   WriteSettings SettingsFor(const Options& options) const;
-  WriteSummary WithRetries(
-      const WriteSettings& settings,
-      const std::function<WriteSummary(const Table&, bool is_locked)>& attempt) const;
+  // Commits what `attempt` writes, and then runs the services that are due.
+  WriteSummary Commit(const Options& options, const Attempt& attempt) const;
 
   TableContextPtr context_;
   TimelinePtr timeline_;

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/numbers.h>
-#include <absl/strings/strip.h>
 #include <arrow/array.h>
 #include <arrow/buffer.h>
 #include <arrow/record_batch.h>
@@ -12,6 +9,7 @@
 
 #include "format/avro_json.h"
 #include "format/parquet_reader.h"
+#include "timeline/manifest.h"
 
 namespace parka {
 namespace {
@@ -66,26 +64,30 @@ void ReadParquetArchive(const ParquetReader& file, bool with_commits,
   }
 }
 
-// The manifest that `_version_` names, or else the highest. Empty if there is none.
-std::string CurrentManifest(Storage& storage, const std::string& folder) {
-  int64_t version = -1;
-  const auto named = storage.ReadIfExists(JoinPath(folder, "_version_"));
-  if (!named || !absl::SimpleAtoi(*named, &version)) {
-    version = -1;
-    for (const DirectoryEntry& entry : storage.List(folder)) {
-      std::string_view name = entry.name;
-      int64_t number = 0;
-      if (absl::ConsumePrefix(&name, "manifest_") && absl::SimpleAtoi(name, &number)) {
-        version = std::max(version, number);
+std::vector<Instant> ReadHistory(const TableContext& table, bool with_commits,
+                                 const std::string& around) {
+  for (Manifest manifest = Manifest::Load(table);;) {
+    try {
+      std::vector<Instant> instants;
+      for (const HistoryFile& file : manifest.files) {
+        if (!around.empty() && (around < file.first || around > file.last)) continue;
+        const std::string path = table.HistoryPathOf(file.name);
+        ReadParquetArchive(ParquetReader(table.storage->Open(path), path), with_commits, instants);
       }
+      return instants;
+    } catch (const Error& error) {
+      // An archival may have merged the file into another meanwhile.
+      const int64_t version = manifest.version;
+      if (error.kind() == ErrorKind::kNotFound) manifest = Manifest::Load(table);
+      if (manifest.version == version) throw;
     }
   }
-  return version < 0 ? "" : JoinPath(folder, absl::StrCat("manifest_", version));
 }
 
 }  // namespace
 
-std::vector<Instant> ReadArchive(const TableContext& table, bool with_commits) {
+std::vector<Instant> ReadArchive(const TableContext& table, bool with_commits,
+                                 const std::string& around) {
   Storage& storage = *table.storage;
   const std::string folder = table.PathOf(table.config.archive_folder);
   std::vector<Instant> instants;
@@ -99,17 +101,8 @@ std::vector<Instant> ReadArchive(const TableContext& table, bool with_commits) {
         DecodeFile(path, [&] { ReadLogArchive(*file, with_commits, instants); });
       }
     }
-  } else if (const std::string manifest = CurrentManifest(storage, folder); !manifest.empty()) {
-    const std::string listing = storage.Read(manifest);
-    std::vector<std::string> names;
-    DecodeFile(manifest, [&] {
-      const json parsed = json::parse(listing);
-      for (const json& file : parsed.at("files")) names.push_back(file.at("fileName"));
-    });
-    for (const std::string& name : names) {
-      const std::string path = JoinPath(folder, BaseName(name));
-      ReadParquetArchive(ParquetReader(storage.Open(path), path), with_commits, instants);
-    }
+  } else {
+    instants = ReadHistory(table, with_commits, around);
   }
   const auto identity = [](const Instant& instant) {
     return std::tie(instant.time, instant.action);

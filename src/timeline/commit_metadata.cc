@@ -7,6 +7,7 @@
 #include "format/avro_json.h"
 #include "format/file_names.h"
 #include "storage/storage.h"
+#include "timeline/avro_record.h"
 
 namespace parka {
 namespace {
@@ -14,38 +15,39 @@ namespace {
 using nlohmann::json;
 
 // Java resolves records by name and fields by name, so the ones that we never set are left out.
-constexpr std::string_view kSchema = R"({"type":"record","name":"HoodieCommitMetadata",
-"namespace":"org.apache.hudi.avro.model","fields":[
+constexpr std::string_view kFields = R"(
 {"name":"partitionToWriteStats","type":["null",{"type":"map","values":{"type":"array","items":
 {"type":"record","name":"HoodieWriteStat","fields":[
-{"name":"fileId","type":["null","string"]},
-{"name":"path","type":["null","string"]},
-{"name":"prevCommit","type":["null","string"]},
-{"name":"numWrites","type":["null","long"]},
-{"name":"numDeletes","type":["null","long"]},
-{"name":"numUpdateWrites","type":["null","long"]},
-{"name":"totalWriteBytes","type":["null","long"]},
-{"name":"totalWriteErrors","type":["null","long"]},
-{"name":"partitionPath","type":["null","string"]},
-{"name":"totalLogRecords","type":["null","long"]},
-{"name":"totalUpdatedRecordsCompacted","type":["null","long"]},
-{"name":"numInserts","type":["null","long"]},
-{"name":"totalLogBlocks","type":["null","long"]},
-{"name":"totalCorruptLogBlock","type":["null","long"]},
-{"name":"totalRollbackBlocks","type":["null","long"]},
-{"name":"fileSizeInBytes","type":["null","long"]},
-{"name":"logVersion","type":["null","int"]},
-{"name":"logOffset","type":["null","long"]},
-{"name":"baseFile","type":["null","string"]},
-{"name":"logFiles","type":["null",{"type":"array","items":"string"}]},
-{"name":"totalLogFilesCompacted","type":["null","long"]},
-{"name":"totalLogReadTimeMs","type":["null","long"]},
-{"name":"totalLogSizeCompacted","type":["null","long"]},
-{"name":"numUpdates","type":["null","long"]}]}}}]},
-{"name":"compacted","type":["null","boolean"]},
-{"name":"extraMetadata","type":["null",{"type":"map","values":"string"}]},
-{"name":"version","type":["int","null"]},
-{"name":"operationType","type":["null","string"]}]})";
+{"name":"fileId","type":"string?"},
+{"name":"path","type":"string?"},
+{"name":"prevCommit","type":"string?"},
+{"name":"numWrites","type":"long?"},
+{"name":"numDeletes","type":"long?"},
+{"name":"numUpdateWrites","type":"long?"},
+{"name":"totalWriteBytes","type":"long?"},
+{"name":"totalWriteErrors","type":"long?"},
+{"name":"partitionPath","type":"string?"},
+{"name":"totalLogRecords","type":"long?"},
+{"name":"totalUpdatedRecordsCompacted","type":"long?"},
+{"name":"numInserts","type":"long?"},
+{"name":"totalLogBlocks","type":"long?"},
+{"name":"totalCorruptLogBlock","type":"long?"},
+{"name":"totalRollbackBlocks","type":"long?"},
+{"name":"fileSizeInBytes","type":"long?"},
+{"name":"logVersion","type":"int?"},
+{"name":"logOffset","type":"long?"},
+{"name":"baseFile","type":"string?"},
+{"name":"logFiles","type":["null","strings"]},
+{"name":"totalLogFilesCompacted","type":"long?"},
+{"name":"totalLogReadTimeMs","type":"long?"},
+{"name":"totalLogSizeCompacted","type":"long?"},
+{"name":"numUpdates","type":"long?"}]}}}]},
+{"name":"compacted","type":"boolean?"},
+{"name":"extraMetadata","type":"texts?"},
+{"name":"version","type":"version"},
+{"name":"operationType","type":"string?"})";
+constexpr std::string_view kReplacedField = R"(,{"name":"partitionToReplaceFileIds",
+"type":["null",{"type":"map","values":"strings"}]})";
 
 const json& Member(const json& object, const char* key) {
   static const json absent;
@@ -57,11 +59,6 @@ template <typename T>
 T Get(const json& object, const char* key) {
   const json& value = Member(object, key);
   return value.is_null() ? T() : value.get<T>();
-}
-
-// Java keeps stray slashes from partition values in its keys, but not in its folders.
-std::string FolderOf(std::string_view partition) {
-  return absl::StrJoin(absl::StrSplit(partition, '/', absl::SkipEmpty()), "/");
 }
 
 json ToJson(const WriteStat& file) {
@@ -92,6 +89,11 @@ json ToJson(const WriteStat& file) {
 }
 
 }  // namespace
+
+// Java keeps stray slashes from partition values in its keys, but not in its folders.
+std::string FolderOf(std::string_view partition) {
+  return absl::StrJoin(absl::StrSplit(partition, '/', absl::SkipEmpty()), "/");
+}
 
 bool CommitMetadata::only_moves_rows() const {
   return compacted || operation == "COMPACT" || operation == "LOG_COMPACT" ||
@@ -134,16 +136,20 @@ CommitMetadata ParseCommitMetadata(std::string_view bytes) {
   return commit;
 }
 
-std::string SerializeCommitMetadata(const CommitMetadata& commit, std::string_view sync_marker) {
+std::string SerializeCommitMetadata(const CommitMetadata& commit, bool is_replace) {
   json stats = json::object();
   for (const WriteStat& file : commit.files) stats[file.group.partition].push_back(ToJson(file));
-  return WriteAvroContainer(kSchema,
-                            {{"partitionToWriteStats", stats},
-                             {"compacted", commit.compacted},
-                             {"extraMetadata", commit.extra},
-                             {"version", 1},
-                             {"operationType", commit.operation}},
-                            sync_marker);
+  json replaced = json::object();
+  for (const FileGroupId& group : commit.replaced)
+    replaced[group.partition].push_back(group.file_id);
+  return WriteHudiRecord(is_replace ? "HoodieReplaceCommitMetadata" : "HoodieCommitMetadata",
+                         absl::StrCat(kFields, is_replace ? kReplacedField : ""),
+                         {{"partitionToWriteStats", stats},
+                          {"partitionToReplaceFileIds", replaced},
+                          {"compacted", commit.compacted},
+                          {"extraMetadata", commit.extra},
+                          {"version", 1},
+                          {"operationType", commit.operation}});
 }
 
 }  // namespace parka

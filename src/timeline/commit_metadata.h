@@ -28,6 +28,8 @@ struct WriteStat {
   int64_t inserts = 0;
   int64_t updates = 0;
   int64_t deletes = 0;
+
+  bool is_log() const { return file_name.starts_with('.'); }
 };
 
 struct CommitMetadata {
@@ -47,7 +49,10 @@ struct CommitMetadata {
 // Takes either form. Empty bytes are an empty commit.
 CommitMetadata ParseCommitMetadata(std::string_view bytes);
 
-// The Avro form. `sync_marker` is any 16 bytes.
-std::string SerializeCommitMetadata(const CommitMetadata& commit, std::string_view sync_marker);
+// The Avro form. A replacecommit has a record of its own.
+std::string SerializeCommitMetadata(const CommitMetadata& commit, bool is_replace);
+
+// The folder of a partition as Java's metadata names it.
+std::string FolderOf(std::string_view partition);
 
 }  // namespace parka

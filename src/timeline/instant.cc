@@ -28,6 +28,12 @@ absl::TimeZone Zone(bool utc) { return utc ? absl::UTCTimeZone() : absl::LocalTi
 
 bool Instant::is_write() const { return std::ranges::count(kWriteActions, action) > 0; }
 
+std::string Instant::completed_action() const {
+  if (action == "compaction") return "commit";
+  if (action == "logcompaction") return "deltacommit";
+  return action == "clustering" ? "replacecommit" : action;
+}
+
 std::string Instant::FileName() const {
   if (completed()) {
     return absl::StrCat(time, completion_time.empty() ? "" : "_", completion_time, ".", action);

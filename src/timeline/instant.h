@@ -25,8 +25,13 @@ struct Instant {
   bool completed() const { return state == InstantState::kCompleted; }
   // Whether it is of a kind that adds data files.
   bool is_write() const;
+  bool is_undo() const { return action == "rollback" || action == "restore"; }
   // The time that orders it among completed instants.
   const std::string& sort_time() const { return completion_time.empty() ? time : completion_time; }
+  // The action under which it completes.
+  std::string completed_action() const;
+  // The same instant in a state that is not completed. The action must be the requested one.
+  Instant In(InstantState earlier) const { return {time, "", action, earlier}; }
   std::string FileName() const;
 };
 

@@ -18,6 +18,9 @@ struct TableContext {
   TableConfig config;
 
   std::string PathOf(std::string_view relative) const { return JoinPath(path, relative); }
+  std::string HistoryPathOf(std::string_view name) const {
+    return JoinPath(PathOf(config.archive_folder), name);
+  }
   std::string TimelinePathOf(std::string_view name) const {
     return JoinPath(PathOf(config.timeline_folder), name);
   }

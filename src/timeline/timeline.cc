@@ -2,15 +2,12 @@
 
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
-#include "format/avro_json.h"
 #include "timeline/archive.h"
+#include "timeline/retention_records.h"
+#include "timeline/undo_records.h"
 
 namespace parka {
 namespace {
-
-using nlohmann::json;
 
 // A listing is not a snapshot: it may show a commit but miss an earlier one. Two that agree do not.
 std::vector<std::string> StableListing(const TableContext& table) {
@@ -30,16 +27,9 @@ std::vector<std::string> StableListing(const TableContext& table) {
        " changes faster than it can be listed");
 }
 
-// Calls `use` with the Avro record in an instant's file, unless the file is empty or gone.
-template <typename Use>
-void WithRecord(const TableContext& table, const Instant& instant, const Use& use) {
-  const std::string path = table.TimelinePathOf(instant.FileName());
-  const auto bytes = table.storage->ReadIfExists(path);
-  if (bytes && !bytes->empty()) DecodeFile(path, [&] { use(ReadAvroContainer(*bytes)); });
-}
-
-FileGroupId GroupOf(const json& operation) {
-  return {operation.value("partitionPath", ""), operation.at("fileId")};
+// What the files of one instant have in common. A write changes its action as it completes.
+std::pair<std::string, std::string> IdentityOf(const Instant& instant) {
+  return {instant.time, instant.is_write() ? "" : instant.action};
 }
 
 }  // namespace
@@ -49,11 +39,14 @@ Timeline::Timeline(TableContextPtr table) : table_(std::move(table)) {
   for (const std::string& name : StableListing(*table_)) {
     const std::optional<Instant> instant = ParseInstantFileName(name);
     if (!instant) continue;
-    const auto [entry, is_new] =
-        furthest.try_emplace({instant->time, instant->is_write() ? "" : instant->action}, *instant);
+    files_.push_back(*instant);
+    const auto [entry, is_new] = furthest.try_emplace(IdentityOf(*instant), *instant);
     if (instant->state > entry->second.state) entry->second = *instant;
   }
   for (const auto& [identity, instant] : furthest) instants_.push_back(instant);
+  std::ranges::sort(files_, {},
+                    [](const Instant& file) { return std::tie(file.time, file.state); });
+  SuspendUndoneCommits();
   for (const Instant& instant : instants_) {
     if (!instant.is_write()) continue;
     writes_[instant.time] = &instant;
@@ -68,6 +61,52 @@ Timeline::Timeline(TableContextPtr table) : table_(std::move(table)) {
   std::ranges::stable_sort(commits_, {}, &Instant::sort_time);
 }
 
+void Timeline::SuspendUndoneCommits() {
+  for (const Instant& undo : Pending()) {
+    if (!undo.is_undo()) continue;
+    // Java's writers may go on from an undo that was given up halfway.
+    const bool is_abandoned = std::ranges::any_of(instants_, [&](const Instant& other) {
+      return other.is_write() && other.completed() && other.sort_time() > undo.time;
+    });
+    for (const UndoPlan::Target& target : PlanOf<UndoPlan>(undo).targets) {
+      const auto write = std::ranges::find(
+          instants_, std::pair<std::string, std::string>(target.time, ""), IdentityOf);
+      if (write != instants_.end() && write->completed()) {
+        if (is_abandoned) continue;
+        *write = write->In(InstantState::kInflight);
+      }
+      being_undone_.insert(target.time);
+    }
+  }
+}
+
+const Instant* Timeline::FindWrite(const std::string& time) const {
+  const auto found = writes_.find(time);
+  return found == writes_.end() ? nullptr : found->second;
+}
+
+std::vector<Instant> Timeline::Pending() const {
+  std::vector<Instant> pending = instants_;
+  std::erase_if(pending, std::mem_fn(&Instant::completed));
+  return pending;
+}
+
+std::vector<std::string> Timeline::Savepoints() const {
+  std::vector<std::string> times;
+  for (const Instant& instant : instants_) {
+    if (instant.action == "savepoint" && instant.completed()) times.push_back(instant.time);
+  }
+  return times;
+}
+
+std::vector<Instant> Timeline::FilesOf(const Instant& instant) const {
+  std::vector<Instant> files;
+  for (const Instant& file : std::ranges::equal_range(files_, instant.time, {}, &Instant::time)) {
+    if (IdentityOf(file) == IdentityOf(instant)) files.push_back(file);
+  }
+  return files;
+}
+
 std::vector<Instant> Timeline::CommitsWithArchive() const {
   const std::scoped_lock lock(mutex_);
   if (!archive_) archive_ = ReadArchive(*table_, /*with_commits=*/true);
@@ -80,40 +119,34 @@ std::vector<Instant> Timeline::CommitsWithArchive() const {
 }
 
 bool Timeline::IsArchived(const std::string& time) const {
-  return time < first_active_ && !writes_.contains(time);
+  return time < first_active_ && !writes_.contains(time) && !IsBeingUndone(time);
 }
 
 bool Timeline::IsCommitted(const std::string& time) const {
-  const auto found = writes_.find(time);
-  return found != writes_.end() ? found->second->completed() : time < first_active_;
-}
-
-const std::map<std::string, std::string>& Timeline::ArchivedSortTimes() const {
-  const std::scoped_lock lock(mutex_);
-  if (!archived_sort_times_) {
-    std::map<std::string, std::string> times;
-    for (const Instant& instant : ReadArchive(*table_, /*with_commits=*/false)) {
-      if (instant.is_write()) times[instant.time] = instant.sort_time();
-    }
-    archived_sort_times_ = std::move(times);
-  }
-  return *archived_sort_times_;
+  const Instant* write = FindWrite(time);
+  return write != nullptr ? write->completed() : IsArchived(time);
 }
 
 std::string Timeline::SortTimeOf(const std::string& time) const {
   if (!table_->config.has_completion_times()) return time;
-  if (const auto found = writes_.find(time); found != writes_.end())
-    return found->second->sort_time();
-  const auto found = ArchivedSortTimes().find(time);
-  return found == ArchivedSortTimes().end() ? time : found->second;
+  if (const Instant* write = FindWrite(time)) return write->sort_time();
+  const std::scoped_lock lock(mutex_);
+  if (!archived_sort_times_.contains(time)) {
+    for (const Instant& instant : ReadArchive(*table_, /*with_commits=*/false, time)) {
+      if (instant.is_write()) archived_sort_times_.emplace(instant.time, instant.sort_time());
+    }
+  }
+  return archived_sort_times_.try_emplace(time, time).first->second;
 }
 
 bool Timeline::ArchiveReachesPast(const std::string& time) const {
   // Archiving goes by the time of the request, and a long write may complete after later ones.
+  const auto is_later = [&](const Instant& instant) {
+    return instant.is_write() && instant.sort_time() > time;
+  };
   return time < first_active_ ||
          (table_->config.has_completion_times() &&
-          std::ranges::any_of(
-              ArchivedSortTimes(), [&](const auto& entry) { return entry.second > time; }));
+          std::ranges::any_of(ReadArchive(*table_, /*with_commits=*/false), is_later));
 }
 
 std::string Timeline::NewestTime() const {
@@ -124,56 +157,62 @@ std::string Timeline::NewestTime() const {
   return newest;
 }
 
+std::string Timeline::ContentOf(const Instant& commit) const {
+  if (commit.archived_content) return *commit.archived_content;
+  if (auto bytes = table_->storage->ReadIfExists(table_->TimelinePathOf(commit.FileName()))) {
+    return *std::move(bytes);
+  }
+  for (const Instant& archived : ReadArchive(*table_, /*with_commits=*/true, commit.time)) {
+    if (IdentityOf(archived) == IdentityOf(commit)) return *archived.archived_content;
+  }
+  Fail(ErrorKind::kConflict, "commit ", commit.time, " of ", table_->path,
+       " was rolled back while it was being read. Run this again");
+}
+
 const CommitMetadata& Timeline::MetadataOf(const Instant& commit) const {
   {
     const std::scoped_lock lock(mutex_);
     if (const auto found = metadata_.find(commit.time); found != metadata_.end())
       return found->second;
   }
-  const auto& archived = commit.archived_content;
-  const std::string path = archived ? table_->PathOf(table_->config.archive_folder)
-                                    : table_->TimelinePathOf(commit.FileName());
-  const std::string bytes = archived ? *archived : table_->storage->Read(path);
+  const std::string path = commit.archived_content ? table_->HistoryPathOf("")
+                                                   : table_->TimelinePathOf(commit.FileName());
+  const std::string bytes = ContentOf(commit);
   CommitMetadata parsed = DecodeFile(path, [&] { return ParseCommitMetadata(bytes); });
   const std::scoped_lock lock(mutex_);
   return metadata_.try_emplace(commit.time, std::move(parsed)).first->second;
 }
 
-std::set<FileGroupId> Timeline::GroupsUnderClustering() const {
-  std::set<FileGroupId> groups;
-  for (const Instant& instant : instants_) {
-    if (instant.completed() ||
-        (instant.action != "clustering" && instant.action != "replacecommit")) {
-      continue;
-    }
-    WithRecord(*table_, {.time = instant.time, .action = instant.action}, [&](const json& request) {
-      for (const json& input : request.value("/clusteringPlan/inputGroups"_json_pointer, json())) {
-        for (const json& slice : input.at("slices")) groups.insert(GroupOf(slice));
-      }
-    });
+std::vector<PlannedSlice> Timeline::InputsOf(const Instant& instant) const {
+  if (instant.completed()) return {};
+  if (instant.action == "compaction" || instant.action == "logcompaction") {
+    return PlanOf<CompactionPlan>(instant).slices;
   }
-  return groups;
+  std::vector<PlannedSlice> slices;
+  if (instant.completed_action() == "replacecommit") {
+    for (const ClusteringPlan::Input& input : PlanOf<ClusteringPlan>(instant).inputs) {
+      slices.insert(slices.end(), input.slices.begin(), input.slices.end());
+    }
+  }
+  return slices;
 }
 
-std::set<FileGroupId> Timeline::GroupsUnderCompaction() const {
-  std::set<FileGroupId> groups;
+std::map<FileGroupId, Instant> Timeline::PlannedGroups() const {
+  std::map<FileGroupId, Instant> groups;
   for (const Instant& instant : instants_) {
-    if (instant.action != "compaction" && instant.action != "logcompaction") continue;
-    WithRecord(*table_, {.time = instant.time, .action = instant.action}, [&](const json& plan) {
-      for (const json& operation : plan.value("operations", json()))
-        groups.insert(GroupOf(operation));
-    });
+    for (const PlannedSlice& slice : InputsOf(instant)) groups[slice.group] = instant;
   }
   return groups;
 }
 
 std::string Timeline::EarliestRetained() const {
-  const auto clean =
-      std::ranges::find(instants_.rbegin(), instants_.rend(), "clean", &Instant::action);
   std::string earliest;
-  if (clean != instants_.rend() && clean->completed()) {
-    WithRecord(*table_, *clean,
-               [&](const json& result) { earliest = result.value("earliestCommitToRetain", ""); });
+  for (const Instant& clean : instants_) {
+    if (clean.action != "clean") continue;
+    const std::string retained = clean.completed()
+                                     ? Read(clean, CleanPlan::EarliestRetainedOfResult)
+                                     : PlanOf<CleanPlan>(clean).earliest_retained;
+    earliest = std::max(earliest, retained.empty() ? clean.time : retained);
   }
   return earliest;
 }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "format/file_names.h"
 #include "record/table_schema.h"
+#include "timeline/archive.h"
 
 namespace parka {
 namespace {
@@ -35,6 +36,59 @@ bool ChangesColumns(const CommitMetadata& theirs, const CommitMetadata& ours) {
 
 }  // namespace
 
+void CheckContinues(const Timeline& read, const Timeline& now) {
+  for (const Instant& instant : read.instants()) {
+    if (!instant.is_write()) continue;
+    const bool is_archived = now.IsArchived(instant.time);
+    const bool is_last = instant.completed() && instant.time == read.commits().back().time;
+    if (instant.completed() ? !now.IsCommitted(instant.time) || (is_archived && is_last)
+                            : is_archived) {
+      FailConflict("instant ", instant.time, " has been archived or rolled back");
+    }
+  }
+  if (read.commits().empty() && !now.commits().empty() &&
+      !ReadArchive(now.table(), /*with_commits=*/false).empty()) {
+    FailConflict("the table's first commits have been archived");
+  }
+}
+
+void CheckNothingIsUndone(const Timeline& timeline) {
+  const std::vector<Instant> pending = timeline.Pending();
+  const bool undoes_commit = std::ranges::any_of(pending, [&](const Instant& instant) {
+    return instant.is_write() && timeline.FilesOf(instant).back().completed();
+  });
+  for (const Instant& undo : pending) {
+    if (!undo.is_undo() || (undo.action == "rollback" && !undoes_commit)) continue;
+    throw Blocked(undo, absl::StrCat("the ", undo.action, " ", undo.time,
+                                     " hasn't ended. If it was interrupted, finish it with `parka "
+                                     "rollback TABLE`. Nothing was committed"));
+  }
+}
+
+void CheckNothingIsCleaned(const Timeline& timeline) {
+  for (const Instant& instant : timeline.Pending()) {
+    if (instant.action != "clean") continue;
+    throw Blocked(
+        instant,
+        absl::StrCat(
+            "the clean ", instant.time,
+            " hasn't ended. If it was interrupted, finish it with `parka rollback TABLE`"));
+  }
+}
+
+void CheckNotUnderClustering(const std::map<FileGroupId, Instant>& planned,
+                             const std::set<FileGroupId>& groups) {
+  for (const auto& [group, plan] : planned) {
+    if (plan.completed_action() != "replacecommit" || !groups.contains(group)) continue;
+    throw Blocked(
+        plan, absl::StrCat(
+                  "the file group ", JoinPath(group.partition, group.file_id),
+                  " can't be changed until the clustering ", plan.time,
+                  " has ended. Run it with `parka cluster`, or drop it with `parka rollback TABLE ",
+                  plan.time, "`. Nothing was committed"));
+  }
+}
+
 void CheckConflicts(const Timeline& read, const Timeline& now, const CommitMetadata& commit,
                     const Assumptions& assumptions) {
   const std::set<FileGroupId> written = commit.Groups();
@@ -43,15 +97,10 @@ void CheckConflicts(const Timeline& read, const Timeline& now, const CommitMetad
   // A log that completes after a compaction began joins the next slice, but a base file would not.
   std::set<FileGroupId> rewritten;
   for (const WriteStat& file : commit.files) {
-    if (!file.file_name.starts_with('.')) rewritten.insert(file.group);
+    if (!file.is_log()) rewritten.insert(file.group);
   }
 
-  if (!read.commits().empty()) {
-    const std::string& newest = read.commits().back().time;
-    if (now.IsArchived(newest) || !now.IsCommitted(newest)) {
-      FailConflict("commit ", newest, " has been archived or rolled back");
-    }
-  }
+  CheckContinues(read, now);
   for (const Instant& instant : now.commits()) {
     if (read.IsCommitted(instant.time)) continue;
     const CommitMetadata& theirs = now.MetadataOf(instant);
@@ -62,18 +111,22 @@ void CheckConflicts(const Timeline& read, const Timeline& now, const CommitMetad
     if (ChangesColumns(theirs, commit)) FailConflict(who, " changed the table's columns");
     for (const WriteStat& file : theirs.files) {
       const bool may_add_keys = file.inserts > 0 || file.previous_commit.empty();
-      if (may_add_keys && assumptions.partitions_with_new_keys.contains(file.group.partition)) {
+      if (may_add_keys && assumptions.partitions_lacking_keys.contains(file.group.partition)) {
         FailConflict(who, " may have inserted the same keys");
+      }
+      if (assumptions.replaces_table ||
+          assumptions.partitions_replaced.contains(file.group.partition)) {
+        FailConflict(who, " wrote to a partition that is being replaced");
       }
     }
   }
-  CheckDisjoint(written, now.GroupsUnderClustering(), "clustering");
-  const auto is_new_plan = [&](const Instant& instant) {
-    return instant.action == "compaction" &&
-           std::ranges::count(read.instants(), instant.time, &Instant::time) == 0;
-  };
-  if (std::ranges::any_of(now.instants(), is_new_plan)) {
-    CheckDisjoint(rewritten, now.GroupsUnderCompaction(), "compaction");
+  std::map<FileGroupId, Instant> planned = now.PlannedGroups();
+  std::erase_if(planned,
+                [&](const auto& entry) { return entry.second.time == assumptions.own_plan; });
+  CheckNotUnderClustering(planned, written);
+  for (const auto& [group, plan] : planned) {
+    if (read.FindWrite(plan.time) == nullptr)
+      CheckDisjoint(rewritten, {group}, "compaction " + plan.time);
   }
 }
 

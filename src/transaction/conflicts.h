@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 
@@ -11,9 +12,33 @@ namespace parka {
 struct Assumptions {
   // Groups that decided a row's fate, as when they made it stale.
   std::set<FileGroupId> groups_read;
-  // Partitions in which it took keys to be absent, and inserted them.
-  std::set<std::string> partitions_with_new_keys;
+  // Partitions in which it took keys to be absent.
+  std::set<std::string> partitions_lacking_keys;
+  // What it took itself to be replacing all of.
+  std::set<std::string> partitions_replaced;
+  bool replaces_table = false;
+  // The time of the plan that it runs, if any.
+  std::string own_plan;
 };
+
+// A conflict that lasts until another instant has ended.
+class Blocked : public Error {
+ public:
+  Blocked(Instant by, const std::string& message)
+      : Error(ErrorKind::kConflict, message), by(std::move(by)) {}
+
+  Instant by;
+};
+
+// Throws kConflict unless `now` has every commit of `read`, and has archived none that came later.
+void CheckContinues(const Timeline& read, const Timeline& now);
+
+// These three throw Blocked. Rolling back a write that never committed doesn't count as undoing.
+void CheckNothingIsUndone(const Timeline& timeline);
+void CheckNothingIsCleaned(const Timeline& timeline);
+// `planned` is Timeline::PlannedGroups.
+void CheckNotUnderClustering(const std::map<FileGroupId, Instant>& planned,
+                             const std::set<FileGroupId>& groups);
 
 // Throws kConflict unless `commit`, worked out on `read`, is still right on `now`.
 void CheckConflicts(const Timeline& read, const Timeline& now, const CommitMetadata& commit,

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "format/bytes.h"
+#include "timeline/undo_records.h"
+#include "transaction/conflicts.h"
+#include "transaction/undo.h"
 
 namespace parka {
 namespace {
-
-constexpr int64_t kMostMillisAhead = 60'000;
 
 void MarkPartition(const TableContext& table, const std::string& partition,
                    const std::string& time) {
@@ -22,69 +21,41 @@ void MarkPartition(const TableContext& table, const std::string& partition,
 
 }  // namespace
 
-Transaction::Transaction(TableContextPtr table, TimelinePtr read, Locking locking)
-    : table_(std::move(table)), read_(std::move(read)), locking_(locking) {
-  const auto lock = LockUnlessHeld();
-  instant_ = {.time = NextTime(Timeline(table_)),
-              .action = table_->config.merge_on_read ? "deltacommit" : "commit"};
-  bool is_taken = false;
+Transaction::Transaction(TimelineEditor& editor, Instant instant, bool owns_request)
+    : table_(editor.table_ptr()),
+      locking_(editor.locking()),
+      instant_(std::move(instant)),
+      owns_request_(owns_request),
+      began_after_(editor.timeline()->NewestTime()),
+      heartbeat_(*table_, time()) {
+  // A power cut may have brought back the markers of an earlier attempt.
+  table_->storage->Delete(MarkerFolder(*table_, time()), Durability::kUnsynced);
+}
+
+Transaction::Transaction(TimelineEditor& editor, const std::string& action,
+                         std::string_view request)
+    : Transaction(editor, editor.NewInstant(action), /*owns_request=*/true) {
+  is_to_be_undone_ = true;
   try {
-    heartbeat_.emplace(*table_, time());
-    is_taken = !table_->storage->PublishIfAbsent(PathIn(InstantState::kRequested), "",
-                                                 Durability::kSynced);
-    if (!is_taken) {
-      table_->storage->PublishIfAbsent(PathIn(InstantState::kInflight), Serialize({}),
-                                       Durability::kSynced);
-    }
-  } catch (...) {
-    Abort();
+    editor.Publish(instant_, request);
+  } catch (const Error& error) {
+    is_to_be_undone_ = error.kind() != ErrorKind::kConflict;  // Then the instant is another's.
     throw;
   }
-  if (is_taken) {
-    Fail(ErrorKind::kConflict, "a writer that doesn't share the lock took the instant ", time());
-  }
+  editor.Publish(instant_.In(InstantState::kInflight),
+                 action == "clustering" ? "" : SerializeCommitMetadata({}, /*is_replace=*/false));
+}
+
+Transaction::Transaction(TimelineEditor& editor, const Instant& plan)
+    : Transaction(editor, plan.In(InstantState::kRequested), /*owns_request=*/false) {
+  if (plan.state == InstantState::kInflight) UndoAttempt(editor, plan);
+  began_after_ = editor.timeline()->NewestTime();
+  is_to_be_undone_ = true;
+  editor.Publish(instant_.In(InstantState::kInflight));
 }
 
 Transaction::~Transaction() {
-  if (!may_be_committed_) Abort();
-}
-
-std::optional<TableLock> Transaction::LockUnlessHeld() const {
-  if (locking_.is_held) return std::nullopt;
-  return std::optional<TableLock>(std::in_place, *table_, locking_.wait_millis);
-}
-
-std::string Transaction::NextTime(const Timeline& timeline) const {
-  const bool utc = table_->config.timeline_is_utc;
-  const int64_t now = table_->runtime->clock->NowMillis();
-  const std::string newest = timeline.NewestTime();
-  std::string time = FormatInstantTime(now, utc);
-  if (time > newest) return time;
-  // Both as wall-clock readings, which is how instants compare when summer time ends.
-  const std::optional<int64_t> newest_millis = InstantTimeMillis(newest, /*utc=*/true);
-  if (!newest_millis ||
-      *newest_millis - InstantTimeMillis(time, /*utc=*/true).value_or(0) > kMostMillisAhead) {
-    Fail(ErrorKind::kUnsupported, "the table's newest instant, ", newest,
-         ", is ahead of this machine's clock, ", time,
-         ". Its writer probably used another time zone: set TZ to that zone, or correct the clock");
-  }
-  return FormatInstantTime(*newest_millis + 1, /*utc=*/true);
-}
-
-std::string Transaction::MarkerFolder() const {
-  return table_->PathOf(absl::StrCat(kMetaFolder, "/.temp/", time()));
-}
-
-std::string Transaction::PathIn(InstantState state) const {
-  Instant instant = instant_;
-  instant.state = state;
-  return table_->TimelinePathOf(instant.FileName());
-}
-
-std::string Transaction::Serialize(const CommitMetadata& commit) const {
-  std::string sync_marker;
-  for (int half = 0; half < 2; ++half) AppendBigEndian(table_->runtime->random(), sync_marker);
-  return SerializeCommitMetadata(commit, sync_marker);
+  if (is_to_be_undone_) Abort();
 }
 
 std::unique_ptr<OutputFile> Transaction::CreateFile(const std::string& partition,
@@ -92,7 +63,7 @@ std::unique_ptr<OutputFile> Transaction::CreateFile(const std::string& partition
   const std::string relative = JoinPath(partition, name.ToString());
   Storage& storage = *table_->storage;
   storage
-      .Create(absl::StrCat(MarkerFolder(), "/", relative, ".marker.",
+      .Create(absl::StrCat(MarkerFolder(*table_, time()), "/", relative, ".marker.",
                            rewrites_group ? "MERGE" : "CREATE"))
       ->Finish();
   bool is_first_in_partition = false;
@@ -105,19 +76,36 @@ std::unique_ptr<OutputFile> Transaction::CreateFile(const std::string& partition
   return storage.Create(table_->PathOf(relative));
 }
 
+std::vector<WriteStat> Transaction::RunTasks(
+    std::string_view work, size_t count,
+    const std::function<std::vector<WriteStat>(size_t)>& task) const {
+  std::vector<std::vector<WriteStat>> results(count);
+  try {
+    table_->runtime->ForEach(work, count, [&](size_t i) { results[i] = task(i); });
+  } catch (const Error& error) {
+    // A rollback takes folders away from under the tasks.
+    if (error.kind() == ErrorKind::kIo) CheckStillOurs(Timeline(table_));
+    throw;
+  }
+  std::vector<WriteStat> files;
+  for (const std::vector<WriteStat>& some : results)
+    files.insert(files.end(), some.begin(), some.end());
+  return files;
+}
+
 void Transaction::CheckStillOurs(const Timeline& now) const {
-  const auto is_ours = [&](const Instant& instant) {
-    return instant.time == time() && instant.state == InstantState::kInflight;
+  const Instant* ours = now.FindWrite(time());
+  const auto undid_ours = [&](const Instant& instant) {
+    return instant.action == "rollback" && instant.time > began_after_ &&
+           std::ranges::count(now.PlanOf<UndoPlan>(instant).targets, time(),
+                              &UndoPlan::Target::time) > 0;
   };
-  const auto may_undo_ours = [&](const Instant& instant) {
-    return (instant.action == "rollback" && !instant.completed() && instant.time > time()) ||
-           (instant.action == "restore" && (!instant.completed() || instant.time > time()));
-  };
-  if (std::ranges::none_of(now.instants(), is_ours) ||
-      std::ranges::any_of(now.instants(), may_undo_ours)) {
+  if (ours == nullptr || ours->state != InstantState::kInflight ||
+      std::ranges::any_of(now.instants(), undid_ours)) {
     Fail(ErrorKind::kConflict, "another writer is rolling back the instant ", time(),
          ". Java does that unless it is set up for multi-writer mode. Nothing was committed");
   }
+  CheckNothingIsUndone(now);
   const std::optional<TableConfig> config = LoadTableConfig(*table_->storage, table_->path);
   if (!config || config->properties != table_->config.properties) {
     Fail(ErrorKind::kConflict,
@@ -126,32 +114,29 @@ void Transaction::CheckStillOurs(const Timeline& now) const {
   }
 }
 
-void Transaction::Commit(const CommitMetadata& commit, const Assumptions& assumptions) {
-  const std::string content = Serialize(commit);
+void Transaction::Commit(const CommitMetadata& commit,
+                         const std::function<void(const Timeline&)>& check) {
+  const std::string content =
+      SerializeCommitMetadata(commit, instant_.completed_action() == "replacecommit");
   {
-    const auto lock = LockUnlessHeld();
-    const Timeline now(table_);
-    CheckStillOurs(now);
-    CheckConflicts(*read_, now, commit, assumptions);
+    TimelineEditor editor(table_, locking_);
+    CheckStillOurs(*editor.timeline());
+    check(*editor.timeline());
     table_->runtime->CheckCancelled();
-    instant_.completion_time = NextTime(now);
-    const std::string path = PathIn(InstantState::kCompleted);
-    may_be_committed_ = true;
     try {
-      if (!table_->storage->PublishIfAbsent(path, content, Durability::kSynced)) {
-        Fail(ErrorKind::kIo, path, " already exists");
-      }
-    } catch (const std::exception& failure) {
-      Fail(ErrorKind::kOutcomeUnknown, "the instant ", time(),
-           " may or may not have been committed: ", failure.what(),
-           ". Look for it with `parka timeline` before writing these rows again");
+      editor.Complete(instant_, content);
+    } catch (const Error& error) {
+      is_to_be_undone_ = error.kind() != ErrorKind::kOutcomeUnknown;
+      throw;
     }
+    is_to_be_undone_ = false;
   }
   try {
-    table_->storage->Delete(MarkerFolder(), Durability::kUnsynced);
+    table_->storage->Delete(MarkerFolder(*table_, time()), Durability::kUnsynced);
   } catch (const Error& error) {
     table_->runtime->warn(error.what());
   }
+  heartbeat_.Remove();
 }
 
 void Transaction::Abort() noexcept {
@@ -159,9 +144,12 @@ void Transaction::Abort() noexcept {
     Storage& storage = *table_->storage;
     // Files first, and durably: once the instant is gone, they would in time count as committed.
     for (const std::string& file : files_) storage.Delete(file, Durability::kSynced);
-    storage.Delete(MarkerFolder(), Durability::kUnsynced);
-    storage.Delete(PathIn(InstantState::kInflight), Durability::kUnsynced);
-    storage.Delete(PathIn(InstantState::kRequested), Durability::kUnsynced);
+    storage.Delete(MarkerFolder(*table_, time()), Durability::kUnsynced);
+    storage.Delete(table_->TimelinePathOf(instant_.In(InstantState::kInflight).FileName()),
+                   Durability::kSynced);
+    if (owns_request_)
+      storage.Delete(table_->TimelinePathOf(instant_.FileName()), Durability::kSynced);
+    heartbeat_.Remove();
   } catch (const std::exception& failure) {
     table_->runtime->warn(
         absl::StrCat("the failed instant ", time(), " stays pending: ", failure.what()));

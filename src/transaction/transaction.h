@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -8,26 +9,20 @@
 #include <vector>
 
 #include "format/file_names.h"
-#include "timeline/timeline.h"
-#include "transaction/conflicts.h"
 #include "transaction/heartbeat.h"
-#include "transaction/table_lock.h"
+#include "transaction/timeline_editor.h"
 
 namespace parka {
 
-struct Locking {
-  int64_t wait_millis = 0;
-  // The caller holds the TableLock throughout, so the transaction takes none.
-  bool is_held = false;
-};
-
-// One write instant, from its request to its completion. If it is destroyed uncommitted it removes
-// its files and then itself, unless the outcome of its commit is unknown.
+// One instant that writes files, from its request to its completion. If it is destroyed uncommitted
+// it removes its files and then what it added to the timeline, unless the outcome of its commit is
+// unknown. The editor is needed only to construct it, and must be gone before Commit.
 class Transaction {
  public:
-  // Requests an instant that is later than any on the timeline. `read` is the timeline that the
-  // write was planned on.
-  Transaction(TableContextPtr table, TimelinePtr read, Locking locking);
+  // Requests a new instant.
+  Transaction(TimelineEditor& editor, const std::string& action, std::string_view request);
+  // Takes on a compaction or clustering that has no live owner, undoing any earlier attempt at it.
+  Transaction(TimelineEditor& editor, const Instant& plan);
   ~Transaction();
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
@@ -37,25 +32,28 @@ class Transaction {
   // Records a marker, so that any rollback finds the file, and then creates it. Thread-safe.
   std::unique_ptr<OutputFile> CreateFile(const std::string& partition, const DataFileName& name,
                                          bool rewrites_group);
+  // Runs the tasks on all threads, and returns the files that they wrote.
+  std::vector<WriteStat> RunTasks(std::string_view work, size_t count,
+                                  const std::function<std::vector<WriteStat>(size_t)>& task) const;
 
-  // Every file must be finished. Throws kConflict, or kOutcomeUnknown.
-  void Commit(const CommitMetadata& commit, const Assumptions& assumptions);
+  // Every file must be finished. `check` is called under the lock, and throws to prevent the
+  // commit. Throws kConflict, or kOutcomeUnknown.
+  void Commit(const CommitMetadata& commit, const std::function<void(const Timeline& now)>& check);
 
  private:
-  std::optional<TableLock> LockUnlessHeld() const;
-  std::string NextTime(const Timeline& timeline) const;
-  std::string MarkerFolder() const;
-  std::string PathIn(InstantState state) const;
-  std::string Serialize(const CommitMetadata& commit) const;
+  Transaction(TimelineEditor& editor, Instant instant, bool owns_request);
+
   void CheckStillOurs(const Timeline& now) const;
   void Abort() noexcept;
 
   TableContextPtr table_;
-  TimelinePtr read_;
   Locking locking_;
   Instant instant_;
-  std::optional<Heartbeat> heartbeat_;
-  bool may_be_committed_ = false;
+  bool owns_request_;
+  // The newest time on the timeline when it began.
+  std::string began_after_;
+  Heartbeat heartbeat_;
+  bool is_to_be_undone_ = false;
 
   std::mutex mutex_;
   std::vector<std::string> files_;

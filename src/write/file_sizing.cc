@@ -4,7 +4,7 @@
 #include <cmath>
 #include <optional>
 
-#include "base/error.h"
+#include "transaction/conflicts.h"
 
 namespace parka {
 namespace {
@@ -22,7 +22,7 @@ class TaskPlanner {
       : snapshot_(snapshot),
         settings_(settings),
         key_column_(key_column),
-        clustering_(snapshot.timeline->GroupsUnderClustering()) {}
+        planned_(snapshot.timeline->PlannedGroups()) {}
 
   void Plan(const RoutedPartition& partition, std::vector<GroupTask>& tasks) {
     const std::shared_ptr<BatchBuffer>& inserts = partition.inserts;
@@ -33,19 +33,16 @@ class TaskPlanner {
     };
     for (const GroupChanges* group : InFillingOrder(partition)) {
       const FileGroupId& id = group->slice.group;
-      if (group->rows && clustering_.contains(id)) {
-        Fail(ErrorKind::kUnsupported, "the file group ", JoinPath(id.partition, id.file_id),
-             " is waiting to be clustered, and can't be changed until that has run");
-      }
+      if (group->rows) CheckNotUnderClustering(planned_, {id});
       const int64_t left = inserts->rows() - next;
-      const int64_t room = settings_.max_file_bytes - group->slice.bytes();
+      const int64_t room = settings_.format.max_file_bytes - group->slice.bytes();
       const int64_t rows = left > 0 && TakesInserts(*group) ? RowsThatFit(inserts, left, room) : 0;
       if (group->rows || rows > 0) add(group, rows);
     }
     // Equal shares, each allowed a little over the target rather than leave a sliver.
     const int64_t left = inserts->rows() - next;
     if (left == 0) return;
-    const int64_t most = settings_.max_file_bytes + settings_.max_file_bytes / 16;
+    const int64_t most = settings_.format.max_file_bytes + settings_.format.max_file_bytes / 16;
     const int64_t per_file = std::max<int64_t>(RowsThatFit(inserts, left, most), 1);
     for (int64_t files = (left + per_file - 1) / per_file; files > 0; --files) {
       add(nullptr, (inserts->rows() - next) / files);
@@ -70,7 +67,7 @@ class TaskPlanner {
     const bool has_logs =
         snapshot_.table().config.merge_on_read && (group.rows || !group.slice.logs.empty());
     return !has_logs && group.slice.bytes() < settings_.small_file_bytes &&
-           !clustering_.contains(group.slice.group);
+           !planned_.contains(group.slice.group);
   }
 
   int64_t RowsThatFit(const std::shared_ptr<BatchBuffer>& inserts, int64_t wanted, int64_t room) {
@@ -90,11 +87,11 @@ class TaskPlanner {
   void Sample(const std::shared_ptr<BatchBuffer>& inserts) {
     constexpr int64_t kMostSampleBytes = 8 << 20;
     const int64_t bytes =
-        std::min({inserts->bytes(), kMostSampleBytes, 2 * settings_.max_file_bytes});
+        std::min({inserts->bytes(), kMostSampleBytes, 2 * settings_.format.max_file_bytes});
     const double share = static_cast<double>(bytes) / static_cast<double>(inserts->bytes());
     const auto rows = static_cast<int64_t>(std::ceil(share * static_cast<double>(inserts->rows())));
     WriteSettings unbounded = settings_;
-    unbounded.max_file_bytes = INT64_MAX / 2;
+    unbounded.format.max_file_bytes = INT64_MAX / 2;
     const WriteJob job{snapshot_, unbounded, key_column_, FormatInstantTime(0, /*utc=*/true),
                        [](auto&&...) { return std::make_unique<DiscardedFile>(); }};
     const GroupTask task{
@@ -108,7 +105,7 @@ class TaskPlanner {
   const Snapshot& snapshot_;
   const WriteSettings& settings_;
   const std::string& key_column_;
-  std::set<FileGroupId> clustering_;
+  std::map<FileGroupId, Instant> planned_;
   // One sample serves every partition, unless it was small and a much larger one turns up.
   double stored_per_plain_byte_ = 1;
   int64_t sampled_from_rows_ = 0;

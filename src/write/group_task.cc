@@ -40,8 +40,7 @@ class TaskRunner {
   const Runtime& runtime() const { return *job_.snapshot.table().runtime; }
 
   DataFileName NameFor(const std::string& file_id) const {
-    return {
-        .file_id = file_id, .instant = job_.instant, .write_token = absl::StrCat(number_, "-0-0")};
+    return DataFileName::OfBase(file_id, job_.instant, number_);
   }
 
   static WriteStat StatFor(const GroupChanges& changes, const DataFileName& name) {
@@ -101,6 +100,7 @@ class TaskRunner {
   WriteStat WriteLog(const GroupChanges& changes) {
     DataFileName name = NameFor(changes.slice.group.file_id);
     name.log_version = 1;
+    name.extension.clear();
     WriteStat stat = StatFor(changes, name);
     LogWriter log(job_.create_file(task_.partition, name, false), job_.instant, schema_,
                   job_.settings.log_block_bytes);
@@ -144,10 +144,8 @@ class TaskRunner {
     const FileSlice& slice = changes.slice;
     std::shared_ptr<const ParquetReader> base;
     if (slice.base) base = BaseFile(job_.snapshot, slice).parquet();
-    DataFileName name = NameFor(slice.group.file_id);
-    name.extension = "parquet";
-    constexpr int64_t kLeastBytesPerLoggedRow = 100;
-    const int64_t stored_rows = base ? base->rows() : slice.log_bytes() / kLeastBytesPerLoggedRow;
+    const DataFileName name = NameFor(slice.group.file_id);
+    const int64_t stored_rows = base ? base->rows() : EstimatedRows(job_.snapshot, slice);
     StartBase(StatFor(changes, name), name,
               stored_rows + changes.counts.inserted + task_.insert_count);
 
@@ -173,9 +171,11 @@ class TaskRunner {
 
   void AppendInserts() {
     // The plan's sizes are estimates. These bound the file when the rows prove it wrong.
-    const int64_t most_bytes = job_.settings.max_file_bytes + job_.settings.max_file_bytes / 8;
+    const int64_t most_bytes =
+        job_.settings.format.max_file_bytes + job_.settings.format.max_file_bytes / 8;
     const int64_t bytes_per_row = task_.inserts->bytes() / task_.inserts->rows() + 1;
-    const int64_t step = std::max<int64_t>(job_.settings.max_file_bytes / 8 / bytes_per_row, 1);
+    const int64_t step =
+        std::max<int64_t>(job_.settings.format.max_file_bytes / 8 / bytes_per_row, 1);
     int64_t rows_left = task_.insert_count;
     const BatchStream batches = task_.inserts->Read(task_.first_insert, task_.insert_count);
     while (const BatchPtr batch = batches()) {
@@ -183,8 +183,7 @@ class TaskRunner {
       for (int64_t first = 0; first < batch->num_rows(); first += step) {
         if (base_ && base_->size() >= most_bytes) FinishBase();
         if (!base_) {
-          DataFileName name = NameFor(runtime().NewUuid() + "-0");
-          name.extension = "parquet";
+          const DataFileName name = NameFor(runtime().NewUuid() + "-0");
           StartBase({.group = {task_.partition, name.file_id}, .file_name = name.ToString()}, name,
                     rows_left);
         }

@@ -154,8 +154,12 @@ class Router {
       return other == nullptr || Supersedes(change, *other);
     };
     // Readers merge the logs first and the base last. So after a delete, a row with a lower
-    // ordering value than the deleted one would bring that one back.
-    const bool fits_log = beats(stored.in_logs) && beats(stored.in_base) &&
+    // ordering value than the deleted one would bring that one back. So would a row that is
+    // hidden in the logs now, once a compaction has moved it to the base.
+    const bool may_uncover = result_.groups[group].is_being_compacted &&
+                             stored.in_logs != nullptr && stored.in_logs->ordering.empty() &&
+                             !change.ordering.empty();
+    const bool fits_log = !may_uncover && beats(stored.in_logs) && beats(stored.in_base) &&
                           (!change.is_delete || change.ordering.empty() || deletes_fit_logs_);
     return {
         .key = stored.key_number,
@@ -290,10 +294,9 @@ class Router {
 
 RoutedPartition RoutePartition(const Snapshot& snapshot, const WriteSettings& settings,
                                const StagedRows& staged, const std::string& path,
-                               std::vector<FileSlice> slices) {
+                               std::vector<GroupChanges> groups) {
   const std::shared_ptr<BatchBuffer>& rows = staged.partitions.at(path);
-  RoutedPartition result{.path = path, .inserts = rows};
-  for (FileSlice& slice : slices) result.groups.push_back({std::move(slice)});
+  RoutedPartition result{.path = path, .groups = std::move(groups), .inserts = rows};
   if (settings.combines_keys) {
     Router(snapshot, settings, staged.key_column, *rows, result).Route();
   } else {

@@ -21,6 +21,8 @@ struct GroupChanges {
   bool was_matched = false;
   // Whether readers would merge the rows to the wrong result if they went into a log.
   bool needs_rewrite = false;
+  // Whether a compaction is about to move the rows of its earlier logs into a base file.
+  bool is_being_compacted = false;
 };
 
 struct RoutedPartition {
@@ -30,9 +32,9 @@ struct RoutedPartition {
   RowCounts counts;
 };
 
-// `slices` are all those of the partition.
+// `groups` are all those of the partition, with no changes yet.
 RoutedPartition RoutePartition(const Snapshot& snapshot, const WriteSettings& settings,
                                const StagedRows& staged, const std::string& path,
-                               std::vector<FileSlice> slices);
+                               std::vector<GroupChanges> groups);
 
 }  // namespace parka

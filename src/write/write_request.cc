@@ -1,40 +1,46 @@
 #include "write/write_request.h"
 
 #include <algorithm>
-#include <map>
+#include <array>
 
-#include <absl/strings/numbers.h>
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+
+#include "base/text.h"
 
 namespace parka {
 
+namespace {
+
+constexpr std::array<std::string_view, 7> kOperationNames = {
+    "UPSERT",          "INSERT",           "BULK_INSERT",
+    "DELETE",          "INSERT_OVERWRITE", "INSERT_OVERWRITE_TABLE",
+    "DELETE_PARTITION"};
+
+}  // namespace
+
+std::string_view OperationName(Operation operation) {
+  return kOperationNames.at(static_cast<size_t>(operation));
+}
+
 WriteSettings WriteSettings::From(const Options& options, const Runtime& runtime) {
-  static const std::map<std::string, Operation> operations = {
-      {"upsert", Operation::kUpsert},
-      {"insert", Operation::kInsert},
-      {"bulk_insert", Operation::kBulkInsert},
-      {"delete", Operation::kDelete}};
-  constexpr int64_t kSmallestFile = 4 << 10;
+  const std::string operation = absl::AsciiStrToUpper(options.Text(Option::kOperation));
   WriteSettings settings{
-      .operation = operations.at(options.Text(Option::kOperation)),
+      .operation = static_cast<Operation>(std::ranges::find(kOperationNames, operation) -
+                                          kOperationNames.begin()),
       .later_write_wins =
           options.Text(Option::kMergeMode) == "COMMIT_TIME_ORDERING" ||
           options.Text(Option::kPayloadClass).ends_with("OverwriteWithLatestAvroPayload"),
       .use_bloom_filter = options.Text(Option::kIndexType) == "BLOOM",
-      .max_file_bytes = std::max(options.Number(Option::kMaxFileSize), kSmallestFile),
+
       .log_block_bytes = std::min(options.Number(Option::kLogBlockSize), runtime.task_budget() / 4),
-      .lock_wait_millis = options.Number(Option::kLockWaitMillis),
-      .format = {.compression = options.Text(Option::kCompression)}};
+      .format = BaseFileFormat::From(options, runtime)};
   settings.combines_keys = settings.looks_up_keys() || options.Flag(Option::kCombineBeforeInsert);
   if (settings.operation != Operation::kBulkInsert) {
     // A file that is nearly full isn't worth rewriting, whatever the limit.
     settings.small_file_bytes =
-        std::min(options.Number(Option::kSmallFileLimit), settings.max_file_bytes / 6 * 5);
+        std::min(options.Number(Option::kSmallFileLimit), settings.format.max_file_bytes / 6 * 5);
   }
-  settings.format.row_group_bytes = std::min(
-      {options.Number(Option::kRowGroupSize), runtime.task_budget() / 4, settings.max_file_bytes});
-  std::ignore = absl::SimpleAtod(options.Text(Option::kBloomFalsePositiveRate),
-                                 &settings.format.false_positive_rate);
   return settings;
 }
 
@@ -59,6 +65,8 @@ std::string WriteSummary::ToString() const {
                     looked_up_keys
                         ? " already absent"
                         : " marked as deleted and left out (only an upsert deletes their keys)");
+  if (replaced_groups > 0)
+    absl::StrAppend(&text, ", ", Counted(replaced_groups, "file group"), " replaced");
   if (rows.stale > 0) {
     absl::StrAppend(&text,
                     "\nStale rows were ignored, as their key already has a greater ordering value. "
@@ -66,6 +74,7 @@ std::string WriteSummary::ToString() const {
                     "write win, set ",
                     OptionKey(Option::kMergeMode), "=COMMIT_TIME_ORDERING");
   }
+  for (const std::string& line : upkeep) absl::StrAppend(&text, "\n", line);
   return text;
 }
 

@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "base/arrow_util.h"
 #include "base/options.h"
@@ -11,7 +13,18 @@
 
 namespace parka {
 
-enum class Operation { kUpsert, kInsert, kBulkInsert, kDelete };
+enum class Operation {
+  kUpsert,
+  kInsert,
+  kBulkInsert,
+  kDelete,
+  kInsertOverwrite,  // Replaces the partitions that its rows fall in.
+  kInsertOverwriteTable,
+  kDeletePartition,
+};
+
+// As commits record it: "UPSERT" and so on.
+std::string_view OperationName(Operation operation);
 
 // Rows to write, in parts that can be read in parallel. Later rows are later writes.
 //
@@ -35,15 +48,18 @@ struct WriteSettings {
   // The rows were picked from the table, as by UPDATE, and no others may change.
   bool changes_chosen_rows = false;
   bool use_bloom_filter = true;
-  int64_t max_file_bytes = 0;
+
   int64_t small_file_bytes = 0;
   int64_t log_block_bytes = 0;
-  int64_t lock_wait_millis = 0;
+  // Further partitions that an overwrite empties, though it brings them no rows.
+  std::set<std::string> emptied_partitions;
   BaseFileFormat format;
 
   bool looks_up_keys() const {
     return operation == Operation::kUpsert || operation == Operation::kDelete;
   }
+
+  bool replaces_groups() const { return operation >= Operation::kInsertOverwrite; }
 
   static WriteSettings From(const Options& options, const Runtime& runtime);
 };
@@ -68,8 +84,11 @@ struct WriteSummary {
   RowCounts rows;
   // If not, a row that is marked as a delete was only left out, and is counted as absent.
   bool looked_up_keys = true;
+  int64_t replaced_groups = 0;
+  // What the services that followed the commit did.
+  std::vector<std::string> upkeep;
 
-  // One line, and a second on how to let stale rows win if there were any.
+  // One line; another on how to let stale rows win, if there were any; and those of the upkeep.
   std::string ToString() const;
 };
 

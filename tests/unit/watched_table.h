@@ -57,10 +57,12 @@ class WatchedStorage : public Storage {
     watch({"delete", path});
     disk_->Delete(path, durability);
   }
-  std::unique_ptr<Lock> LockFolder(const std::string& folder, const Runtime& runtime) override {
-    watch({"lock", folder});
-    return disk_->LockFolder(folder, runtime);
+  void Touch(const std::string& path) override { disk_->Touch(path); }
+  std::unique_ptr<Lock> TakeLock(const std::string& path, const Runtime& runtime) override {
+    watch({"lock", path});
+    return disk_->TakeLock(path, runtime);
   }
+  bool IsLocked(const std::string& path) override { return disk_->IsLocked(path); }
 
  private:
   struct Input : InputFile {

@@ -1,0 +1,91 @@
+#include <algorithm>
+#include <iostream>
+
+#include <arrow/record_batch.h>
+
+#include "base/row_builder.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/printer.h"
+#include "table/services.h"
+
+namespace parka {
+namespace {
+
+TableServices ServicesOf(const Arguments& arguments, const Runtime& runtime) {
+  return {Table::Open(runtime, arguments.path), arguments.options, arguments.dry_run};
+}
+
+// A dry run's rows are the paths that would go.
+void Print(const ServiceReport& report, const Arguments& arguments) {
+  if (arguments.dry_run) {
+    const auto output = OpenOutput("");
+    for (const std::string& path : report.removed) output->Append(path + "\n");
+    output->Finish();
+  }
+  for (const std::string& line : report.lines) std::cerr << line << '\n';
+}
+
+}  // namespace
+
+void RunCompact(const Arguments& arguments, const Runtime& runtime) {
+  Print(ServicesOf(arguments, runtime).Compact(arguments.only_schedule), arguments);
+}
+
+void RunCluster(const Arguments& arguments, const Runtime& runtime) {
+  Print(ServicesOf(arguments, runtime).Cluster(arguments.only_schedule), arguments);
+}
+
+void RunClean(const Arguments& arguments, const Runtime& runtime) {
+  Print(ServicesOf(arguments, runtime).Clean(), arguments);
+}
+
+void RunArchive(const Arguments& arguments, const Runtime& runtime) {
+  Print(ServicesOf(arguments, runtime).Archive(), arguments);
+}
+
+void RunRestore(const Arguments& arguments, const Runtime& runtime) {
+  Print(ServicesOf(arguments, runtime).Restore(arguments.instant), arguments);
+}
+
+void RunRollback(const Arguments& arguments, const Runtime& runtime) {
+  Print(ServicesOf(arguments, runtime).RollBack(arguments.instant), arguments);
+}
+
+void RunDropPartition(const Arguments& arguments, const Runtime& runtime) {
+  Print(ServicesOf(arguments, runtime).DropPartitions(arguments.partitions), arguments);
+}
+
+void RunSavepoint(const Arguments& arguments, const Runtime& runtime) {
+  const TableServices services = ServicesOf(arguments, runtime);
+  Print(arguments.deletes_savepoint ? services.DeleteSavepoint(arguments.instant)
+                                    : services.Savepoint(arguments.instant, arguments.comment),
+        arguments);
+}
+
+void RunCheck(const Arguments& arguments, const Runtime& runtime) {
+  const std::vector<Finding> findings = ServicesOf(arguments, runtime).Check();
+  RowBuilder rows({"severity", "kind", "problem", "remedy"});
+  const auto output = OpenOutput("");
+  for (const Finding& finding : findings) {
+    const char* severity = finding.is_error ? "error" : "warning";
+    rows.Add({severity, finding.kind, finding.problem, finding.remedy});
+    // Sentences don't fit a grid.
+    if (arguments.format != "json")
+      output->Append(absl::StrCat(severity, ", ", finding.kind, ": ", finding.problem, "\n  ",
+                                  finding.remedy, "\n"));
+  }
+  output->Finish();
+  if (arguments.format == "json") {
+    const BatchPtr batch = rows.Finish();
+    MakePrinter("json", batch->schema(), OpenOutput(""), runtime)->PrintAll(StreamOf({batch}));
+  }
+  const size_t errors = std::ranges::count_if(findings, &Finding::is_error);
+  if (errors > 0)
+    Fail(ErrorKind::kCorrupt, "the check found ", Counted(errors, "error"), " in ", arguments.path);
+  std::cerr << "Every current row can be read, and no key is there twice"
+            << (findings.empty() ? "" : "; " + Counted(findings.size(), "warning")) << '\n';
+}
+
+}  // namespace parka

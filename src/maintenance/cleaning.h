@@ -1,0 +1,21 @@
+// Deletes the files that no retained state of the table needs.
+#pragma once
+
+#include "maintenance/service.h"
+#include "transaction/timeline_editor.h"
+
+namespace parka {
+
+enum class CleanScope {
+  kWholeTable,
+  // The partitions of the active commits that have aged out since the last clean.
+  kRecentPartitions,
+};
+
+// `timeline` may be out of date: the plan is checked under the lock.
+ServiceReport Clean(const ServiceRequest& request, const Timeline& timeline, CleanScope scope);
+
+// Finishes a clean that has no live owner.
+void FinishClean(TimelineEditor& editor, const Instant& clean);
+
+}  // namespace parka

@@ -1,0 +1,136 @@
+#include "maintenance/compaction.h"
+
+#include <algorithm>
+
+#include <arrow/record_batch.h>
+
+#include "base/text.h"
+#include "filegroup/base_writer.h"
+#include "filegroup/file_view.h"
+#include "filegroup/slice_logs.h"
+#include "filegroup/slice_reader.h"
+#include "maintenance/recovery.h"
+#include "timeline/manifest.h"
+#include "transaction/conflicts.h"
+
+namespace parka {
+namespace {
+
+// The planned groups as they stood at the plan's time. A group that has been rewritten or replaced
+// since needs nothing.
+std::vector<FileSlice> SlicesToCompact(const Snapshot& snapshot, const std::string& time) {
+  const Timeline& timeline = *snapshot.timeline;
+  std::vector<FileSlice> slices = ListPlannedSlices(
+      snapshot, timeline.PlanOf<CompactionPlan>({.time = time, .action = "compaction"}).slices);
+  for (FileSlice& slice : slices) {
+    std::erase_if(slice.logs, [&](const DataFile& log) {
+      return timeline.SortTimeOf(log.parts.instant) > time;
+    });
+  }
+  std::erase_if(slices, [&](const FileSlice& slice) {
+    return (!slice.base && slice.logs.empty()) || slice.instant() > time;
+  });
+  return slices;
+}
+
+// Copies the columns that the logs leave as they were. Returns false, having done nothing, if the
+// slice doesn't allow that.
+bool AppendPatched(const Snapshot& snapshot, const FileSlice& slice, BaseFileWriter& writer) {
+  if (!slice.base || ShardsFor(DecodedLogBytes(slice), *snapshot.table().runtime) > 1) return false;
+  const auto base = BaseFile(snapshot, slice).parquet();
+  const SliceLogs logs(snapshot, slice);
+  if (!base || logs.has_operations()) return false;
+  Overlay overlay = logs.Load(snapshot.schema->stored, {}, /*by_position=*/false);
+  if (!writer.AppendPatched(base, overlay, *snapshot.rule)) return false;
+  while (const BatchPtr rows = overlay.NextUnmatched()) writer.Append(rows);
+  return true;
+}
+
+WriteStat CompactSlice(const Snapshot& snapshot, const FileSlice& slice,
+                       const BaseFileFormat& format, Transaction& transaction, size_t number) {
+  const Runtime& runtime = *snapshot.table().runtime;
+  const DataFileName name = DataFileName::OfBase(slice.group.file_id, transaction.time(), number);
+  BaseFileWriter writer(
+      transaction.CreateFile(slice.group.partition, name, /*rewrites_group=*/true),
+      {slice.group.partition, name.ToString(), EstimatedRows(snapshot, slice)}, *snapshot.schema,
+      format, runtime);
+  if (!AppendPatched(snapshot, slice, writer)) {
+    const BatchStream batches = ReadSlice(snapshot, slice, snapshot.schema->stored);
+    while (const BatchPtr rows = batches()) {
+      runtime.CheckCancelled();
+      writer.Append(rows);
+    }
+  }
+  return {.group = slice.group,
+          .file_name = name.ToString(),
+          .previous_commit = slice.instant(),
+          .file_size = writer.Finish(),
+          .rows = writer.rows()};
+}
+
+ServiceReport RunPlan(const ServiceRequest& request, const std::string& time) {
+  const std::unique_ptr<Transaction> transaction = ClaimPlan(request, time);
+  if (!transaction)
+    return {{absl::StrCat("Left the compaction ", time, " to the process that has it")}};
+  const Snapshot snapshot = Snapshot::At(std::make_shared<Timeline>(request.table));
+  const std::vector<FileSlice> slices = SlicesToCompact(snapshot, time);
+  const BaseFileFormat format = BaseFileFormat::From(request.options, *request.table->runtime);
+  CommitMetadata commit{
+      .operation = "COMPACT", .compacted = true, .extra = {{"schema", snapshot.schema->data_json}}};
+  commit.files = transaction->RunTasks("compacting", slices.size(), [&](size_t i) {
+    return std::vector{CompactSlice(snapshot, slices[i], format, *transaction, i)};
+  });
+  // It is the writers that give way to a plan.
+  transaction->Commit(commit, [](const Timeline&) {});
+  return {{absl::StrCat("Compacted ", Counted(slices.size(), "file group"), " as ", time)}, {time}};
+}
+
+}  // namespace
+
+ServiceReport ScheduleCompaction(const ServiceRequest& request) {
+  // Under the lock, so that the plan has exactly the logs that completed before its time.
+  TimelineEditor editor(request.table, request.locking());
+  const TimelinePtr timeline = editor.timeline();
+  CheckNothingIsUndone(*timeline);
+  if (timeline->commits().empty()) return {};
+  const std::map<FileGroupId, Instant> planned = timeline->PlannedGroups();
+  CompactionPlan plan;
+  for (const FileSlice& slice : ListSlices(Snapshot::At(timeline))) {
+    if (!slice.logs.empty() && !planned.contains(slice.group))
+      plan.slices.push_back(slice.ForPlan());
+  }
+  if (plan.slices.empty()) return {};
+  const Instant instant = editor.NewInstant("compaction");
+  editor.Publish(instant, plan.Serialize());
+  return {{absl::StrCat("Planned the compaction ", instant.time, " of ",
+                        Counted(plan.slices.size(), "file group"))},
+          {instant.time}};
+}
+
+ServiceReport RunCompactionPlans(const ServiceRequest& request) {
+  ServiceReport report;
+  for (const Instant& instant : Timeline(request.table).Pending()) {
+    if (instant.action == "compaction") report.Add(RunPlan(request, instant.time));
+  }
+  return report;
+}
+
+bool IsCompactionDue(const Timeline& timeline, int64_t delta_commits) {
+  std::string newest_plan;
+  for (const Instant& instant : timeline.instants()) {
+    if (instant.completed_action() == "commit") newest_plan = instant.time;
+  }
+  std::vector<Instant> deltas = timeline.commits();
+  std::erase_if(deltas, [&](const Instant& commit) {
+    return commit.action != "deltacommit" || commit.sort_time() < newest_plan;
+  });
+  const auto wrote_logs = [&](const Instant& commit) {
+    return std::ranges::any_of(timeline.MetadataOf(commit).files, &WriteStat::is_log);
+  };
+  // With no plan in sight, the archive may have the rest of the count.
+  const bool may_be_enough = std::ssize(deltas) >= delta_commits ||
+                             (newest_plan.empty() && Manifest::Load(timeline.table()).version > 0);
+  return may_be_enough && std::ranges::any_of(deltas, wrote_logs);
+}
+
+}  // namespace parka

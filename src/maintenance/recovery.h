@@ -1,0 +1,30 @@
+// Deals with the instants that dead processes left unfinished.
+#pragma once
+
+#include <memory>
+
+#include "maintenance/service.h"
+#include "timeline/retention_records.h"
+#include "transaction/transaction.h"
+
+namespace parka {
+
+// Whether an unfinished instant may be finished or removed. One with no heartbeat may have a live
+// Java writer, so on a table that Parka didn't create that takes `was_asked`.
+bool IsAbandoned(const TableContext& table, const Instant& instant, bool was_asked);
+
+// Whether it is a compaction or clustering that stays to be run, however its attempts end.
+bool IsLastingPlan(const Timeline& timeline, const Instant& instant);
+
+// Finishes abandoned restores, rollbacks and cleans, and rolls back abandoned writes. It takes the
+// lock only if `known` shows any of them.
+ServiceReport Recover(const ServiceRequest& request, const Timeline& known, bool was_asked = false);
+
+// Takes on the compaction or clustering of this time. Null if it has ended, or has an owner.
+std::unique_ptr<Transaction> ClaimPlan(const ServiceRequest& request, const std::string& time);
+
+// Deletes the markers and heartbeats of finished instants, and the orphans that have markers or,
+// if `was_asked`, all of them. Returns the orphans that it left.
+std::map<std::string, PartitionFiles> Sweep(TimelineEditor& editor, bool was_asked);
+
+}  // namespace parka

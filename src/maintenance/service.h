@@ -1,0 +1,40 @@
+// What every table service takes and reports.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/options.h"
+#include "timeline/table_context.h"
+#include "transaction/table_lock.h"
+
+namespace parka {
+
+struct ServiceRequest {
+  TableContextPtr table;
+  // The table's stored writer options, with the caller's on top.
+  Options options;
+  // Report what would be done, and change nothing.
+  bool dry_run = false;
+  // It follows a write, and nobody asked for it.
+  bool is_automatic = false;
+
+  Locking locking() const { return Locking::From(options); }
+};
+
+struct ServiceReport {
+  // Sentences for the user.
+  std::vector<std::string> lines;
+  // The instants that it requested or completed.
+  std::vector<std::string> instants;
+  // What it deleted or would delete: paths within the table.
+  std::vector<std::string> removed;
+
+  void Add(const ServiceReport& other) {
+    lines.insert(lines.end(), other.lines.begin(), other.lines.end());
+    instants.insert(instants.end(), other.instants.begin(), other.instants.end());
+    removed.insert(removed.end(), other.removed.begin(), other.removed.end());
+  }
+};
+
+}  // namespace parka

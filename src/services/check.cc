@@ -1,0 +1,191 @@
+#include "services/check.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include <absl/strings/str_replace.h>
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+
+#include "base/text.h"
+#include "filegroup/file_view.h"
+#include "filegroup/slice_logs.h"
+#include "filegroup/slice_reader.h"
+#include "maintenance/archiving.h"
+#include "maintenance/policy.h"
+#include "maintenance/recovery.h"
+#include "record/columns.h"
+#include "transaction/undo.h"
+
+namespace parka {
+namespace {
+
+class Checker {
+ public:
+  explicit Checker(const ServiceRequest& request)
+      : request_(request),
+        table_(*request.table),
+        timeline_(std::make_shared<Timeline>(request.table)) {}
+
+  std::vector<Finding> Run() {
+    if (!timeline_->commits().empty()) CatchDamage([&] { CheckFiles(); });
+    CatchDamage([&] { CheckInstants(); });
+    std::ranges::stable_sort(findings_, {}, [](const Finding& finding) {
+      return std::tuple(!finding.is_error, finding.kind, finding.problem);
+    });
+    return findings_;
+  }
+
+ private:
+  void Add(Finding finding) {
+    absl::StrReplaceAll({{"TABLE", table_.path}}, &finding.remedy);
+    const std::scoped_lock lock(mutex_);
+    if (std::ranges::count(findings_, finding.problem, &Finding::problem) == 0)
+      findings_.push_back(std::move(finding));
+  }
+
+  void AddDamage(const Error& error) {
+    const std::string_view text = error.what();
+    const std::string problem(text.substr(0, text.rfind(". Restore it")));
+    const bool is_missing =
+        error.kind() == ErrorKind::kNotFound || problem.find(" is missing") != std::string::npos;
+    Add({true, is_missing ? "missing file" : "damaged file", problem,
+         "Restore it from a copy. Failing that, `parka rollback TABLE INSTANT` or `parka restore "
+         "TABLE` goes back to before it"});
+  }
+
+  // Returns whether all went well.
+  bool CatchDamage(const std::function<void()>& work) {
+    try {
+      work();
+      return true;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kCorrupt && error.kind() != ErrorKind::kNotFound) throw;
+      AddDamage(error);
+      return false;
+    }
+  }
+
+  void CheckFiles() {
+    const Snapshot snapshot = Snapshot::At(timeline_);
+    SliceSelection selection{.on_damage = [&](const Error& error) { AddDamage(error); }};
+    selection.checks_archive = CatchDamage([&] { timeline_->CommitsWithArchive(); });
+    std::vector<std::vector<FileSlice>> partitions;
+    for (FileSlice& slice : ListSlices(snapshot, selection)) {
+      if (partitions.empty() || partitions.back()[0].group.partition != slice.group.partition)
+        partitions.emplace_back();
+      partitions.back().push_back(std::move(slice));
+    }
+    table_.runtime->ForEach("checking", partitions.size(), [&](size_t i) {
+      std::erase_if(partitions[i], [&](const FileSlice& slice) {
+        return !CatchDamage([&] {
+          const BatchStream batches = ReadSlice(snapshot, slice, snapshot.schema->stored);
+          while (batches()) table_.runtime->CheckCancelled();
+        });
+      });
+      if (!table_.config.key_fields.empty()) CheckKeys(snapshot, partitions[i]);
+    });
+  }
+
+  void CheckKeys(const Snapshot& snapshot, const std::vector<FileSlice>& slices) {
+    constexpr int64_t kBytesPerKey = 100;
+    int64_t rows = 0;
+    for (const FileSlice& slice : slices) rows += EstimatedRows(snapshot, slice);
+    const SchemaPtr columns = ColumnsHolding(*snapshot.schema->stored, KeyFields(table_.config));
+    size_t repeats = 0;
+    std::string example;
+    for (Shard shard{0, ShardsFor(rows * kBytesPerKey, *table_.runtime)}; shard.index < shard.count;
+         ++shard.index) {
+      KeyMap seen;
+      const BatchStream batches =
+          Chain(slices.size(), [&](size_t i) { return ReadSlice(snapshot, slices[i], columns); });
+      while (const BatchPtr batch = batches()) {
+        table_.runtime->CheckCancelled();
+        const ArrayPtr record_keys = KeysOf(table_.config, *batch);
+        std::vector<std::string_view> keys = TextViews(*record_keys);
+        shard.Keep(keys);
+        int32_t next = seen.size();
+        for (const int32_t number : seen.Add(keys)) {
+          if (number == next) {
+            ++next;
+          } else if (number != KeyMap::kAbsent && repeats++ == 0) {
+            example = seen.key(number);
+          }
+        }
+      }
+    }
+    if (repeats == 0) return;
+    const std::string& partition = slices[0].group.partition;
+    Add({true, "duplicate keys",
+         absl::StrCat(partition.empty() ? "the table" : "the partition " + partition, " has ",
+                      Counted(repeats, "row"), " whose key another has too, such as ",
+                      Quoted(example)),
+         "An insert doesn't look keys up. Remove every copy with `parka write TABLE FILE --op "
+         "delete`, and upsert the rows to keep"});
+  }
+
+  std::string RemedyFor(const Instant& instant) const {
+    const std::string drop = absl::StrCat("`parka rollback TABLE ", instant.time, "`");
+    if (instant.action == "logcompaction") return "Run it with Java Hudi, or drop it with " + drop;
+    if (instant.action == "compaction") return "Run it with `parka compact TABLE`";
+    if (IsLastingPlan(*timeline_, instant))
+      return "Run it with `parka cluster TABLE`, or drop it with " + drop;
+    if (instant.is_write() && !timeline_->IsBeingUndone(instant.time))
+      return "Remove it with " + drop;
+    if (instant.action == "indexing") return "Finish or drop the index with Java Hudi";
+    return "Finish it with `parka rollback TABLE`";
+  }
+
+  void CheckInstants() {
+    for (const Instant& instant : timeline_->Pending()) {
+      const Owner owner = OwnerOf(table_, instant.time);
+      if (owner == Owner::kAlive || instant.action == "savepoint") continue;
+      const bool is_waiting =
+          instant.state == InstantState::kRequested && IsLastingPlan(*timeline_, instant);
+      std::string state = owner == Owner::kUnknown ? "has no heartbeat, so its writer may be dead"
+                                                   : "has lost its writer";
+      if (is_waiting) state = "is waiting to be run";
+      Add({false, is_waiting ? "waiting plan" : "stuck instant",
+           absl::StrCat("the ", instant.action, " ", instant.time, " ", state,
+                        ". Cleaning and archiving stop at it"),
+           RemedyFor(instant)});
+    }
+    // Below version 8 a log is named for its slice, and not for the write.
+    std::map<std::string, PartitionFiles> orphans;
+    if (table_.config.has_completion_times()) orphans = FindOrphans(request_.table);
+    for (const auto& [time, files] : orphans) {
+      const std::vector<std::string> paths = PathsOf(files);
+      Add({false, "orphans",
+           absl::StrCat("the instant ", time, " is not on the timeline, but has ",
+                        Counted(paths.size(), "file"), ", such as ", paths[0]),
+           "Delete them with `parka rollback TABLE`"});
+    }
+    const Policy policy = Policy::Of(request_);
+    if (std::ssize(timeline_->commits()) > policy.max_active_commits) {
+      const std::string obstacle = FindArchivable(*timeline_, policy.min_active_commits,
+                                                  orphans.empty() ? "" : orphans.begin()->first)
+                                       .obstacle;
+      const size_t end = obstacle.find(". ");
+      if (!obstacle.empty())
+        Add({false, "archiving blocked", "archiving stops at " + obstacle.substr(0, end),
+             obstacle.substr(end + 2)});
+    }
+    if (const std::string lock = TableLock::HeldByOther(table_, request_.locking());
+        !lock.empty()) {
+      Add({false, "lock", "another program holds " + lock + ", and every write waits for it",
+           "Delete the file if that program is dead"});
+    }
+  }
+
+  const ServiceRequest& request_;
+  const TableContext& table_;
+  TimelinePtr timeline_;
+  std::mutex mutex_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+std::vector<Finding> CheckTable(const ServiceRequest& request) { return Checker(request).Run(); }
+
+}  // namespace parka

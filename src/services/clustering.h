@@ -1,0 +1,18 @@
+// Rewrites a partition's file groups into new ones of a target size, sorted if asked. Writes to
+// those groups wait meanwhile.
+#pragma once
+
+#include "maintenance/service.h"
+#include "timeline/timeline.h"
+
+namespace parka {
+
+// Plans from the options, and unless `only_schedule` runs the plan.
+ServiceReport Cluster(const ServiceRequest& request, bool only_schedule);
+
+// Runs the plans that are waiting, whoever made them, oldest first.
+ServiceReport RunClusteringPlans(const ServiceRequest& request);
+
+bool IsClusteringDue(const Timeline& timeline, int64_t commits);
+
+}  // namespace parka

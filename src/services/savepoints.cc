@@ -1,0 +1,190 @@
+#include "services/savepoints.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/text.h"
+#include "filegroup/file_view.h"
+#include "maintenance/recovery.h"
+#include "timeline/archive.h"
+#include "transaction/conflicts.h"
+#include "transaction/undo.h"
+
+namespace parka {
+namespace {
+
+const Instant& ActiveWrite(const Timeline& timeline, const std::string& time) {
+  if (const Instant* write = timeline.FindWrite(time)) return *write;
+  Fail(ErrorKind::kInvalidInput, "the active timeline of ", timeline.table().path,
+       " has no write at ", Quoted(time),
+       ". `parka timeline` lists the instants; archived ones can't be used");
+}
+
+void CheckIsSavepoint(const Timeline& timeline, const std::string& time) {
+  const std::vector<std::string> savepoints = timeline.Savepoints();
+  if (savepoints.empty()) {
+    Fail(ErrorKind::kInvalidInput, timeline.table().path,
+         " has no savepoint. Make one with `parka savepoint`");
+  }
+  if (std::ranges::count(savepoints, time) == 0) {
+    Fail(ErrorKind::kInvalidInput, Quoted(time), " is not a savepoint. The table has ",
+         JoinList(savepoints, ", "));
+  }
+}
+
+void CheckHasNoOwner(const TableContext& table, const Instant& write) {
+  if (write.completed() || OwnerOf(table, write.time) != Owner::kAlive) return;
+  throw Blocked(write, absl::StrCat("a live process is working on the ", write.action, " ",
+                                    write.time, ". Wait for it, or stop it"));
+}
+
+// Nothing may be deleting files while the ones that a state needs are checked.
+const Timeline& SettledTimeline(TimelineEditor& editor) {
+  CheckNothingIsUndone(*editor.timeline());
+  CheckNothingIsCleaned(*editor.timeline());
+  return *editor.timeline();
+}
+
+// `writes` are newest first.
+ServiceReport Undo(const ServiceRequest& request, TimelineEditor& editor,
+                   const std::vector<Instant>& writes, const std::string& savepoint) {
+  for (const Instant& write : writes) {
+    CheckHasNoOwner(*request.table, write);
+    if (std::ranges::count(editor.timeline()->Savepoints(), write.time) > 0) {
+      Fail(ErrorKind::kInvalidInput, "that would remove the savepoint ", write.time,
+           ". First run `parka savepoint TABLE ", write.time, " --delete`");
+    }
+  }
+  UndoPlan plan = PlanUndo(*request.table, writes);
+  plan.savepoint = savepoint;
+  ServiceReport report;
+  for (const UndoPlan::Target& target : plan.targets) {
+    report.Add({{absl::StrCat(request.dry_run ? "Would roll back" : "Rolled back", " the ",
+                              target.action, " ", target.time)},
+                {},
+                PathsOf(target.files)});
+  }
+  if (!request.dry_run) report.instants = {RunUndo(editor, plan)};
+  return report;
+}
+
+void CheckCanRollBack(const TimelinePtr& timeline, const Instant& commit) {
+  if (const Instant& last = timeline->commits().back(); last.time != commit.time) {
+    Fail(ErrorKind::kInvalidInput, "only the commit that completed last, ", last.time,
+         ", can be rolled back. Roll back the later ones first, or restore a savepoint");
+  }
+  for (const Instant& plan : timeline->Pending()) {
+    if (plan.time < commit.sort_time() || timeline->InputsOf(plan).empty()) continue;
+    Fail(ErrorKind::kInvalidInput, "the ", plan.action, " ", plan.time,
+         " was planned on that commit. Roll that back first");
+  }
+  if (timeline->commits().size() == 1 &&
+      !ReadArchive(timeline->table(), /*with_commits=*/false).empty()) {
+    Fail(ErrorKind::kInvalidInput, commit.time,
+         " is the only active commit, and the archived ones count only while there is one. It "
+         "can't be rolled back");
+  }
+  ListSlices(Snapshot::At(timeline, {Cutoff::Kind::kCompletedBefore, commit.sort_time()}),
+             {.checks_archive = true});
+}
+
+}  // namespace
+
+ServiceReport CreateSavepoint(const ServiceRequest& request, std::string time,
+                              const std::string& comment) {
+  TimelineEditor editor(request.table, request.locking());
+  const Timeline& timeline = SettledTimeline(editor);
+  if (timeline.commits().empty())
+    Fail(ErrorKind::kInvalidInput, request.table->path, " has no commit to save yet");
+  if (time.empty()) time = std::ranges::max(timeline.commits(), {}, &Instant::time).time;
+  if (!ActiveWrite(timeline, time).completed()) {
+    Fail(ErrorKind::kInvalidInput, "the instant ", time, " hasn't completed. Choose one that has");
+  }
+  if (std::ranges::count(timeline.Savepoints(), time) > 0)
+    return {{time + " is a savepoint already"}, {time}};
+  // It would become part of the saved state.
+  for (const Instant& write : timeline.Pending()) {
+    if (write.is_write() && write.time < time && timeline.InputsOf(write).empty())
+      CheckHasNoOwner(*request.table, write);
+  }
+  SavepointRecord record{comment, request.table->runtime->clock->NowMillis()};
+  for (const FileSlice& slice :
+       ListSlices(Snapshot::At(editor.timeline(), {Cutoff::Kind::kRequestedBy, time}))) {
+    std::vector<std::string>& names = record.files[slice.group.partition];
+    if (slice.base) names.push_back(slice.base->name);
+    for (const DataFile& log : slice.logs) names.push_back(log.name);
+  }
+  // Completed first, so that a kill leaves no unfinished savepoint.
+  const Instant savepoint{.time = time, .action = "savepoint", .state = InstantState::kInflight};
+  editor.Complete(savepoint, record.Serialize());
+  editor.Publish(savepoint);
+  return {{absl::StrCat("Made the savepoint ", time,
+                        ". Cleaning spares its files, and archiving stops at it")},
+          {time}};
+}
+
+ServiceReport DeleteSavepoint(const ServiceRequest& request, const std::string& time) {
+  TimelineEditor editor(request.table, request.locking());
+  const Timeline& timeline = *editor.timeline();
+  CheckNothingIsUndone(timeline);
+  CheckIsSavepoint(timeline, time);
+  if (request.dry_run) return {{"Would delete the savepoint " + time}};
+  for (const Instant& file : timeline.FilesOf({.time = time, .action = "savepoint"})) {
+    request.table->storage->Delete(request.table->TimelinePathOf(file.FileName()),
+                                   Durability::kSynced);
+  }
+  return {{"Deleted the savepoint " + time}, {time}};
+}
+
+ServiceReport Restore(const ServiceRequest& request, std::string time) {
+  TimelineEditor editor(request.table, request.locking());
+  const Timeline& timeline = SettledTimeline(editor);
+  if (time.empty() && !timeline.Savepoints().empty()) time = timeline.Savepoints().back();
+  CheckIsSavepoint(timeline, time);
+  std::vector<Instant> later;
+  for (const Instant& instant : std::views::reverse(timeline.instants())) {
+    if (instant.is_write() && instant.time > time) later.push_back(instant);
+  }
+  for (const Instant& archived : ReadArchive(*request.table, /*with_commits=*/false)) {
+    if (!archived.is_write() || archived.time <= time ||
+        timeline.FindWrite(archived.time) != nullptr)
+      continue;
+    Fail(ErrorKind::kUnsupported, "commit ", archived.time,
+         " was archived beyond the savepoint, and can't be undone. Read the table with --as-of ",
+         time, " instead");
+  }
+  if (later.empty()) return {{"The table is at the savepoint " + time}};
+  ListSlices(Snapshot::At(editor.timeline(), {Cutoff::Kind::kRequestedBy, time}),
+             {.checks_archive = true});
+  ServiceReport report = Undo(request, editor, later, time);
+  if (!request.dry_run) report.lines.push_back("Restored the savepoint " + time);
+  return report;
+}
+
+ServiceReport RollBack(const ServiceRequest& request, const std::string& time) {
+  TimelineEditor editor(request.table, request.locking());
+  CheckNothingIsUndone(*editor.timeline());
+  const Instant write = ActiveWrite(*editor.timeline(), time);
+  if (write.completed()) {
+    SettledTimeline(editor);
+    CheckCanRollBack(editor.timeline(), write);
+  }
+  return Undo(request, editor, {write}, "");
+}
+
+ServiceReport RollBackFailures(const ServiceRequest& request) {
+  ServiceReport report = Recover(request, Timeline(request.table), /*was_asked=*/true);
+  TimelineEditor editor(request.table, request.locking());
+  for (const auto& [time, files] : FindOrphans(request.table)) {
+    const std::vector<std::string> paths = PathsOf(files);
+    report.Add(
+        {{absl::StrCat(request.dry_run ? "Would delete " : "Deleted ",
+                       Counted(paths.size(), "file"), " of ", time, ", which was never committed")},
+         {},
+         paths});
+  }
+  if (!request.dry_run) Sweep(editor, /*was_asked=*/true);
+  return report;
+}
+
+}  // namespace parka

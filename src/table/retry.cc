@@ -1,0 +1,56 @@
+#include "table/retry.h"
+
+#include "maintenance/recovery.h"
+#include "transaction/conflicts.h"
+
+namespace parka {
+namespace {
+
+constexpr int kOptimisticAttempts = 2;
+constexpr int kMostAttempts = 8;
+
+// What is left undone stops only the work that it is in the way of, which then says so.
+void TryToRecover(const ServiceRequest& request, const Timeline& timeline) {
+  if (request.dry_run) return;
+  const Runtime& runtime = *request.table->runtime;
+  try {
+    for (const std::string& line : Recover(request, timeline).lines) runtime.warn(line);
+  } catch (const Error& error) {
+    runtime.CheckCancelled();
+    runtime.warn(error.what());
+  }
+}
+
+}  // namespace
+
+void RetryConflicts(const ServiceRequest& request, bool may_lock,
+                    const std::function<void(const Locking&)>& attempt) {
+  const TableContext& table = *request.table;
+  std::string ended;
+  for (int number = 1;; ++number) {
+    const Timeline before(request.table);
+    TryToRecover(request, before);
+    Locking locking = request.locking();
+    try {
+      std::optional<TableLock> lock;
+      if (may_lock && number > kOptimisticAttempts) lock.emplace(table, locking);
+      locking.is_held = lock.has_value();
+      return attempt(locking);
+    } catch (const Blocked& blocked) {
+      const std::string& time = blocked.by.time;
+      const bool has_outlived_owner =
+          std::exchange(ended, time) == time && OwnerOf(table, time) != Owner::kAlive;
+      if (number == kMostAttempts || has_outlived_owner ||
+          !AwaitOwner(table, time, locking.wait_millis))
+        throw;
+    } catch (const Error& error) {
+      // A file that was listed may have been cleaned or rolled back since.
+      const bool was_overtaken = error.kind() == ErrorKind::kNotFound &&
+                                 Timeline(request.table).NewestTime() != before.NewestTime();
+      if (number == kMostAttempts || (error.kind() != ErrorKind::kConflict && !was_overtaken))
+        throw;
+    }
+  }
+}
+
+}  // namespace parka

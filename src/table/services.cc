@@ -1,0 +1,126 @@
+#include "table/services.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "filegroup/file_view.h"
+#include "maintenance/archiving.h"
+#include "maintenance/cleaning.h"
+#include "maintenance/compaction.h"
+#include "services/clustering.h"
+#include "services/savepoints.h"
+#include "table/gate.h"
+#include "table/retry.h"
+
+namespace parka {
+
+TableServices::TableServices(Table table, const Options& options, bool dry_run)
+    : table_(std::move(table)),
+      request_{table_.timeline().table_ptr(), table_.WriterOptions(options), dry_run} {}
+
+ServiceReport TableServices::Run(std::string_view idle,
+                                 const std::function<void(ServiceReport&)>& work) const {
+  CheckWritable(table_.snapshot());
+  ServiceReport report;
+  RetryConflicts(request_, /*may_lock=*/false, [&](const Locking&) { work(report); });
+  if (report.lines.empty()) report.lines.emplace_back(idle);
+  return report;
+}
+
+ServiceReport TableServices::Compact(bool only_schedule) const {
+  if (!table_.config().merge_on_read)
+    return {{"Nothing to compact: a copy-on-write table has no logs"}};
+  return Run("Nothing to compact", [&](ServiceReport& report) {
+    if (only_schedule) return report.Add(ScheduleCompaction(request_));
+    report.Add(RunCompactionPlans(request_));
+    if (!ScheduleCompaction(request_).instants.empty()) report.Add(RunCompactionPlans(request_));
+  });
+}
+
+ServiceReport TableServices::Cluster(bool only_schedule) const {
+  return Run("Nothing to cluster", [&](ServiceReport& report) {
+    if (!only_schedule && !request_.dry_run) report.Add(RunClusteringPlans(request_));
+    // A plan that was waiting is the work, unless this request has more to ask.
+    if (report.instants.empty() || request_.options.Has(Option::kClusterSortColumns))
+      report.Add(parka::Cluster(request_, only_schedule));
+  });
+}
+
+ServiceReport TableServices::Clean() const {
+  return Run("Nothing to clean: every file is retained", [&](ServiceReport& report) {
+    report = parka::Clean(request_, Timeline(request_.table), CleanScope::kWholeTable);
+  });
+}
+
+ServiceReport TableServices::Archive() const {
+  return Run("Nothing to archive",
+             [&](ServiceReport& report) { report = parka::Archive(request_); });
+}
+
+ServiceReport TableServices::Savepoint(const std::string& instant,
+                                       const std::string& comment) const {
+  // Fixed now, so that waiting for an earlier writer comes to an end.
+  const Timeline now(request_.table);
+  const std::string time = !instant.empty() || now.commits().empty()
+                               ? instant
+                               : std::ranges::max(now.commits(), {}, &Instant::time).time;
+  return Run("", [&](ServiceReport& report) { report = CreateSavepoint(request_, time, comment); });
+}
+
+ServiceReport TableServices::DeleteSavepoint(const std::string& instant) const {
+  return Run("",
+             [&](ServiceReport& report) { report = parka::DeleteSavepoint(request_, instant); });
+}
+
+ServiceReport TableServices::Restore(const std::string& instant) const {
+  return Run("", [&](ServiceReport& report) { report = parka::Restore(request_, instant); });
+}
+
+ServiceReport TableServices::RollBack(const std::string& instant) const {
+  if (instant.empty()) {
+    CheckWritable(table_.snapshot());
+    const ServiceReport report = RollBackFailures(request_);
+    return report.lines.empty() ? ServiceReport{{"Nothing to roll back: no write has failed"}}
+                                : report;
+  }
+  const bool was_there = Timeline(request_.table).FindWrite(instant) != nullptr;
+  return Run("Rolled back " + instant, [&](ServiceReport& report) {
+    // Recovery may just have done it.
+    const Timeline now(request_.table);
+    if (!was_there || now.FindWrite(instant) != nullptr || now.IsArchived(instant))
+      report = parka::RollBack(request_, instant);
+  });
+}
+
+ServiceReport TableServices::DropPartitions(const std::vector<std::string>& paths) const {
+  const std::vector<FileSlice> slices = ListSlices(table_.Refreshed().snapshot());
+  std::set<std::string> partitions;
+  for (const std::string& path : paths) {
+    const std::string folder = FolderOf(path);
+    std::vector<std::string> others;
+    bool is_found = false;
+    for (const FileSlice& slice : slices) {
+      const std::string& partition = slice.group.partition;
+      if (!folder.empty() && (partition == folder || partition.starts_with(folder + "/"))) {
+        partitions.insert(partition);
+        is_found = true;
+      }
+      others.push_back(partition);
+    }
+    if (!is_found) {
+      Fail(ErrorKind::kInvalidInput, table_.path(), " has no partition ", Quoted(path),
+           ". Give its folder, as `parka files` shows it.", Suggestion(folder, others));
+    }
+  }
+  const std::string counted = Counted(partitions.size(), "partition");
+  if (request_.dry_run)
+    return {{"Would drop " + counted}, {}, {partitions.begin(), partitions.end()}};
+  const WriteSummary summary = table_.EmptyPartitions(partitions, request_.options);
+  ServiceReport report{{absl::StrCat("Dropped ", counted, " as ", summary.instant)},
+                       {summary.instant},
+                       {partitions.begin(), partitions.end()}};
+  report.Add({summary.upkeep});
+  return report;
+}
+
+}  // namespace parka

@@ -1,0 +1,42 @@
+// A table's services. Each works on the table as it stands now, retries after a conflict, and can
+// be run again after a kill.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "services/check.h"
+#include "table/table.h"
+
+namespace parka {
+
+class TableServices {
+ public:
+  // With `dry_run`, the services that delete only report what they would.
+  TableServices(Table table, const Options& options, bool dry_run = false);
+
+  // Both first run the plans that are waiting, unless they are only to schedule.
+  ServiceReport Compact(bool only_schedule = false) const;
+  ServiceReport Cluster(bool only_schedule = false) const;
+  ServiceReport Clean() const;
+  ServiceReport Archive() const;
+
+  // An empty `instant` means the newest commit, or the newest savepoint.
+  ServiceReport Savepoint(const std::string& instant = "", const std::string& comment = "") const;
+  ServiceReport DeleteSavepoint(const std::string& instant) const;
+  ServiceReport Restore(const std::string& instant = "") const;
+  // An empty `instant` means every failed write.
+  ServiceReport RollBack(const std::string& instant = "") const;
+  // By their paths within the table. A path also stands for the partitions below it.
+  ServiceReport DropPartitions(const std::vector<std::string>& paths) const;
+
+  std::vector<Finding> Check() const { return CheckTable(request_); }
+
+ private:
+  ServiceReport Run(std::string_view idle, const std::function<void(ServiceReport&)>& work) const;
+
+  Table table_;
+  ServiceRequest request_;
+};
+
+}  // namespace parka

@@ -1,0 +1,42 @@
+// The Avro records that say which files go and which stay: cleans and savepoints.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace parka {
+
+// The names of files, by partition.
+using PartitionFiles = std::map<std::string, std::vector<std::string>>;
+
+// Each file's path, starting from `root`.
+std::vector<std::string> PathsOf(const PartitionFiles& files, std::string_view root = "");
+
+struct CleanPlan {
+  std::string policy;
+  // The table stays readable as of this time and later. Empty if it goes by file versions.
+  std::string earliest_retained;
+  std::string last_commit;
+  // Java's next clean looks again at the files of those that have been deleted.
+  std::string savepoints;
+  PartitionFiles files;
+
+  static CleanPlan Parse(std::string_view bytes);
+  std::string Serialize(const std::string& table_path) const;
+  // What the clean at `time` completes with.
+  std::string SerializeResult(const std::string& time) const;
+  static std::string EarliestRetainedOfResult(std::string_view bytes);
+};
+
+struct SavepointRecord {
+  std::string comment;
+  int64_t created_millis = 0;
+  PartitionFiles files;
+
+  static SavepointRecord Parse(std::string_view bytes);
+  std::string Serialize() const;
+};
+
+}  // namespace parka

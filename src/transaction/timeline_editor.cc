@@ -1,0 +1,87 @@
+#include "transaction/timeline_editor.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "transaction/heartbeat.h"
+
+namespace parka {
+namespace {
+
+constexpr int64_t kMostMillisAhead = 60'000;
+
+}  // namespace
+
+TimelineEditor::TimelineEditor(TableContextPtr table, const Locking& locking)
+    : table_(std::move(table)), locking_(locking) {
+  if (!locking.is_held) lock_.emplace(*table_, locking);
+}
+
+const TimelinePtr& TimelineEditor::timeline() {
+  if (is_stale_) {
+    timeline_ = std::make_shared<Timeline>(table_);
+    newest_ = std::max(newest_, timeline_->NewestTime());
+    is_stale_ = false;
+  }
+  return timeline_;
+}
+
+std::string TimelineEditor::NextTime() {
+  if (!timeline_) timeline();
+  const std::string time =
+      FormatInstantTime(table_->runtime->clock->NowMillis(), table_->config.timeline_is_utc);
+  if (time > newest_) return newest_ = time;
+  // Both as wall-clock readings, which is how instants compare when summer time ends.
+  const std::optional<int64_t> newest_millis = InstantTimeMillis(newest_, /*utc=*/true);
+  if (!newest_millis ||
+      *newest_millis - InstantTimeMillis(time, /*utc=*/true).value_or(0) > kMostMillisAhead) {
+    Fail(ErrorKind::kUnsupported, "the table's newest instant, ", newest_,
+         ", is ahead of this machine's clock, ", time,
+         ". Its writer probably used another time zone: set TZ to that zone, or correct the clock");
+  }
+  return newest_ = FormatInstantTime(*newest_millis + 1, /*utc=*/true);
+}
+
+Instant TimelineEditor::NewInstant(const std::string& action) {
+  std::string time = NextTime();
+  // A writer that has withdrawn its instant may not have finished with that time.
+  while (table_->storage->OpenIfExists(HeartbeatPath(*table_, time))) time = NextTime();
+  return {.time = time, .action = action};
+}
+
+void TimelineEditor::Publish(const Instant& instant, std::string_view content) {
+  is_stale_ = true;
+  const std::string path = table_->TimelinePathOf(instant.FileName());
+  if (!table_->storage->PublishIfAbsent(path, content, Durability::kSynced) &&
+      instant.state == InstantState::kRequested) {
+    Fail(ErrorKind::kConflict, "a writer that doesn't share the lock took the instant ",
+         instant.time);
+  }
+}
+
+void TimelineEditor::Complete(const Instant& instant, std::string_view content) {
+  const Instant completed{instant.time, NextTime(), instant.completed_action(),
+                          InstantState::kCompleted};
+  const std::string path = table_->TimelinePathOf(completed.FileName());
+  is_stale_ = true;
+  try {
+    if (!table_->storage->PublishIfAbsent(path, content, Durability::kSynced)) {
+      Fail(ErrorKind::kIo, path, " already exists");
+    }
+  } catch (const std::exception& failure) {
+    Fail(ErrorKind::kOutcomeUnknown, "the instant ", instant.time,
+         " may or may not have been committed: ", failure.what(),
+         ". Look for it with `parka timeline` before running this again");
+  }
+}
+
+void TimelineEditor::Withdraw(const Instant& instant, InstantState from) {
+  const std::vector<Instant> files = timeline()->FilesOf(instant);
+  is_stale_ = true;
+  for (const Instant& file : std::views::reverse(files)) {
+    if (file.state >= from)
+      table_->storage->Delete(table_->TimelinePathOf(file.FileName()), Durability::kSynced);
+  }
+}
+
+}  // namespace parka

@@ -1,0 +1,64 @@
+// One simulated Parka process, working on a small table on a MemoryDisk.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <random>
+#include <string>
+
+#include "base/error.h"
+#include "memory_disk.h"
+#include "table/services.h"
+
+namespace parka {
+
+// The table's columns are `part`, which is the key's remainder by 2; `id`, the key; and `value`,
+// the ordering field.
+using Rows = std::map<int64_t, int64_t>;
+
+inline constexpr const char* kTablePath = "/table";
+inline constexpr int64_t kMinute = 60'000;
+
+struct SimulatedClock : Clock {
+  int64_t NowMillis() override { return *now + skew; }
+  void SleepMillis(int64_t millis) override {
+    *now += millis;
+    on_sleep();
+  }
+
+  std::shared_ptr<int64_t> now = std::make_shared<int64_t>(1741064767891);
+  int64_t skew = 0;
+  std::function<void()> on_sleep = [] {};
+};
+
+class Process {
+ public:
+  Process(MemoryDisk& disk, uint64_t seed);
+
+  std::function<void(const Step&)> on_step = [](const Step&) {};
+  std::shared_ptr<SimulatedClock> clock = std::make_shared<SimulatedClock>();
+  Runtime runtime{1};
+  std::vector<std::string> warnings;
+
+  void Create(const std::string& type, Options options = {}) const;
+  Table Open() const { return Table::Open(runtime, kTablePath, storage_); }
+  TableServices Services(const Options& options = {}) const { return {Open(), options}; }
+  WriteSummary Write(const Rows& rows, const std::string& operation = "upsert",
+                     Options options = {}) const;
+  Rows Read(const Query& query = {}) const { return RowsOf(Open(), query); }
+
+  static WriteInput InputOf(const Rows& rows);
+  // Throws std::logic_error if a key is there twice.
+  Rows RowsOf(const Table& table, const Query& query = {}) const;
+
+ private:
+  std::mt19937_64 random_;
+  std::shared_ptr<Storage> storage_;
+};
+
+Options OptionsOf(const std::map<Option, std::string>& values);
+
+// The failure of `work`, if any.
+std::optional<Error> FailureOf(const std::function<void()>& work);
+
+}  // namespace parka

@@ -1,0 +1,82 @@
+// A table that is only ever written to must not grow dearer.
+#include <gtest/gtest.h>
+
+#include "process.h"
+
+namespace parka {
+namespace {
+
+struct Window {
+  double calls = 0;
+  double entries_listed = 0;
+  double bytes = 0;
+  size_t most_files = 0;
+};
+
+class SteadyState : public testing::TestWithParam<const char*> {};
+INSTANTIATE_TEST_SUITE_P(, SteadyState, testing::Values("cow", "mor"));
+
+// Services come round every few commits, so costs are averaged over a hundred.
+TEST_P(SteadyState, TheTenThousandthCommitCostsWhatTheHundredthDid) {
+  constexpr int kWindow = 100;
+  MemoryDisk disk;
+  Process process(disk, 1);
+  process.Create(GetParam());
+  std::vector<Window> windows(10'000 / kWindow + 1);
+  Rows rows;
+  for (int commit = 0; commit < std::ssize(windows) * kWindow; ++commit) {
+    Window& window = windows[commit / kWindow];
+    process.on_step = [&](const Step& step) {
+      window.calls += 1;
+      (step.action == "go on listing" ? window.entries_listed : window.bytes) +=
+          static_cast<double>(step.amount);
+    };
+    *process.clock->now += kMinute;
+    process.Write({{commit % 10, rows[commit % 10] = commit}});
+    window.most_files = std::max(window.most_files, disk.files.size());
+  }
+  const Window& early = windows[1];
+  const Window& late = windows.back();
+  RecordProperty("ratios", absl::StrCat("calls ", late.calls / early.calls, ", entries ",
+                                        late.entries_listed / early.entries_listed, ", bytes ",
+                                        late.bytes / early.bytes, ", files ", early.most_files,
+                                        " to ", late.most_files));
+  EXPECT_LE(late.calls, 1.5 * early.calls);
+  EXPECT_LE(late.entries_listed, 1.5 * early.entries_listed);
+  EXPECT_LE(late.bytes, 1.5 * early.bytes);
+  EXPECT_LE(late.most_files, early.most_files * 5 / 4);
+  EXPECT_EQ(process.Read(), rows);
+  EXPECT_EQ(process.warnings, std::vector<std::string>());
+}
+
+TEST_P(SteadyState, TheDefaultsKeepTenCommitsAndAnHour) {
+  for (const auto& [minutes_apart, retained] : {std::pair(2, 30), std::pair(60, 10)}) {
+    MemoryDisk disk;
+    const Process process(disk, 1);
+    process.Create(GetParam());
+    std::vector<std::string> instants;
+    for (int commit = 0; commit < 60; ++commit) {
+      *process.clock->now += minutes_apart * kMinute;
+      instants.push_back(process.Write({{0, commit}}).instant);
+    }
+    // Compactions are commits too.
+    const int oldest =
+        60 - (minutes_apart == 60 && GetParam() == std::string("mor") ? 8 : retained);
+    EXPECT_EQ(process.Read({.as_of = instants[oldest]}), (Rows{{0, oldest}}));
+    EXPECT_THROW(process.Read({.as_of = instants[oldest - 15]}), Error);
+  }
+}
+
+TEST_P(SteadyState, AReaderThatTheCleanerOvertakesGetsAnErrorAndNotFewerRows) {
+  MemoryDisk disk;
+  const Process process(disk, 1);
+  process.Create(GetParam(), OptionsOf({{Option::kKeepMinCommits, "2"}}));
+  for (const int64_t id : {0, 1, 1, 1}) process.Write({{id, 1}});
+  process.Services().Archive();
+  const Table stale = process.Open();
+  process.Write({{0, 2}}, "insert_overwrite", OptionsOf({{Option::kCleanVersions, "1"}}));
+  EXPECT_THROW(process.RowsOf(stale), Error);
+}
+
+}  // namespace
+}  // namespace parka

@@ -345,3 +345,46 @@ def test_orphans_stop_archiving_until_they_are_deleted(table):
     assert f"Deleted 1 file of {lost}" in table.run("rollback")
     assert "Archived 3 instants" in table.run("archive", "--keep-commits", 2)
     table.verify()
+
+
+def test_a_savepoint_does_not_bring_orphans_to_life(table):
+    first = table.upsert([0]).instant
+    failed = table.upsert([1]).instant
+    (orphan,) = data_files(table.path / "p1", "*.parquet")
+    content = orphan.read_bytes()
+    table.run("rollback", failed)
+    table.upsert([2])
+    orphan.write_bytes(content)
+    assert "parka rollback" in table.parka.fails("savepoint", table.path, first)
+    table.run("rollback")
+    table.run("savepoint", first)
+    assert table.values() == {0: 1, 2: 3}
+
+
+def test_a_lost_file_stops_archiving_but_not_the_ways_to_replace_it(table):
+    table.upsert([0, 1])
+    last = [table.upsert([1]).instant for _ in range(4)][-1]
+    data_files(table.path / "p0", "*.parquet")[0].unlink()
+    assert "is missing" in table.parka.fails("archive", table.path, "--keep-commits", "2")
+    table.run("rollback", last)
+    table.run("drop-partition", "p0")
+    assert table.values() == {1: 4}
+
+
+def test_the_retention_of_a_command_beats_the_stored_one(parka):
+    table = KeyedTable(parka, "cow", {"hoodie.clean.commits.retained": "1"})
+    first = table.upsert([0]).instant
+    for _ in range(4):
+        table.upsert([0], "-o", "hoodie.clean.hours.retained=100")
+    assert table.values("--as-of", first) == {0: 1}
+
+
+def test_bad_arguments_change_nothing(table):
+    table.upsert([0])
+    table.run("savepoint")
+    table.upsert([1])
+    table.run("cluster", "--schedule", "--sort-by", "ts")
+    before = table.actions()
+    table.parka.fails("restore", table.path, "", status=2)
+    assert "nope" in table.parka.fails("cluster", table.path, "--sort-by", "nope")
+    assert table.actions() == before

@@ -5,12 +5,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from tools.toolchain import PARTS
+from tools.toolchain import HUDI_VERSION, PARTS
 
 
-def start_spark(scratch: Path, memory: str, cores: int, shuffle_partitions: int) -> Any:
-    home = PARTS["java-hudi"].folder
-    (bundle,) = home.glob("hudi-*.jar")
+def start_spark(
+    scratch: Path, memory: str, cores: int, shuffle_partitions: int, hudi: str = HUDI_VERSION
+) -> Any:
+    home = PARTS["spark"].folder
+    (bundle,) = PARTS[f"hudi-{hudi}"].folder.glob("hudi-*.jar")
     sys.path.append(str(home))
     os.environ.update(
         JAVA_HOME=str(PARTS["env"].folder / "lib" / "jvm"),

@@ -38,6 +38,7 @@ DUCKDB_HEADER_FOLDERS = (
 )
 SPARK_VERSION = "3.5.7"
 HUDI_VERSION = "1.2.0"
+OLDER_HUDI_VERSIONS = ("0.15.0", "1.0.2")  # The last to write table versions 6 and 8.
 CLANG = ("clangxx=22", "compiler-rt=22")  # For libFuzzer, and clang-tidy's headers.
 SYSTEM_TRUST_STORE = Path("/etc/ssl/certs/java/cacerts")
 PEERS = ("deltalake==1.7.0", f"duckdb=={DUCKDB_VERSION}")
@@ -104,8 +105,11 @@ def fetch_flights(destination: Path, scratch: Path) -> None:
         archive.extract("flights.csv", destination)
 
 
-def fetch_java_hudi(destination: Path, scratch: Path) -> None:
+def fetch_spark(destination: Path, scratch: Path) -> None:
     pip("install", "--target", destination, f"pyspark=={SPARK_VERSION}")
+
+
+def fetch_hudi(version: str, destination: Path, scratch: Path) -> None:
     environment = PARTS["env"].folder
     # conda-forge's Java knows nothing of certificates that the machine's owner added.
     trust = f"-Djavax.net.ssl.trustStore={SYSTEM_TRUST_STORE}" * SYSTEM_TRUST_STORE.exists()
@@ -117,7 +121,7 @@ def fetch_java_hudi(destination: Path, scratch: Path) -> None:
         "--quiet",
         "--batch-mode",
         "dependency:copy",
-        f"-Dartifact=org.apache.hudi:hudi-spark3.5-bundle_2.12:{HUDI_VERSION}",
+        f"-Dartifact=org.apache.hudi:hudi-spark3.5-bundle_2.12:{version}",
         f"-DoutputDirectory={destination}",
     )
 
@@ -131,7 +135,11 @@ PARTS = {
     "clang": Part(CACHE / f"clang-{short_hash(*CLANG)}", partial(fetch_conda, CLANG)),
     "duckdb-headers": Part(CACHE / f"duckdb-headers-{DUCKDB_VERSION}", fetch_duckdb_headers),
     "flights": Part(CACHE / "flights", fetch_flights),
-    "java-hudi": Part(CACHE / f"spark-{SPARK_VERSION}-hudi-{HUDI_VERSION}", fetch_java_hudi),
+    "spark": Part(CACHE / f"spark-{SPARK_VERSION}", fetch_spark),
+    **{
+        f"hudi-{version}": Part(CACHE / f"hudi-{version}", partial(fetch_hudi, version))
+        for version in (HUDI_VERSION, *OLDER_HUDI_VERSIONS)
+    },
     "peers": Part(CACHE / f"peers-{short_hash(*PEERS)}", fetch_peers),
 }
 

@@ -142,8 +142,18 @@ void Options::SetStored(const std::map<std::string, std::string>& properties) {
 
 Options Options::With(const Options& overrides) const {
   Options result = overrides;
+  // What they say to retain must not be passed over for a stored policy.
+  if (const std::string policy = overrides.CleanPolicy(); !policy.empty())
+    result.Set(Option::kCleanPolicy, policy);
   result.values_.insert(values_.begin(), values_.end());
   return result;
+}
+
+std::string Options::CleanPolicy() const {
+  if (Has(Option::kCleanPolicy)) return Text(Option::kCleanPolicy);
+  if (Has(Option::kCleanCommits)) return "KEEP_LATEST_COMMITS";
+  if (Has(Option::kCleanHours)) return "KEEP_LATEST_BY_HOURS";
+  return Has(Option::kCleanVersions) ? "KEEP_LATEST_FILE_VERSIONS" : "";
 }
 
 Options Options::DefiningOnly() const {

@@ -77,6 +77,8 @@ class Options {
   std::string Text(Option option) const;
   bool Flag(Option option) const { return Text(option) == "true"; }
   int64_t Number(Option option) const;
+  // The one that is named, or else follows from what is to be retained, or else "".
+  std::string CleanPolicy() const;
 
   // The options that a new table keeps in hoodie.properties for its later writers.
   std::map<std::string, std::string> ToStored() const;

@@ -195,6 +195,10 @@ class CommandLine {
   }
 
   void AddServices() {
+    // An unset shell variable must not stand for the default.
+    const auto not_empty = [](const std::string& text) {
+      return text.empty() ? "it is empty" : "";
+    };
     const std::string schedule = "Only make the plan, for a later run or for Java";
     AddReport("compact", "Merge a merge-on-read table's logs into its base files", RunCompact, {})
         .add_flag("--schedule", arguments_.only_schedule, schedule);
@@ -220,7 +224,7 @@ class CommandLine {
     add_retention("--keep-commits", Option::kCleanCommits, "KEEP_LATEST_COMMITS",
                   "What the last N commits need");
     add_retention("--keep-versions", Option::kCleanVersions, "KEEP_LATEST_FILE_VERSIONS",
-                  "N slices of each file group");
+                  "N slices of each file group, and none of a replaced one");
     add_retention("--keep-hours", Option::kCleanHours, "KEEP_LATEST_BY_HOURS",
                   "What the last N hours need");
     AddShorthand(AddDeleting("archive", "Move old instants off the active timeline", RunArchive),
@@ -230,7 +234,8 @@ class CommandLine {
     CLI::App& savepoint =
         AddDeleting("savepoint", "Keep a commit's state from the cleaner", RunSavepoint);
     CLI::Option* saved =
-        savepoint.add_option("INSTANT", arguments_.instant, "By default, the newest commit");
+        savepoint.add_option("INSTANT", arguments_.instant, "By default, the newest commit")
+            ->check(not_empty);
     savepoint.add_option("--comment", arguments_.comment, "Stored with it");
     savepoint.get_option("--dry-run")
         ->needs(
@@ -238,10 +243,12 @@ class CommandLine {
                 .add_flag("--delete", arguments_.deletes_savepoint, "Remove the savepoint instead")
                 ->needs(saved));
     AddDeleting("restore", "Go back to a savepoint, deleting every later write", RunRestore)
-        .add_option("INSTANT", arguments_.instant, "By default, the newest savepoint");
+        .add_option("INSTANT", arguments_.instant, "By default, the newest savepoint")
+        ->check(not_empty);
     AddDeleting("rollback", "Remove the last commit, or writes that failed", RunRollback)
         .add_option("INSTANT", arguments_.instant,
-                    "By default, every unfinished write with no live writer");
+                    "By default, every unfinished write with no live writer")
+        ->check(not_empty);
     AddDeleting("drop-partition", "Remove partitions' rows, as one commit", RunDropPartition)
         .add_option("PARTITION", arguments_.partitions, "Its folder within the table")
         ->required();

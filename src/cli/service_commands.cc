@@ -84,7 +84,7 @@ void RunCheck(const Arguments& arguments, const Runtime& runtime) {
   const size_t errors = std::ranges::count_if(findings, &Finding::is_error);
   if (errors > 0)
     Fail(ErrorKind::kCorrupt, "the check found ", Counted(errors, "error"), " in ", arguments.path);
-  std::cerr << "Every current row can be read, and no key is there twice"
+  std::cerr << "Every current row can be read, and no partition has a key twice"
             << (findings.empty() ? "" : "; " + Counted(findings.size(), "warning")) << '\n';
 }
 

@@ -18,6 +18,8 @@ struct SliceSelection {
   bool without_logs = false;
   // Also expect the files that archived commits name, at the cost of reading the archive.
   bool checks_archive = false;
+  // For work that needs only the groups' names: a missing or short file is then no error.
+  bool takes_damaged = false;
   // If set, a slice with a missing or short file is reported here and left out.
   std::function<void(const Error&)> on_damage;
 };

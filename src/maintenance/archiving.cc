@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "filegroup/file_view.h"
 #include "filegroup/listing.h"
 #include "maintenance/policy.h"
 #include "maintenance/recovery.h"
@@ -91,6 +92,8 @@ ServiceReport Archive(const ServiceRequest& request) {
   const Timeline& timeline = *editor.timeline();
   const auto [commits, obstacle] = FindArchivable(timeline, Policy::Of(request).min_active_commits,
                                                   orphans.empty() ? "" : orphans.begin()->first);
+  // Once its commit is archived, a lost file would let an older one stand in unnoticed.
+  if (!commits.empty()) ListSlices(Snapshot::At(editor.timeline()));
   ServiceReport report;
   std::vector<Instant> instants;
   for (const Instant& instant : timeline.instants()) {

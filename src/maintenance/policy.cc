@@ -11,13 +11,6 @@ constexpr int64_t kHourMillis = 3'600'000;
 // Keeps sums and times in range. It means "for good" either way.
 constexpr int64_t kMostCount = 1'000'000;
 
-std::string CleanPolicyIn(const Options& options) {
-  if (options.Has(kCleanPolicy)) return options.Text(kCleanPolicy);
-  if (options.Has(kCleanCommits)) return "KEEP_LATEST_COMMITS";
-  if (options.Has(kCleanHours)) return "KEEP_LATEST_BY_HOURS";
-  return options.Has(kCleanVersions) ? "KEEP_LATEST_FILE_VERSIONS" : "";
-}
-
 }  // namespace
 
 Policy Policy::Of(const ServiceRequest& request) {
@@ -37,7 +30,7 @@ Policy Policy::Of(const ServiceRequest& request) {
                                is_on(kCompactInline, options.Has(kCompactDeltaCommits)));
   policy.delta_commits = count(kCompactDeltaCommits, 1);
 
-  policy.clean_policy = CleanPolicyIn(options);
+  policy.clean_policy = options.CleanPolicy();
   policy.cleans = is_on(kCleanAutomatic, !policy.clean_policy.empty());
   if (policy.clean_policy.empty()) {
     policy.clean_policy = "KEEP_LATEST_COMMITS";

@@ -50,8 +50,9 @@ class Checker {
     const bool is_missing =
         error.kind() == ErrorKind::kNotFound || problem.find(" is missing") != std::string::npos;
     Add({true, is_missing ? "missing file" : "damaged file", problem,
-         "Restore it from a copy. Failing that, `parka rollback TABLE INSTANT` or `parka restore "
-         "TABLE` goes back to before it"});
+         "Restore it from a copy. Failing that, if it is a data file, `parka rollback TABLE "
+         "INSTANT` "
+         "or `parka restore TABLE` goes back to before it, and an overwrite replaces it"});
   }
 
   // Returns whether all went well.

@@ -154,6 +154,10 @@ ServiceReport RunPlan(const ServiceRequest& request, const ClusteringPlan& plan,
 
 }  // namespace
 
+void CheckSortColumns(const Snapshot& snapshot, const Options& options) {
+  SortFields(snapshot, options.Text(Option::kClusterSortColumns));
+}
+
 ServiceReport Cluster(const ServiceRequest& request, bool only_schedule) {
   ClusteringPlan plan;
   std::optional<Transaction> transaction;

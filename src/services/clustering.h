@@ -2,10 +2,13 @@
 // those groups wait meanwhile.
 #pragma once
 
+#include "filegroup/snapshot.h"
 #include "maintenance/service.h"
 #include "timeline/timeline.h"
 
 namespace parka {
+
+void CheckSortColumns(const Snapshot& snapshot, const Options& options);
 
 // Plans from the options, and unless `only_schedule` runs the plan.
 ServiceReport Cluster(const ServiceRequest& request, bool only_schedule);

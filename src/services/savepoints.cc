@@ -84,8 +84,16 @@ void CheckCanRollBack(const TimelinePtr& timeline, const Instant& commit) {
          " is the only active commit, and the archived ones count only while there is one. It "
          "can't be rolled back");
   }
-  ListSlices(Snapshot::At(timeline, {Cutoff::Kind::kCompletedBefore, commit.sort_time()}),
-             {.checks_archive = true});
+  const std::set<FileGroupId> changed = timeline->MetadataOf(commit).Groups();
+  try {
+    ListSlices(Snapshot::At(timeline, {Cutoff::Kind::kCompletedBefore, commit.sort_time()}),
+               {.group = [&](const FileGroupId& group) { return changed.contains(group); },
+                .checks_archive = true});
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kNotFound) throw;
+    Fail(error.kind(), "the commit ", commit.time,
+         " can't be rolled back: the files that it superseded have been cleaned");
+  }
 }
 
 }  // namespace
@@ -106,6 +114,11 @@ ServiceReport CreateSavepoint(const ServiceRequest& request, std::string time,
   for (const Instant& write : timeline.Pending()) {
     if (write.is_write() && write.time < time && timeline.InputsOf(write).empty())
       CheckHasNoOwner(*request.table, write);
+  }
+  // Files that are older than the first commit with no savepoint count as committed.
+  if (const auto orphans = FindOrphans(request.table); !orphans.empty()) {
+    Fail(ErrorKind::kInvalidInput, "a savepoint could make the files of ", orphans.begin()->first,
+         " count, which was never committed. First delete them with `parka rollback TABLE`");
   }
   SavepointRecord record{comment, request.table->runtime->clock->NowMillis()};
   for (const FileSlice& slice :

@@ -255,9 +255,12 @@ class LocalStorage : public Storage {
     auto held = std::make_unique<Descriptor>(path, O_RDONLY);
     if (!held->is_open()) FailCall("open", path);
     // Polled, since a blocked flock would not notice a cancellation.
-    while (flock(held->number(), LOCK_EX | LOCK_NB) != 0) {
+    constexpr int kPollsBeforeWarning = 2500;
+    for (int polls = 0; flock(held->number(), LOCK_EX | LOCK_NB) != 0; ++polls) {
       if (errno != EWOULDBLOCK && errno != EINTR) FailCall("lock", path);
       runtime.CheckCancelled();
+      if (polls == kPollsBeforeWarning)
+        runtime.warn("waiting for another Parka process, which has locked " + path);
       std::this_thread::sleep_for(std::chrono::milliseconds(2));
     }
     return held;

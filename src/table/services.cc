@@ -38,6 +38,7 @@ ServiceReport TableServices::Compact(bool only_schedule) const {
 }
 
 ServiceReport TableServices::Cluster(bool only_schedule) const {
+  CheckSortColumns(table_.snapshot(), request_.options);
   return Run("Nothing to cluster", [&](ServiceReport& report) {
     if (!only_schedule && !request_.dry_run) report.Add(RunClusteringPlans(request_));
     // A plan that was waiting is the work, unless this request has more to ask.
@@ -93,7 +94,8 @@ ServiceReport TableServices::RollBack(const std::string& instant) const {
 }
 
 ServiceReport TableServices::DropPartitions(const std::vector<std::string>& paths) const {
-  const std::vector<FileSlice> slices = ListSlices(table_.Refreshed().snapshot());
+  const std::vector<FileSlice> slices =
+      ListSlices(table_.Refreshed().snapshot(), {.takes_damaged = true});
   std::set<std::string> partitions;
   for (const std::string& path : paths) {
     const std::string folder = FolderOf(path);

@@ -5,6 +5,7 @@
 #include <arrow/array.h>
 #include <arrow/buffer.h>
 #include <arrow/record_batch.h>
+#include <arrow/scalar.h>
 #include <nlohmann/json.hpp>
 
 #include "format/avro_json.h"
@@ -43,14 +44,24 @@ void ReadLogArchive(InputFile& file, bool with_commits, std::vector<Instant>& in
   }
 }
 
-void ReadParquetArchive(const ParquetReader& file, bool with_commits,
+bool MayHold(const ParquetReader& file, int row_group, const std::string& time) {
+  const int column = file.schema()->GetFieldIndex("instantTime");
+  if (time.empty() || column < 0) return true;
+  const ColumnRange range = file.Range(row_group, column);
+  return !range.min || (range.min->ToString() <= time && time <= range.max->ToString());
+}
+
+void ReadParquetArchive(const ParquetReader& file, bool with_commits, const std::string& around,
                         std::vector<Instant>& instants) {
   std::vector<int> columns;
   for (int i = 0; i < file.schema()->num_fields(); ++i) {
     const std::string& name = file.schema()->field(i)->name();
     if (name != "plan" && (with_commits || name != "metadata")) columns.push_back(i);
   }
-  const BatchStream batches = file.Read(columns);
+  const BatchStream batches = Chain(file.row_groups(), [&](size_t index) {
+    const int group = static_cast<int>(index);
+    return MayHold(file, group, around) ? file.ReadRowGroup(group, columns) : StreamOf({});
+  });
   while (const BatchPtr batch = batches()) {
     const auto text = [&](const char* name, int64_t row) {
       const ArrayPtr column = batch->GetColumnByName(name);
@@ -72,7 +83,8 @@ std::vector<Instant> ReadHistory(const TableContext& table, bool with_commits,
       for (const HistoryFile& file : manifest.files) {
         if (!around.empty() && (around < file.first || around > file.last)) continue;
         const std::string path = table.HistoryPathOf(file.name);
-        ReadParquetArchive(ParquetReader(table.storage->Open(path), path), with_commits, instants);
+        ReadParquetArchive(ParquetReader(table.storage->Open(path), path), with_commits, around,
+                           instants);
       }
       return instants;
     } catch (const Error& error) {

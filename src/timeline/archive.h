@@ -9,7 +9,7 @@
 namespace parka {
 
 // The completed ones, by time. Those that are writes have their content if `with_commits` is set.
-// If `around` is an instant's time, files that can't hold it are left unread.
+// If `around` is an instant's time, parts that can't hold it are left unread.
 std::vector<Instant> ReadArchive(const TableContext& table, bool with_commits,
                                  const std::string& around = "");
 

@@ -18,7 +18,7 @@ namespace {
 
 constexpr size_t kFilesPerMerge = 10;
 constexpr int64_t kMostMergedBytes = int64_t{1} << 30;
-constexpr int64_t kRowGroupBytes = 8 << 20;
+constexpr int64_t kRowGroupBytes = 2 << 20;  // Small, so that looking up one instant reads little.
 
 constexpr const char* kAvroSchema =
     R"({"type":"record","name":"HoodieLSMTimelineInstant","namespace":"org.apache.hudi.avro.model",)"

@@ -71,10 +71,10 @@ std::vector<FileGroupId> GroupsToReplace(const Snapshot& snapshot, const StagedR
   std::set<std::string>& partitions = assumptions.partitions_replaced = settings.emptied_partitions;
   for (const auto& [path, rows] : staged.partitions) partitions.insert(path);
   std::vector<FileGroupId> groups;
-  for (const FileSlice& slice :
-       assumptions.replaces_table
-           ? ListSlices(snapshot)
-           : ListSlicesIn(snapshot, {partitions.begin(), partitions.end()})) {
+  for (const FileSlice& slice : assumptions.replaces_table
+                                    ? ListSlices(snapshot, {.takes_damaged = true})
+                                    : ListSlicesIn(snapshot, {partitions.begin(), partitions.end()},
+                                                   {.takes_damaged = true})) {
     groups.push_back(slice.group);
   }
   CheckNotUnderClustering(snapshot.timeline->PlannedGroups(), {groups.begin(), groups.end()});

@@ -18,6 +18,19 @@ auto Below(Files& files, std::string_view folder) {
                                files.lower_bound(absl::StrCat(folder, "0")));
 }
 
+// The files in the folder itself, and the first file of each folder in it.
+std::vector<Files::iterator> Entries(Files& files, std::string_view folder) {
+  std::vector<Files::iterator> entries;
+  const auto below = Below(files, folder);
+  for (auto entry = below.begin(); entry != below.end();) {
+    entries.push_back(entry);
+    const size_t slash = entry->first.find('/', folder.size() + 1);
+    entry = slash == std::string::npos ? std::next(entry)
+                                       : files.lower_bound(entry->first.substr(0, slash) + "0");
+  }
+  return entries;
+}
+
 class MountedDisk : public Storage {
  public:
   MountedDisk(MemoryDisk& disk, std::shared_ptr<Clock> clock,
@@ -150,10 +163,11 @@ class MountedDisk : public Storage {
 
   std::vector<DirectoryEntry> EntriesOf(const std::string& folder) {
     std::vector<DirectoryEntry> entries;
-    for (const auto& [path, file] : Below(disk_.files, folder)) {
+    for (const auto& entry : Entries(disk_.files, folder)) {
+      const auto& [path, file] = *entry;
       const std::string_view rest = std::string_view(path).substr(folder.size() + 1);
       const std::string_view name = rest.substr(0, rest.find('/'));
-      if (!entries.empty() && entries.back().name == name) continue;
+
       entries.push_back(
           {std::string(name), name != rest, std::ssize(file->bytes), file->modified_millis});
     }
@@ -165,13 +179,13 @@ class MountedDisk : public Storage {
     on_step_({action, path, true});
     if (durability == Durability::kUnsynced) return;
     const std::string_view folder = ParentPath(path);
-    const auto synced = Below(disk_.synced_files, folder);
-    for (auto entry = synced.begin(); entry != synced.end();) {
-      entry =
-          ParentPath(entry->first) == folder ? disk_.synced_files.erase(entry) : std::next(entry);
+    for (const auto& entry : Entries(disk_.synced_files, folder)) {
+      if (ParentPath(entry->first) == folder && Find(entry->first) != entry->second)
+        disk_.synced_files.erase(entry);
     }
-    for (const auto& entry : Below(disk_.files, folder)) {
-      if (ParentPath(entry.first) == folder) disk_.synced_files.insert(entry);
+    for (const auto& entry : Entries(disk_.files, folder)) {
+      if (ParentPath(entry->first) == folder)
+        disk_.synced_files.try_emplace(entry->first, entry->second);
     }
     on_step_({"synced", path, true});
   }

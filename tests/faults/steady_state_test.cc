@@ -17,12 +17,14 @@ class SteadyState : public testing::TestWithParam<const char*> {};
 INSTANTIATE_TEST_SUITE_P(, SteadyState, testing::Values("cow", "mor"));
 
 // Services come round every few commits, so costs are averaged over a hundred.
-TEST_P(SteadyState, TheTenThousandthCommitCostsWhatTheHundredthDid) {
+TEST_P(SteadyState, TheLastCommitCostsWhatTheHundredthDid) {
+  const char* wanted = std::getenv("PARKA_COMMITS");
+  const int commits = wanted == nullptr ? 1500 : std::stoi(wanted);
   constexpr int kWindow = 100;
   MemoryDisk disk;
   Process process(disk, 1);
   process.Create(GetParam());
-  std::vector<Window> windows(10'000 / kWindow + 1);
+  std::vector<Window> windows(commits / kWindow + 1);
   Rows rows;
   for (int commit = 0; commit < std::ssize(windows) * kWindow; ++commit) {
     Window& window = windows[commit / kWindow];

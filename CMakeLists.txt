@@ -14,6 +14,7 @@ find_package(absl CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(GTest CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(roaring CONFIG REQUIRED)
 find_package(simdjson CONFIG REQUIRED)
 find_package(Threads REQUIRED)
@@ -32,7 +33,8 @@ target_include_directories(parka_engine PUBLIC src)
 target_link_libraries(parka_engine PUBLIC
   ${arrow_LIBRARY} ${parquet_LIBRARY}
   absl::strings absl::str_format absl::time
-  nlohmann_json::nlohmann_json roaring::roaring simdjson::simdjson Threads::Threads ZLIB::ZLIB)
+  nlohmann_json::nlohmann_json OpenSSL::Crypto roaring::roaring simdjson::simdjson
+  Threads::Threads ZLIB::ZLIB)
 
 file(GLOB_RECURSE sql_sources CONFIGURE_DEPENDS src/sql/*.cc)
 add_library(parka_sql STATIC ${sql_sources})

@@ -32,10 +32,11 @@ demo: build
 test: configure
 	@$(TOOLCHAIN) install flights spark hudi-1.2.0 hudi-1.0.2 hudi-0.15.0
 	@$(ENV)/bin/cmake --build $(BUILD) --target parka parka_tests
-	seq 0 1 | GTEST_TOTAL_SHARDS=2 xargs -P 2 -I{} env GTEST_SHARD_INDEX={} $(UNIT_TESTS)
+	seq 0 1 | GTEST_TOTAL_SHARDS=2 xargs -P 2 -I{} env GTEST_SHARD_INDEX={} $(UNIT_TESTS) --gtest_filter='-Long*'
 	$(PYTHON) -m pytest -m "not long"
 
 test-long: test
+	$(UNIT_TESTS) --gtest_filter='Long*'
 	PARKA_FIRST_SEED=1000 PARKA_SEEDS=4000 $(UNIT_TESTS) --gtest_filter='Histories*'
 	PARKA_COMMITS=10000 $(UNIT_TESTS) --gtest_filter='*TheLastCommit*'
 	$(PYTHON) -m pytest -m long

@@ -18,6 +18,7 @@ dependencies:
   - cli11=2.7
   - croaring
   - nlohmann_json=3.12
+  - openssl=3
   - simdjson=4
   - xxhash=0.8
   - zlib

@@ -39,3 +39,23 @@ def java(tmp_path_factory):
     judge = Java(tmp_path_factory.mktemp("spark"))
     yield judge
     judge.spark.stop()
+
+
+@pytest.fixture(scope="session")
+def java_release(request, tmp_path_factory):
+    """Gives Java Hudi of a release, started when it is first wanted."""
+    from judge import HUDI_VERSION, OlderJava
+
+    older = {}
+
+    def get(release):
+        if release == HUDI_VERSION:
+            return request.getfixturevalue("java")
+        if release not in older:
+            older[release] = OlderJava(tmp_path_factory.mktemp("spark"), release)
+        return older[release]
+
+    yield get
+    for judge in older.values():
+        judge.stop()
+        judge.process.shutdown()

@@ -1,12 +1,15 @@
-"""Java Hudi 1.2.0, taking and giving rows as Parquet so that no Python type is in between."""
+"""Java Hudi, taking and giving rows as Parquet so that no Python type is in between."""
 
 import contextlib
 import itertools
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tools.java_hudi import start_spark, write_hudi
+from tools.toolchain import HUDI_VERSION
 
 TYPES = {"cow": "COPY_ON_WRITE", "mor": "MERGE_ON_READ"}
 
@@ -22,17 +25,41 @@ def brief_java_errors():
 
 
 class Java:
-    def __init__(self, scratch):
+    def __init__(self, scratch, hudi=HUDI_VERSION):
         self.scratch = scratch
         self.numbers = itertools.count()
-        self.spark = start_spark(scratch, "3g", cores=2, shuffle_partitions=1)
+        self.spark = start_spark(scratch, "3g", cores=2, shuffle_partitions=1, hudi=hudi)
 
-    def rows(self, table, options=None):
+    def rows(self, table, options=None, where=None):
         output = self.scratch / f"rows-{next(self.numbers)}"
+        # Java takes this one from the session alone.
+        mode = "hoodie.fileIndex.dataSkippingFailureMode"
+        self.spark.conf.set(mode, (options or {}).get(mode, "fallback"))
         with brief_java_errors():
             frame = self.spark.read.format("hudi").options(**options or {}).load(str(table))
-            frame.write.parquet(str(output))
+            (frame.where(where) if where else frame).write.parquet(str(output))
         return pq.read_table(output).to_pylist()
+
+    def sql(self, statement, settings=None):
+        """`settings` hold for this statement alone."""
+        settings = {"hoodie.embed.timeline.server": "false"} | (settings or {})
+        with brief_java_errors():
+            try:
+                for key, value in settings.items():
+                    self.spark.conf.set(key, value)
+                return [row.asDict() for row in self.spark.sql(statement).collect()]
+            finally:
+                for key in settings:
+                    self.spark.conf.unset(key)
+
+    def attach(self, table):
+        """Returns a name for the table in SQL."""
+        name = f"attached{next(self.numbers)}"
+        self.sql(f"CREATE TABLE {name} USING hudi LOCATION '{table}'")
+        return name
+
+    def stop(self):
+        self.spark.stop()
 
     def write(self, table, rows, options=None, schema=None, old_lists=False):
         """Hudi's default is `old_lists`, a Parquet layout that can't hold null elements."""
@@ -46,6 +73,30 @@ class Java:
         }
         with brief_java_errors():
             write_hudi(self.spark.read.parquet(str(source)), table, usual | (options or {}))
+
+
+class OlderJava:
+    """The same for another release, which needs a process of its own."""
+
+    _in_that_process = None
+
+    def __init__(self, scratch, hudi):
+        context = multiprocessing.get_context("spawn")
+        self.process = ProcessPoolExecutor(1, context, self._start, (scratch, hudi))
+
+    @classmethod
+    def _start(cls, scratch, hudi):
+        cls._in_that_process = Java(scratch, hudi)
+
+    @classmethod
+    def _call(cls, method, *arguments, **named):
+        return getattr(cls._in_that_process, method)(*arguments, **named)
+
+    def __getattr__(self, method):
+        def call(*arguments, **named):
+            return self.process.submit(self._call, method, *arguments, **named).result()
+
+        return call
 
 
 def definition(table_type, key="id", ordering="ts", partition=None):

@@ -1,4 +1,4 @@
-"""Java Hudi writes what the corpus lacks, and Parka must give Java's answer."""
+"""Java Hudi writes what the corpus lacks. Parka must give Java's answer, and write the same."""
 
 import datetime as dt
 import json
@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from harness import unordered
 from judge import definition
+from twins import Twins, comparable
 
 MODEL = "org.apache.hudi.common.model"
 SCHEMA = pa.schema(
@@ -64,27 +65,32 @@ def assert_same_answer(parka, java, table, count=None):
 
 
 @pytest.mark.parametrize(
-    "version",
-    ["6", pytest.param("8", marks=pytest.mark.long), pytest.param("9", marks=pytest.mark.long)],
+    ("kind", "version"),
+    [("mor", "6")]
+    + [
+        pytest.param(*rest, marks=pytest.mark.long)
+        for rest in (("mor", "8"), ("mor", "9"), ("cow", "9"))
+    ],
 )
 @pytest.mark.parametrize("payload", PAYLOADS)
-def test_payloads(parka, java, payload, version):
-    table = parka.folder / "t"
+def test_payloads(parka, java, payload, kind, version):
     ordering = PAYLOADS[payload]
     if version == "9" and ordering == "_event_seq":
         ordering = "_event_bin_file,_event_pos"
-    options = definition("mor", ordering=ordering) | {
+    options = definition(kind, ordering=ordering) | {
         "hoodie.datasource.write.payload.class": f"{MODEL}.{payload}",
         "hoodie.write.table.version": version,
         "hoodie.parquet.small.file.limit": "0",
     }
-    for batch in EVENTS:
-        java.write(table, batch, options, SCHEMA)
-    expected = java.rows(table)
+    twins = Twins(parka, java, options, EVENTS[0], SCHEMA)
+    for batch in EVENTS[1:]:
+        twins.write(batch)
+    expected = java.rows(twins.theirs)
     if "Postgres" in payload and version != "9":
         # Here Java shows the marker. On version 9 it keeps the old value, as the payload intends.
         expected = [row | {"a": "first"} if row["a"] == UNAVAILABLE else row for row in expected]
-    assert unordered(parka.rows(table, "--meta")) == unordered(expected)
+    assert unordered(parka.rows(twins.theirs, "--meta")) == unordered(expected)
+    assert comparable(java.rows(twins.ours)) == comparable(expected)
 
 
 def test_several_ordering_fields(parka, java):
@@ -101,7 +107,6 @@ def test_several_ordering_fields(parka, java):
 
 
 def test_dropped_partition_columns(parka, java):
-    table = parka.folder / "t"
     options = definition("cow", key="id,sub", partition="day,n,city") | {
         "hoodie.datasource.write.drop.partition.columns": "true",
         "hoodie.datasource.write.hive_style_partitioning": "true",
@@ -111,9 +116,10 @@ def test_dropped_partition_columns(parka, java):
         {"id": key, "sub": 0, "ts": 1, "day": dt.date(2024, 3, key), "n": key * 7, "city": city}
         for key, city in ((1, "oslo"), (2, "lima"), (3, None))
     ]
-    java.write(table, rows, options)
-    assert_same_answer(parka, java, table, count=3)
-    assert parka.rows(table, "--columns=id", "--where=n = 14") == [{"id": 2}]
+    twins = Twins(parka, java, options, rows)
+    twins.write([rows[0] | {"ts": 2}, rows[0] | {"id": 4, "n": 0}])
+    twins.verify(count=4)
+    assert parka.rows(twins.ours, "--columns=id", "--where=n = 14") == [{"id": 2}]
 
 
 @pytest.mark.parametrize("positions", ["true", "false"])
@@ -127,14 +133,11 @@ def test_a_key_that_was_inserted_twice(parka, java, positions):
 
 
 def test_logs_without_meta_columns(parka, java):
-    table = parka.folder / "t"
     options = definition("mor") | {"hoodie.populate.meta.fields": "false"}
-    java.write(table, [{"id": key, "ts": 5} for key in range(4)], options)
-    java.write(table, [{"id": 1, "ts": 6}, {"id": 2, "ts": 4}], options)
-    java.write(
-        table, [{"id": 3, "ts": 0}], options | {"hoodie.datasource.write.operation": "delete"}
-    )
-    assert_same_answer(parka, java, table, count=3)
+    twins = Twins(parka, java, options, [{"id": key, "ts": 5} for key in range(4)])
+    twins.write([{"id": 1, "ts": 6}, {"id": 2, "ts": 4}])
+    twins.write([{"id": 3, "ts": 0}], "delete")
+    twins.verify(count=3)
 
 
 def test_nested_columns_with_schema_on_read(parka, java):

@@ -114,8 +114,9 @@ def test_an_archived_commit_that_completed_late_is_in_range(parka, copy):
                 archived.append(dict(zip(names, values, strict=True)))
             file.unlink()
     (timeline / "history").mkdir(exist_ok=True)
-    pq.write_table(pa.Table.from_pylist(archived), timeline / "history" / "1_2_0.parquet")
-    (timeline / "history" / "manifest_1").write_text('{"files":[{"fileName":"1_2_0.parquet"}]}')
+    name = f"{archived[0]['instantTime']}_{archived[-1]['instantTime']}_0.parquet"
+    pq.write_table(pa.Table.from_pylist(archived), timeline / "history" / name)
+    (timeline / "history" / "manifest_1").write_text(f'{{"files":[{{"fileName":"{name}"}}]}}')
     assert [unordered(parka.rows("t", *query)) for query in queries] == expected
 
 

@@ -7,7 +7,14 @@ from decimal import Decimal
 import pytest
 from harness import META, PROGRAM, ROOT
 
-CASES = ["first-table", "flink-table", "insert-and-delete-in-one-batch", "odd-partition-values"]
+CASES = [
+    "first-table",
+    "flink-table",
+    "insert-and-delete-in-one-batch",
+    "odd-partition-values",
+    "reused-column-name",
+    "separators-in-keys",
+]
 FLINK = """CREATE TABLE {name} (id BIGINT PRIMARY KEY NOT ENFORCED, v STRING, p STRING)
     PARTITIONED BY (p) WITH ('connector'='hudi', 'path'='data'{options});"""
 

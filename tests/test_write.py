@@ -189,7 +189,7 @@ def test_racing_writers_all_succeed_and_leave_one_row_for_each_key(parka, table_
     for writer in writers:
         assert writer.wait(120) == 0, writer.stderr.read()
     assert unordered(parka.rows("t")) == unordered({"id": n, "ts": 5} for n in range(500))
-    assert [instant["state"] for instant in parka.report("timeline", "t")] == ["completed"] * 6
+    assert {instant["state"] for instant in parka.report("timeline", "t")} == {"completed"}
 
 
 def test_racing_updates_lose_none(parka, table_type):
@@ -234,24 +234,16 @@ def test_a_timeline_from_the_future_is_refused(parka):
     assert "time zone" in parka.fails("write", "t", source)
 
 
-@pytest.mark.parametrize(
-    ("name", "reason"),
-    [
-        ("hudirs__cow_v6_nonpartitioned", "table version 6"),
-        ("hudirs__cow_v8_nonpartitioned", "table version 8"),
-        ("hudirs__cow_v9_txns_simple_meta", "a metadata table"),
-        ("gen__1.2.0_cow_cdc_before", "change files"),
-        ("gen__1.2.0_mor_schema_on_read", "schema-on-read"),
-        ("gen__1.2.0_mor_bucket_composite_key", "a bucket index"),
-    ],
-)
-def test_the_gate_refuses_by_name(parka, corpus, name, reason):
-    table = shutil.copytree(corpus / "tables" / name, parka.folder / "t")
+def test_a_version_below_6_is_read_only(parka, corpus):
+    table = shutil.copytree(
+        corpus / "tables" / "gen__0.13.1_mor_kryo_deletes_int", parka.folder / "t"
+    )
     before = sorted(table.rglob("*"))
-    assert reason in parka.fails("write", "t", parka.parquet(parka.arrow("t")))
+    message = parka.fails("write", "t", parka.parquet(parka.arrow("t")))
+    assert "never upgrades" in message and "Java Hudi 0.14" in message
     assert sorted(table.rglob("*")) == before
 
 
 def test_groups_that_wait_for_clustering_are_left_alone(parka, corpus):
     shutil.copytree(corpus / "tables" / "gen__1.2.0_mor_pending_clustering", parka.folder / "t")
-    assert "clustered" in parka.fails("write", "t", parka.parquet(parka.arrow("t")))
+    assert "until the clustering" in parka.fails("write", "t", parka.parquet(parka.arrow("t")))

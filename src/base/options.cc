@@ -127,15 +127,23 @@ void Options::Set(std::string_view key, std::string_view value, const Warn& warn
 }
 
 void Options::Set(Option option, std::string_view value) {
+  if (option == Option::kIndexType && absl::EqualsIgnoreCase(value, "HBASE")) {
+    Fail(ErrorKind::kUnsupported,
+         "the HBASE index isn't supported. Set hoodie.index.type=RECORD_INDEX, which does the same "
+         "job inside the table");
+  }
   values_[option] = Canonical(SpecOf(option), value);
 }
 
 void Options::SetStored(const std::map<std::string, std::string>& properties) {
   for (const OptionSpec& spec : OptionSpecs()) {
     if (spec.scope != OptionScope::kWriter && spec.scope != OptionScope::kShared) continue;
-    for (const std::string_view prefix : {std::string_view(), kOwnPrefix}) {
-      const auto found = properties.find(absl::StrCat(prefix, spec.key));
-      if (found != properties.end()) Set(spec.option, found->second);
+    std::vector<std::string> keys = {std::string(spec.key), absl::StrCat(kOwnPrefix, spec.key)};
+    if (spec.scope == OptionScope::kShared && spec.aliases.starts_with("hoodie."))
+      keys.emplace(keys.begin(), spec.aliases);
+    for (const std::string& key : keys) {
+      const auto found = properties.find(key);
+      if (found != properties.end() && !found->second.empty()) Set(spec.option, found->second);
     }
   }
 }

@@ -122,13 +122,15 @@ void RunWrite(const Arguments& arguments, const Runtime& runtime) {
 void RunRead(const Arguments& arguments, const Runtime& runtime) {
   const std::string format = OutputFormat(arguments);
   const Table table = Table::Open(runtime, arguments.path);
-  const Scan scan = table.Read(arguments.query);
+  Query query = arguments.query;
+  query.metadata = MetadataUse::From(arguments.options);
+  const Scan scan = table.Read(query);
   const std::vector<int> columns = ChooseColumns(*scan.schema(), arguments);
   const SchemaPtr schema = scan.SchemaOf(columns);
   const auto printer = MakePrinter(format, schema, OpenOutput(arguments.output), runtime);
   const auto print = [&](const BatchPtr& batch) { printer->Print(batch); };
   if (arguments.where) {
-    ReadWhere(runtime, table, arguments.query, schema, *arguments.where, print);
+    ReadWhere(runtime, table, query, schema, *arguments.where, print);
   } else {
     ReadInOrder(scan.Plan(columns), runtime, print);
   }

@@ -32,6 +32,8 @@ struct Arguments {
   std::string instant;
   std::vector<std::string> partitions;
   std::string comment;
+  std::vector<std::string> built_indexes;
+  std::vector<std::string> dropped_indexes;
   bool dry_run = false;
   bool only_schedule = false;
   bool deletes_savepoint = false;
@@ -59,6 +61,7 @@ void RunSavepoint(const Arguments& arguments, const Runtime& runtime);
 void RunRestore(const Arguments& arguments, const Runtime& runtime);
 void RunRollback(const Arguments& arguments, const Runtime& runtime);
 void RunDropPartition(const Arguments& arguments, const Runtime& runtime);
+void RunIndex(const Arguments& arguments, const Runtime& runtime);
 void RunCheck(const Arguments& arguments, const Runtime& runtime);
 
 }  // namespace parka

@@ -252,6 +252,26 @@ class CommandLine {
     AddDeleting("drop-partition", "Remove partitions' rows, as one commit", RunDropPartition)
         .add_option("PARTITION", arguments_.partitions, "Its folder within the table")
         ->required();
+    CLI::App& index = AddReport("index", "List, build or drop the indexes of the metadata table",
+                                RunIndex, {"table", "json"});
+    CLI::Option* build = index
+                             .add_option("--build,--create", arguments_.built_indexes,
+                                         "files, column_stats, partition_stats, bloom_filters, "
+                                         "record_index or secondary_index_NAME")
+                             ->type_name("INDEX")
+                             ->delimiter(',')
+                             ->allow_extra_args(false);
+    CLI::Option* drop = index
+                            .add_option("--drop", arguments_.dropped_indexes,
+                                        "Dropping files drops the metadata table")
+                            ->type_name("INDEX")
+                            ->delimiter(',')
+                            ->allow_extra_args(false);
+    index.add_option("--columns", arguments_.columns, "Of the statistics or the secondary index")
+        ->needs(build);
+    index.add_flag("--dry-run", arguments_.dry_run, "List what would go, and change nothing")
+        ->needs(drop)
+        ->excludes(build);
     AddReport("check", "Verify a table, and say what holds up its services", RunCheck,
               {"table", "json"});
   }

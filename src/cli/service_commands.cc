@@ -64,6 +64,21 @@ void RunSavepoint(const Arguments& arguments, const Runtime& runtime) {
         arguments);
 }
 
+void RunIndex(const Arguments& arguments, const Runtime& runtime) {
+  for (const std::string& name : arguments.dropped_indexes)
+    Print(ServicesOf(arguments, runtime).DropIndex(name), arguments);
+  for (const std::string& name : arguments.built_indexes) {
+    Print(
+        ServicesOf(arguments, runtime).BuildIndex(name, SplitList(arguments.columns.value_or(""))),
+        arguments);
+  }
+  if (!arguments.dropped_indexes.empty() || !arguments.built_indexes.empty()) return;
+  const BatchPtr rows = Table::Open(runtime, arguments.path).DescribeIndexes();
+  MakePrinter(arguments.format.empty() ? "table" : arguments.format, rows->schema(), OpenOutput(""),
+              runtime)
+      ->PrintAll(StreamOf({rows}));
+}
+
 void RunCheck(const Arguments& arguments, const Runtime& runtime) {
   const std::vector<Finding> findings = ServicesOf(arguments, runtime).Check();
   RowBuilder rows({"severity", "kind", "problem", "remedy"});

@@ -7,6 +7,7 @@
 #include <arrow/record_batch.h>
 
 #include "base/error.h"
+#include "filegroup/hfile_base.h"
 #include "format/utf16.h"
 #include "record/columns.h"
 #include "record/evolution.h"
@@ -53,15 +54,40 @@ BaseFileFormat BaseFileFormat::From(const Options& options, const Runtime& runti
   return format;
 }
 
+DataFileName BaseFileName(const Snapshot& snapshot, std::string file_id, std::string instant,
+                          size_t task) {
+  DataFileName name = DataFileName::OfBase(std::move(file_id), std::move(instant), task);
+  if (snapshot.table().config.Get({"hoodie.table.base.file.format"}) == "HFILE")
+    name.extension = "hfile";
+  return name;
+}
+
+BatchPtr ForFiles(const Snapshot& snapshot, const BatchPtr& rows) {
+  const SchemaPtr& columns = snapshot.schema->in_files().stored;
+  BatchPtr kept = snapshot.schema->without_partition_columns ? SelectColumns(rows, columns) : rows;
+  if (snapshot.table().config.has_meta_columns) return kept;
+  std::vector<ArrayPtr> values = kept->columns();
+  std::fill_n(values.begin(), kFileNameIndex, Nulls(arrow::utf8(), kept->num_rows()));
+  return MakeBatch(columns, kept->num_rows(), std::move(values));
+}
+
 BaseFileWriter::BaseFileWriter(std::unique_ptr<OutputFile> file, Identity identity,
-                               const TableSchema& schema, BaseFileFormat format,
-                               const Runtime& runtime)
+                               const Snapshot& snapshot, BaseFileFormat format)
     : identity_(std::move(identity)),
-      schema_(schema),
+      snapshot_(snapshot),
+      schema_(snapshot.schema->in_files()),
       format_(std::move(format)),
-      runtime_(runtime),
-      parquet_(std::move(file), schema.stored, format_.compression),
-      bloom_(identity_.expected_rows, format_.false_positive_rate) {}
+      runtime_(*snapshot.table().runtime),
+      bloom_(identity_.expected_rows, format_.false_positive_rate) {
+  if (identity_.file_name.ends_with(".hfile")) {
+    hfile_ = std::move(file);
+    hfile_rows_ =
+        std::make_unique<BatchBuffer>(std::make_shared<SpillArea>(runtime_.task_budget() / 4));
+  } else {
+    parquet_ =
+        std::make_unique<ParquetWriter>(std::move(file), schema_.stored, format_.compression);
+  }
+}
 
 void BaseFileWriter::AddKeys(const arrow::Array& keys) {
   if (keys.null_count() > 0) Fail(ErrorKind::kCorrupt, "a stored row has no record key");
@@ -76,8 +102,17 @@ void BaseFileWriter::AddKeys(const arrow::Array& keys) {
 
 void BaseFileWriter::Append(const BatchPtr& rows) {
   if (rows->num_rows() == 0) return;
-  AddKeys(*rows->column(kRecordKeyIndex));
-  std::vector<ArrayPtr> columns = rows->columns();
+  if (snapshot_.table().config.has_meta_columns) {
+    AddKeys(*rows->column(kRecordKeyIndex));
+  } else {
+    rows_ += rows->num_rows();
+  }
+  std::vector<ArrayPtr> columns = ForFiles(snapshot_, rows)->columns();
+  if (hfile_) {
+    columns[kPartitionIndex] = RepeatText(identity_.partition, rows->num_rows());
+    columns[kFileNameIndex] = RepeatText(identity_.file_name, rows->num_rows());
+    return hfile_rows_->Append(MakeBatch(schema_.stored, rows->num_rows(), std::move(columns)));
+  }
   columns[kPartitionIndex] = columns[kFileNameIndex] = Nulls(arrow::utf8(), rows->num_rows());
   pending_bytes_ += SizeInBytes(
       *pending_.emplace_back(MakeBatch(schema_.stored, rows->num_rows(), std::move(columns))));
@@ -91,8 +126,8 @@ void BaseFileWriter::Flush() {
   const auto encode = [&](int column) {
     const std::vector<ArrayPtr> pieces = ColumnPieces(pending_, column);
     const auto commit_time = column == 0 ? OnlyValue(pieces) : std::nullopt;
-    return commit_time ? parquet_.EncodeConstant(column, *commit_time, rows)
-                       : parquet_.Encode(column, pieces);
+    return commit_time ? parquet_->EncodeConstant(column, *commit_time, rows)
+                       : parquet_->Encode(column, pieces);
   };
   WriteRowGroup(rows, encode, FindKeyTwin(pending_));
   pending_.clear();
@@ -104,20 +139,24 @@ void BaseFileWriter::WriteRowGroup(int64_t rows, const std::function<EncodedColu
   std::vector<EncodedColumn> columns(schema_.stored->num_fields());
   runtime_.ForEach(columns.size(), [&](size_t index) {
     const int column = static_cast<int>(index);
-    if (column == kPartitionIndex || column == kFileNameIndex) {
-      columns[index] = parquet_.EncodeConstant(
+    if ((column == kPartitionIndex && snapshot_.table().config.has_meta_columns) ||
+        column == kFileNameIndex) {
+      columns[index] = parquet_->EncodeConstant(
           column, column == kFileNameIndex ? identity_.file_name : identity_.partition, rows);
     } else if (column != key_twin) {
       columns[index] = encode(column);
     }
   });
   if (key_twin >= 0) columns[key_twin] = columns[kRecordKeyIndex];
-  parquet_.AppendRowGroup(columns);
+  parquet_->AppendRowGroup(columns);
 }
 
 bool BaseFileWriter::AppendPatched(const std::shared_ptr<const ParquetReader>& base,
                                    Overlay& overlay, const MergeRule& rule) {
-  if (schema_.history || rule.fill != MergeRule::Fill::kNothing || !parquet_.CanCopyFrom(*base)) {
+  const TableConfig& config = snapshot_.table().config;
+  if (!parquet_ || snapshot_.schema->history || !config.has_meta_columns ||
+      config.drops_partition_columns || rule.fill != MergeRule::Fill::kNothing ||
+      !parquet_->CanCopyFrom(*base)) {
     return false;
   }
   for (int group = 0; group < base->row_groups(); ++group) {
@@ -167,17 +206,20 @@ void BaseFileWriter::AppendPatchedGroup(const std::shared_ptr<const ParquetReade
   WriteRowGroup(rows, [&](int column) -> EncodedColumn {
     const ArrayPtr values = patch.empty() ? nullptr : decode(column);
     if (!values || !overlay.Changes(patch, column, *values)) return {base, row_group, column};
-    return parquet_.Encode(column, {overlay.Apply(patch, column, values)});
+    return parquet_->Encode(column, {overlay.Apply(patch, column, values)});
   });
 }
 
 int64_t BaseFileWriter::Finish() {
+  if (hfile_) return WriteHFileBase(snapshot_, *hfile_rows_, *hfile_);
   Flush();
+  if (!snapshot_.table().config.has_meta_columns)
+    return parquet_->Finish({{"parquet.avro.schema", schema_.stored_json}});
   std::map<std::string, std::string> footer = {{kBloomFilterKey, bloom_.Serialize()},
                                                {kBloomTypeKey, std::string(BloomFilter::kTypeCode)},
                                                {"parquet.avro.schema", schema_.stored_json}};
   if (rows_ > 0) footer.insert({{kMinKeyKey, min_key_}, {kMaxKeyKey, max_key_}});
-  return parquet_.Finish(footer);
+  return parquet_->Finish(footer);
 }
 
 }  // namespace parka

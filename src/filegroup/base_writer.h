@@ -9,10 +9,13 @@
 
 #include "base/options.h"
 #include "base/runtime.h"
+#include "filegroup/snapshot.h"
 #include "format/bloom_filter.h"
+#include "format/file_names.h"
 #include "format/parquet_writer.h"
 #include "record/overlay.h"
 #include "record/table_schema.h"
+#include "spill/batch_buffer.h"
 
 namespace parka {
 
@@ -31,6 +34,12 @@ struct BaseFileFormat {
   static BaseFileFormat From(const Options& options, const Runtime& runtime);
 };
 
+DataFileName BaseFileName(const Snapshot& snapshot, std::string file_id, std::string instant,
+                          size_t task);
+
+// Rows that have the stored columns, as the table's files hold them.
+BatchPtr ForFiles(const Snapshot& snapshot, const BatchPtr& rows);
+
 // Writes one base file, with the bloom filter and key range that indexes rely on.
 class BaseFileWriter {
  public:
@@ -40,9 +49,9 @@ class BaseFileWriter {
     int64_t expected_rows = 0;  // Sizes the bloom filter.
   };
 
-  // The schema and runtime must outlive it.
-  BaseFileWriter(std::unique_ptr<OutputFile> file, Identity identity, const TableSchema& schema,
-                 BaseFileFormat format, const Runtime& runtime);
+  // The snapshot must outlive it.
+  BaseFileWriter(std::unique_ptr<OutputFile> file, Identity identity, const Snapshot& snapshot,
+                 BaseFileFormat format);
 
   // `rows` has the stored columns. Their partition path and file name are replaced by this file's.
   void Append(const BatchPtr& rows);
@@ -55,7 +64,7 @@ class BaseFileWriter {
 
   int64_t rows() const { return rows_; }
   // Leaves out the row group that is still being gathered.
-  int64_t size() const { return parquet_.size(); }
+  int64_t size() const { return parquet_ ? parquet_->size() : hfile_rows_->bytes(); }
   // Returns the file's size.
   int64_t Finish();
 
@@ -69,10 +78,14 @@ class BaseFileWriter {
                           Overlay& overlay, const SchemaPtr& match_columns);
 
   Identity identity_;
+  const Snapshot& snapshot_;
   const TableSchema& schema_;
   BaseFileFormat format_;
   const Runtime& runtime_;
-  ParquetWriter parquet_;
+  // Either the first, or the other two.
+  std::unique_ptr<ParquetWriter> parquet_;
+  std::unique_ptr<OutputFile> hfile_;
+  std::unique_ptr<BatchBuffer> hfile_rows_;
   BloomFilter bloom_;
   std::string min_key_;
   std::string max_key_;

@@ -82,11 +82,14 @@ class ViewBuilder {
 
   void AddCommit(const Instant& commit, const Listing& listing) {
     const CommitMetadata& metadata = timeline().MetadataOf(commit);
+    const bool is_metadata_table = snapshot_.table().config.is_metadata_table();
     for (const FileGroupId& group : metadata.replaced) replaced_by_.emplace(group, commit.time);
     for (const WriteStat& stat : metadata.files) {
       if (!listing.contains(stat.group.partition)) continue;
       DataFile* file = Add(stat.group.partition, stat.file_name);
       if (file == nullptr || !snapshot_.Sees(commit.time)) continue;
+      // An index that is dropped loses its files with no instant to say so.
+      if (file->size < 0 && is_metadata_table) continue;
       // An append that had nothing to write is recorded all the same.
       if (!file->parts.is_log() || stat.rows + stat.deletes > 0)
         file->commits.push_back(commit.time);
@@ -190,8 +193,8 @@ class ViewBuilder {
       return std::tuple(file.parts.instant, !file.commits.empty(), file.size);
     };
     for (const auto& [name, file] : files) {
-      if (!file.parts.is_log() && snapshot_.Sees(file.parts.instant) &&
-          (!slice.base || rank(file) > rank(*slice.base))) {
+      if (!file.parts.is_log() && (file.size >= 0 || !file.commits.empty()) &&
+          snapshot_.Sees(file.parts.instant) && (!slice.base || rank(file) > rank(*slice.base))) {
         slice.base = file;
       }
     }
@@ -283,6 +286,7 @@ class ViewBuilder {
 
 std::vector<FileSlice> ListSlices(const Snapshot& snapshot, const SliceSelection& selection) {
   ViewBuilder builder(snapshot, selection);
+  if (selection.listing != nullptr) return builder.Build(*selection.listing);
   return builder.Build(
       ListPartitions(snapshot.table(), builder.CommittedPartitions(), selection.partition));
 }

@@ -16,6 +16,8 @@ struct SliceSelection {
   PartitionFilter partition;
   std::function<bool(const FileGroupId&)> group;
   bool without_logs = false;
+  // Stands in for the table's folders.
+  const Listing* listing = nullptr;
   // Also expect the files that archived commits name, at the cost of reading the archive.
   bool checks_archive = false;
   // For work that needs only the groups' names: a missing or short file is then no error.

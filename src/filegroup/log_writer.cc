@@ -1,10 +1,27 @@
 #include "filegroup/log_writer.h"
 
+#include <algorithm>
+
+#include <absl/strings/str_cat.h>
 #include <arrow/record_batch.h>
 
 #include "format/avro_rows.h"
 
 namespace parka {
+
+DataFileName NextLogName(const TableConfig& config, const FileSlice& slice,
+                         const std::string& compaction, const std::string& instant, size_t task) {
+  DataFileName name = DataFileName::OfLog(slice.group.file_id, instant, task);
+  if (config.has_completion_times()) return name;
+  name.write_token = absl::StrCat(task, DataFileName::TokenEndOf(instant));
+  if (!slice.base && slice.logs.empty()) return name;
+  name.instant = std::max(slice.instant(), compaction);
+  for (const DataFile& log : slice.logs) {
+    if (log.parts.instant == name.instant)
+      name.log_version = std::max(name.log_version, log.parts.log_version + 1);
+  }
+  return name;
+}
 
 LogWriter::LogWriter(std::unique_ptr<OutputFile> file, const std::string& instant,
                      const TableSchema& schema, int64_t block_bytes)

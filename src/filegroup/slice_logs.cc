@@ -156,11 +156,6 @@ SliceLogs::SliceLogs(const Snapshot& snapshot, const FileSlice& slice)
       blocks_.insert(blocks_.begin(), by_instant[stand_in].begin(), by_instant[stand_in].end());
     }
   }
-  if (!blocks_.empty() && !snapshot.rule->custom_merger.empty()) {
-    Fail(ErrorKind::kUnsupported, "the logs of ", snapshot.table().path, " are merged by ",
-         snapshot.rule->custom_merger,
-         ", which Parka can't run. Compact the table with Java Hudi, or use --read-optimized");
-  }
 }
 
 bool SliceLogs::has_positions() const {
@@ -177,6 +172,11 @@ bool SliceLogs::has_operations() const {
 }
 
 Overlay SliceLogs::Load(const SchemaPtr& columns, Shard shard, bool by_position) const {
+  if (!blocks_.empty() && !snapshot_.rule->custom_merger.empty()) {
+    Fail(ErrorKind::kUnsupported, "the logs of ", snapshot_.table().path, " are merged by ",
+         snapshot_.rule->custom_merger,
+         ", which Parka can't run. Compact the table with Java Hudi, or use --read-optimized");
+  }
   Overlay overlay(*snapshot_.rule, columns, Overlay::Duplicates::kChangeFirst);
   std::vector<TypePtr> ordering_types;
   for (const std::string& field : snapshot_.rule->ordering_fields) {

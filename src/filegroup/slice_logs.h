@@ -44,12 +44,15 @@ class SliceLogs {
   // `columns` must hold the merge rule's fields, and the key's unless `by_position`.
   Overlay Load(const SchemaPtr& columns, Shard shard, bool by_position) const;
 
- private:
   struct Block {
     LogBlock block;
     std::string path;
   };
 
+  // Those that count, in the order that they merge.
+  const std::vector<Block>& blocks() const { return blocks_; }
+
+ private:
   const Snapshot& snapshot_;
   const FileSlice& slice_;
   std::vector<Block> blocks_;

@@ -11,6 +11,8 @@
 #include "format/hfile.h"
 #include "format/parquet_reader.h"
 #include "record/columns.h"
+#include "record/value_text.h"
+#include "timeline/schema_files.h"
 
 namespace parka {
 namespace {
@@ -45,19 +47,14 @@ std::string SchemaInFile(const Snapshot& snapshot, const CommitMetadata& commit)
   return "";
 }
 
-std::shared_ptr<const SchemaHistory> LoadHistory(const Timeline& timeline) {
-  const TableContext& table = timeline.table();
-  const std::string folder = table.PathOf(kSchemaHistoryFolder);
-  std::optional<Instant> newest;
-  for (const DirectoryEntry& entry : table.storage->List(folder)) {
-    const auto instant = ParseInstantFileName(entry.name);
-    if (instant && instant->completed() && timeline.IsCommitted(instant->time) &&
-        (!newest || instant->time > newest->time)) {
-      newest = instant;
-    }
+std::shared_ptr<const SchemaHistory> LoadHistory(const Snapshot& snapshot) {
+  const TableContext& table = snapshot.table();
+  const Snapshot newest_state{.timeline = snapshot.timeline, .exceptions = snapshot.exceptions};
+  std::string path;
+  for (const Instant& file : ListSchemaFiles(table)) {
+    if (file.completed() && newest_state.Sees(file.time)) path = SchemaFilePath(table, file);
   }
-  if (!newest) return nullptr;
-  const std::string path = JoinPath(folder, newest->FileName());
+  if (path.empty()) return nullptr;
   const std::string json = table.storage->Read(path);
   return DecodeFile(path, [&] { return std::make_shared<SchemaHistory>(json); });
 }
@@ -113,30 +110,38 @@ FoundSchema FindSchema(const Snapshot& snapshot, const std::vector<Instant>& com
   return found;
 }
 
-TableSchema ResolveSchema(const Snapshot& snapshot) {
+// Names and types, whether or not they take nulls.
+std::string Shape(const std::string& avro_json) {
+  return TypeName(*arrow::struct_(TableSchema::Parse(avro_json).data->fields()));
+}
+
+TableSchema ResolveSchema(const Snapshot& snapshot, const std::vector<Instant>& commits) {
   const Timeline& timeline = *snapshot.timeline;
   const TableConfig& config = snapshot.table().config;
-  FoundSchema found = FindSchema(snapshot, timeline.commits());
+  FoundSchema found = FindSchema(snapshot, commits);
   if (found.json.empty()) found = FindSchema(snapshot, timeline.CommitsWithArchive());
   const std::string declared = config.Get({"hoodie.table.create.schema"});
   if (found.json.empty()) found.json = declared;
   if (found.json.empty() && snapshot.cutoff.kind != Cutoff::Kind::kNone) {
-    return ResolveSchema({snapshot.timeline});  // Before the first commit there are no rows.
+    return ResolveSchema({snapshot.timeline},
+                         commits);  // Before the first commit there are no rows.
   }
   if (found.json.empty()) {
     Fail(ErrorKind::kNotFound, "the table ", snapshot.table().path,
          " has no columns yet: nothing was committed, and it was created without a schema");
   }
-  const auto history = LoadHistory(timeline);
+  const auto history = LoadHistory(snapshot);
   if (!found.with_ids.empty()) {
     const std::string folder = snapshot.table().PathOf(kSchemaHistoryFolder);
     DecodeFile(folder, [&] {
-      const int64_t version = Json::parse(found.with_ids).at("version_id");
-      if (version > 0 && (!history || !history->HasVersion(absl::StrCat(version)))) {
+      const std::string version = SchemaHistory::VersionOf(found.with_ids);
+      if (version > "0" && (!history || !history->HasVersion(version))) {
         Fail(ErrorKind::kCorrupt, "it lacks the schema of commit ", version);
       }
+      // The commit's own record has the names and defaults that Java's writers expect.
+      if (history && Shape(found.json) != Shape(history->AvroJsonAt(found.instant)))
+        found.json = history->AvroJsonAt(found.instant);
     });
-    if (history) found.json = history->AvroJsonAt(found.instant);
   }
   TableSchema schema = DecodeFile(snapshot.table().TimelinePathOf(found.instant), [&] {
     ParseAvroSchema(found.json);  // Bounds the depth.
@@ -155,16 +160,53 @@ TableSchema ResolveSchema(const Snapshot& snapshot) {
 }  // namespace
 
 Snapshot Snapshot::At(TimelinePtr timeline, Cutoff cutoff) {
-  Snapshot snapshot{std::move(timeline), std::move(cutoff)};
+  const Snapshot snapshot{std::move(timeline), std::move(cutoff)};
   const bool is_as_of = snapshot.cutoff.kind == Cutoff::Kind::kRequestedBy;
-  snapshot.schema = std::make_shared<TableSchema>(
-      ResolveSchema(is_as_of ? snapshot : Snapshot{snapshot.timeline}));
-  snapshot.rule = std::make_shared<MergeRule>(
-      MergeRule::For(snapshot.table().config, *snapshot.schema->stored_type));
-  return snapshot;
+  return snapshot.WithSchema(ResolveSchema(is_as_of ? snapshot : Snapshot{snapshot.timeline},
+                                           snapshot.timeline->commits()));
+}
+
+Snapshot Snapshot::ForPlan(const TimelinePtr& timeline, const std::string& time) {
+  const Snapshot newest = At(timeline);
+  return newest.schema->history
+             ? newest.WithSchema(*At(timeline, {Cutoff::Kind::kRequestedBy, time}).schema)
+             : newest;
+}
+
+Snapshot Snapshot::After(TimelinePtr timeline, const std::string& time,
+                         const CommitMetadata& commit) {
+  const Snapshot snapshot{.timeline = std::move(timeline), .exceptions = {{time, true}}};
+  std::vector<Instant> commits = snapshot.timeline->commits();
+  commits.push_back(
+      {time, "", "commit", InstantState::kCompleted,
+       std::make_shared<std::string>(SerializeCommitMetadata(
+           {.operation = commit.operation, .extra = commit.extra}, false, CommitForm::kJson))});
+  return snapshot.WithSchema(ResolveSchema(snapshot, commits));
+}
+
+Snapshot Snapshot::WithSchema(TableSchema revised) const {
+  const TableConfig& config = table().config;
+  if (config.drops_partition_columns) revised.DropFromFiles(config.partition_fields);
+  Snapshot result = *this;
+  result.rule = std::make_shared<MergeRule>(MergeRule::For(config, *revised.stored_type));
+  result.schema = std::make_shared<TableSchema>(std::move(revised));
+  return result;
+}
+
+std::string Snapshot::SchemaInstantOf(const std::string& file_instant) const {
+  // Java's services write the columns that are the newest when they run.
+  const Instant* write = schema->history ? timeline->FindWrite(file_instant) : nullptr;
+  if (write == nullptr || !write->completed()) return file_instant;
+  const CommitMetadata& commit = timeline->MetadataOf(*write);
+  const auto with_ids = commit.extra.find("latest_schema");
+  if (with_ids == commit.extra.end() || !commit.only_moves_rows()) return file_instant;
+  return DecodeFile(table().TimelinePathOf(write->FileName()),
+                    [&] { return SchemaHistory::VersionOf(with_ids->second); });
 }
 
 bool Snapshot::Sees(const std::string& instant_time) const {
+  if (const auto found = exceptions.find(instant_time); found != exceptions.end())
+    return found->second;
   if (!timeline->IsCommitted(instant_time)) return false;
   if (cutoff.kind == Cutoff::Kind::kNone) return true;
   if (instant_time > cutoff.time) return false;

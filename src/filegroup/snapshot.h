@@ -29,9 +29,19 @@ struct Snapshot {
   Cutoff cutoff;
   std::shared_ptr<const TableSchema> schema;
   std::shared_ptr<const MergeRule> rule;
+  // Instants that it sees or doesn't, whatever the timeline says.
+  std::map<std::string, bool> exceptions;
 
   // As in Java, an as-of snapshot has the columns of its time, and any other has the newest.
   static Snapshot At(TimelinePtr timeline, Cutoff cutoff = {});
+
+  // The newest state, for the plan at `time` to rewrite. With schema-on-read a file's instant says
+  // what its columns are called, so they are those of that time.
+  static Snapshot ForPlan(const TimelinePtr& timeline, const std::string& time);
+  // The state that the commit at `time` is about to make. Its listing doesn't tell of that commit.
+  static Snapshot After(TimelinePtr timeline, const std::string& time,
+                        const CommitMetadata& commit);
+  Snapshot WithSchema(TableSchema revised) const;
 
   const TableContext& table() const { return timeline->table(); }
   std::string PathOf(const FileGroupId& group, const std::string& file_name) const {
@@ -40,6 +50,8 @@ struct Snapshot {
 
   // Whether what this instant wrote is part of the snapshot.
   bool Sees(const std::string& instant_time) const;
+  // The instant whose columns a base file of this instant has.
+  std::string SchemaInstantOf(const std::string& file_instant) const;
 };
 
 }  // namespace parka

@@ -78,13 +78,13 @@ ArrayPtr KeysOf(const TableConfig& config, const arrow::RecordBatch& rows) {
     Fail(ErrorKind::kUnsupported,
          "logs can't be merged in a table with no key and no meta columns");
   }
-  return RecordKeys(config, rows);
+  return KeyGenerator(config).Keys(rows);
 }
 
 BaseFile::BaseFile(Snapshot snapshot, const FileSlice& slice)
     : snapshot_(std::move(snapshot)), partition_(slice.group.partition) {
   const DataFile& base = slice.base.value();
-  instant_ = base.parts.instant;
+  instant_ = snapshot_.SchemaInstantOf(base.parts.instant);
   path_ = snapshot_.PathOf(slice.group, base.name);
   Storage& storage = *snapshot_.table().storage;
   if (base.parts.extension == "parquet") {

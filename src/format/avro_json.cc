@@ -24,7 +24,9 @@ const T& Pick(const std::vector<T>& choices, int64_t index) {
   return choices[index];
 }
 
-void Encode(const AvroType& type, const json& value, std::string& out) {
+}  // namespace
+
+void EncodeAvroValue(const AvroType& type, const json& value, std::string& out) {
   switch (type.kind) {
     case AvroKind::kNull:
       return;
@@ -51,26 +53,26 @@ void Encode(const AvroType& type, const json& value, std::string& out) {
       if (!value.empty()) AppendZigzag(std::ssize(value), out);
       for (const auto& item : value.items()) {
         if (type.kind == AvroKind::kMap) AppendSized(item.key(), out);
-        Encode(*type.children[0], item.value(), out);
+        EncodeAvroValue(*type.children[0], item.value(), out);
       }
       return AppendZigzag(0, out);
     case AvroKind::kRecord:
       for (size_t i = 0; i < type.children.size(); ++i) {
         const auto field = value.find(type.names[i]);
         static const json absent;
-        Encode(*type.children[i], field == value.end() ? absent : *field, out);
+        EncodeAvroValue(*type.children[i], field == value.end() ? absent : *field, out);
       }
       return;
     case AvroKind::kUnion: {
       const int first_other = type.null_branch == 0 ? 1 : 0;
-      const int branch = value.is_null() ? type.null_branch : first_other;
+      int branch = value.is_null() ? type.null_branch : first_other;
+      if (type.value_branches() > 1 && value.is_object())
+        branch = value.value(kBranchMember, branch);
       AppendZigzag(branch, out);
-      return Encode(*Pick(type.children, branch), value, out);
+      return EncodeAvroValue(*Pick(type.children, branch), value, out);
     }
   }
 }
-
-}  // namespace
 
 json DecodeAvroValue(const AvroType& type, ByteReader& reader) {
   json value;
@@ -111,15 +113,20 @@ json DecodeAvroValue(const AvroType& type, ByteReader& reader) {
         if (!field.is_null()) value[type.names[i]] = std::move(field);
       }
       break;
-    case AvroKind::kUnion:
-      return DecodeAvroValue(*Pick(type.children, reader.Zigzag()), reader);
+    case AvroKind::kUnion: {
+      const int64_t branch = reader.Zigzag();
+      const AvroType& chosen = *Pick(type.children, branch);
+      value = DecodeAvroValue(chosen, reader);
+      if (type.value_branches() > 1 && chosen.kind == AvroKind::kRecord)
+        value[kBranchMember] = branch;
+    }
   }
   return value;
 }
 
 bool IsAvroContainer(std::string_view bytes) { return bytes.starts_with(kMagic); }
 
-json ReadAvroContainer(std::string_view bytes) {
+AvroDatum OpenAvroContainer(std::string_view bytes) {
   if (!IsAvroContainer(bytes)) Fail(ErrorKind::kCorrupt, "it is not an Avro file");
   ByteReader reader(bytes.substr(kMagic.size()));
   std::map<std::string_view, std::string_view> header;
@@ -128,21 +135,26 @@ json ReadAvroContainer(std::string_view bytes) {
     header[key] = ReadSized(reader);
   });
   const std::string_view sync_marker = reader.Take(kSyncMarkerSize);
-  const AvroTypePtr schema = ParseAvroSchema(header["avro.schema"]);
-  if (reader.empty() || reader.Zigzag() == 0) return nullptr;
-  std::string_view block = ReadSized(reader);
+  AvroDatum datum{std::string(header["avro.schema"])};
+  if (reader.empty() || reader.Zigzag() == 0) return datum;
+  datum.bytes = ReadSized(reader);
   if (reader.Take(kSyncMarkerSize) != sync_marker) {
     Fail(ErrorKind::kCorrupt, "an Avro block does not end with the file's marker");
   }
-  std::string inflated;
+
   if (const std::string_view codec = header["avro.codec"]; codec == "deflate") {
-    inflated = Inflate(block, Deflated::kRaw);
-    block = inflated;
+    datum.bytes = Inflate(datum.bytes, Deflated::kRaw);
   } else if (!codec.empty() && codec != "null") {
     Fail(ErrorKind::kUnsupported, "the Avro codec ", Quoted(codec), " isn't supported");
   }
-  ByteReader record(block);
-  return DecodeAvroValue(*schema, record);
+  return datum;
+}
+
+json ReadAvroContainer(std::string_view bytes) {
+  const AvroDatum datum = OpenAvroContainer(bytes);
+  const AvroTypePtr schema = ParseAvroSchema(datum.schema_json);
+  ByteReader record(datum.bytes);
+  return record.empty() ? json() : DecodeAvroValue(*schema, record);
 }
 
 std::string WriteAvroContainer(std::string_view schema_json, const json& record) {
@@ -150,7 +162,7 @@ std::string WriteAvroContainer(std::string_view schema_json, const json& record)
   constexpr std::string_view kSyncMarker = "end of the block";
   static_assert(kSyncMarker.size() == kSyncMarkerSize);
   std::string block;
-  Encode(*ParseAvroSchema(schema_json), record, block);
+  EncodeAvroValue(*ParseAvroSchema(schema_json), record, block);
   std::string out(kMagic);
   AppendZigzag(1, out);
   AppendSized("avro.schema", out);

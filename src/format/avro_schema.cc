@@ -282,6 +282,10 @@ std::string ToAvroJson(const arrow::Schema& schema, std::string_view table_name)
   return RecordJson(schema.fields(), name + "_record", "hoodie." + name).dump(-1, ' ', true);
 }
 
+std::string ToAvroFieldJson(const FieldPtr& field, const std::string& space) {
+  return RecordJson({field}, "record", space).at("fields").at(0).dump(-1, ' ', true);
+}
+
 bool IsAvroName(std::string_view name) {
   return !name.empty() && !absl::ascii_isdigit(name[0]) && std::ranges::all_of(name, IsNameLetter);
 }

@@ -65,6 +65,9 @@ SchemaPtr ToArrowSchema(const AvroType& record);
 // `arrow_type` takes. A field's "comment" metadata becomes its doc.
 std::string ToAvroJson(const arrow::Schema& schema, std::string_view table_name);
 
+// The same for one field, of a record in the namespace `space`.
+std::string ToAvroFieldJson(const FieldPtr& field, const std::string& space);
+
 bool IsAvroName(std::string_view name);
 
 }  // namespace parka

@@ -49,6 +49,15 @@ DataFileName DataFileName::OfBase(std::string file_id, std::string instant, size
   return {std::move(file_id), std::move(instant), absl::StrCat(task, "-0-0"), 0, "parquet"};
 }
 
+DataFileName DataFileName::OfLog(std::string file_id, std::string instant, size_t task) {
+  return {std::move(file_id), std::move(instant), absl::StrCat(task, "-0-0"), 1};
+}
+
+std::string DataFileName::TokenEndOf(std::string_view instant) {
+  // Java takes each part of a token for an int, which the time of day fits.
+  return absl::StrCat("-0-", instant.substr(8, 9));
+}
+
 std::string DataFileName::ToString() const {
   if (!is_log()) return absl::StrCat(file_id, "_", write_token, "_", instant, ".", extension);
   return absl::StrCat(".", file_id, "_", instant, ".log.", log_version,

@@ -10,6 +10,7 @@ namespace parka {
 inline constexpr std::string_view kMetaFolder = ".hoodie";
 inline constexpr std::string_view kPropertiesFile = ".hoodie/hoodie.properties";
 inline constexpr std::string_view kSchemaHistoryFolder = ".hoodie/.schema";
+inline constexpr std::string_view kMetadataTableFolder = ".hoodie/metadata";
 // Has a folder for each unfinished write, with a marker for each file that it has begun.
 inline constexpr std::string_view kMarkerFolder = ".hoodie/.temp";
 inline constexpr std::string_view kHeartbeatFolder = ".hoodie/.heartbeat";
@@ -26,6 +27,12 @@ struct DataFileName {
 
   // The Parquet file that a write's task of this number makes.
   static DataFileName OfBase(std::string file_id, std::string instant, size_t task);
+
+  // Its log file. Below table version 8 that name is to be changed: see NextLogName.
+  static DataFileName OfLog(std::string file_id, std::string instant, size_t task);
+
+  // The end of the write token, by which logs that are named for their slice tell their writer.
+  static std::string TokenEndOf(std::string_view instant);
 
   bool is_log() const { return log_version > 0; }
   bool is_change_file() const { return extension == "cdc"; }

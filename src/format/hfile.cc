@@ -1,24 +1,17 @@
 #include "format/hfile.h"
 
+#include <algorithm>
+
 #include <arrow/buffer.h>
 
 #include "format/bytes.h"
+#include "format/hfile_layout.h"
 #include "format/inflate.h"
 
 namespace parka {
 namespace {
 
-constexpr int64_t kTrailerSize = 4096;
-constexpr int64_t kMagicSize = 8;
-constexpr int64_t kBlockHeaderSize = 33;
-
-// Fields of the trailer's protobuf message.
-constexpr uint64_t kFileInfoOffsetField = 1;
-constexpr uint64_t kIndexOffsetField = 2;
-constexpr uint64_t kEntryCountField = 7;
-constexpr uint64_t kCodecField = 12;
-constexpr uint64_t kGzipCodec = 1;
-constexpr uint64_t kNoCodec = 2;
+using namespace hfile;
 
 std::string_view TakeDelimited(ByteReader& reader) {
   return reader.Take(static_cast<int64_t>(reader.Varint()));
@@ -39,9 +32,20 @@ void ForEachField(std::string_view message, const Field& field) {
   }
 }
 
-void SkipHadoopVarint(ByteReader& reader) {
+// Only its magnitude: the ones that matter are lengths.
+int64_t ReadHadoopVarint(ByteReader& reader) {
   const int first{reader.BigEndian<int8_t>()};
-  if (first < -112) reader.Take(first < -120 ? -120 - first : -112 - first);
+  if (first >= -112) return first;
+  uint64_t value = 0;
+  for (const char byte : reader.Take(first < -120 ? -120 - first : -112 - first))
+    value = value << 8 | static_cast<uint8_t>(byte);
+  return static_cast<int64_t>(value);
+}
+
+// HBase's key is the row's, and then more that Hudi doesn't use.
+std::string_view RowOf(std::string_view stored_key) {
+  ByteReader key(stored_key);
+  return key.Take(key.BigEndian<uint16_t>());
 }
 
 }  // namespace
@@ -49,7 +53,7 @@ void SkipHadoopVarint(ByteReader& reader) {
 HFileReader::HFileReader(std::shared_ptr<InputFile> file) : file_(std::move(file)) {
   const BufferPtr bytes = file_->Read(file_->size() - kTrailerSize, kTrailerSize);
   const std::string_view trailer(*bytes);
-  if (std::ssize(trailer) < kTrailerSize || !trailer.starts_with("TRABLK\"$") ||
+  if (std::ssize(trailer) < kTrailerSize || !trailer.starts_with(kTrailerMagic) ||
       trailer.back() != 3) {
     Fail(ErrorKind::kCorrupt, "it does not end with the trailer of an HFile of version 3");
   }
@@ -63,10 +67,11 @@ HFileReader::HFileReader(std::shared_ptr<InputFile> file) : file_(std::move(file
   }
   data_end_ = static_cast<int64_t>(fields[kIndexOffsetField]);
   entries_left_ = fields[kEntryCountField];
+  root_entries_ = fields[kIndexCountField];
 
   const Block info = ReadBlock(static_cast<int64_t>(fields[kFileInfoOffsetField]));
   reader = ByteReader(info.data);
-  if (info.magic != "FILEINF2" || reader.Take(4) != "PBUF") {
+  if (info.magic != kInfoMagic || reader.Take(4) != "PBUF") {
     Fail(ErrorKind::kCorrupt, "an HFile's info block is malformed");
   }
   ForEachField(TakeDelimited(reader), [&](uint64_t, uint64_t, std::string_view entry) {
@@ -102,24 +107,63 @@ HFileReader::Block HFileReader::ReadBlock(int64_t offset) const {
   return block;
 }
 
+void HFileReader::SkipTowards(std::string_view key) {
+  if (index_.empty() && root_entries_ > 0) {
+    const Block root = ReadBlock(data_end_);
+    ByteReader reader(root.data);
+    for (uint64_t i = 0; i < root_entries_; ++i) {
+      const auto offset = reader.BigEndian<int64_t>();
+      reader.Take(4);  // The block's size.
+      index_.push_back({std::string(RowOf(reader.Take(ReadHadoopVarint(reader)))), offset});
+    }
+  }
+  const auto after = std::ranges::upper_bound(index_, key, {}, &IndexEntry::key);
+  if (after == index_.begin()) return;
+  int64_t offset = std::prev(after)->offset;
+  // In a large file of HBase's, the root leads to further levels of index.
+  constexpr int kMostLevels = 8;
+  for (int level = 1; offset > next_offset_; ++level) {
+    const BufferPtr magic = file_->Read(offset, kMagicSize);
+    if (std::string_view(*magic) == kDataMagic) {
+      next_offset_ = offset;
+      has_skipped_ = true;
+      return;
+    }
+    if (level == kMostLevels) Fail(ErrorKind::kCorrupt, "an HFile's index leads to no data");
+    const Block block = ReadBlock(offset);
+    ByteReader ends(block.data);
+    const int64_t count = ends.CheckedCount(ends.BigEndian<int32_t>(), 4);
+    ByteReader entries(ends.rest());
+    entries.Take(4 * (count + 1));
+    int64_t start = ends.BigEndian<int32_t>();
+    for (int64_t i = 0; i < count; ++i) {
+      const int64_t end = ends.BigEndian<int32_t>();
+      ByteReader entry(entries.Take(end - std::exchange(start, end)));
+      const auto child = entry.BigEndian<int64_t>();
+      entry.Take(4);
+      if (i == 0 || RowOf(entry.rest()) <= key) offset = child;
+    }
+  }
+}
+
 bool HFileReader::ReadNextBlock(const Visit& visit) {
   while (next_offset_ < data_end_) {
     const Block block = ReadBlock(next_offset_);
     next_offset_ += block.stored_size;
-    if (block.magic != "DATABLK*") continue;  // An index, bloom or meta block.
+    if (block.magic != kDataMagic) continue;  // An index, bloom or meta block.
     const bool has_tags = info_.contains("hfile.MAX_TAGS_LEN");
-    const bool has_sequence = Info("KEY_VALUE_VERSION").ends_with('\1');
+    const bool has_sequence = !Info("KEY_VALUE_VERSION").ends_with('\0');
     for (ByteReader reader(block.data); !reader.empty(); --entries_left_) {
       const auto key_size = reader.BigEndian<int32_t>();
       const auto value_size = reader.BigEndian<int32_t>();
-      ByteReader key(reader.Take(key_size));
-      visit(key.Take(key.BigEndian<uint16_t>()), reader.Take(value_size));
+      const std::string_view key = RowOf(reader.Take(key_size));
+      visit(key, reader.Take(value_size));
       if (has_tags) reader.Take(reader.BigEndian<uint16_t>());
-      if (has_sequence) SkipHadoopVarint(reader);
+      if (has_sequence) ReadHadoopVarint(reader);
     }
     return true;
   }
-  if (entries_left_ != 0)
+  if (entries_left_ != 0 && !has_skipped_)
     Fail(ErrorKind::kCorrupt, "an HFile lacks entries that its trailer counts");
   return false;
 }

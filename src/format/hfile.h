@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "storage/storage.h"
 
@@ -24,12 +25,19 @@ class HFileReader {
 
   // Visits the entries of the next data block in key order. Returns false after the last.
   bool ReadNextBlock(const Visit& visit);
+  // Passes over the unread blocks that hold only smaller keys.
+  void SkipTowards(std::string_view key);
 
  private:
   struct Block {
     std::string magic;
     std::string data;
     int64_t stored_size;
+  };
+
+  struct IndexEntry {
+    std::string key;
+    int64_t offset;
   };
 
   Block ReadBlock(int64_t offset) const;
@@ -39,6 +47,9 @@ class HFileReader {
   int64_t data_end_ = 0;
   int64_t next_offset_ = 0;
   uint64_t entries_left_ = 0;
+  bool has_skipped_ = false;
+  uint64_t root_entries_ = 0;
+  std::vector<IndexEntry> index_;
   std::map<std::string, std::string> info_;
 };
 

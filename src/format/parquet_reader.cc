@@ -168,6 +168,7 @@ ColumnRange ParquetReader::Range(int row_group, int column) const {
         footer().RowGroup(row_group)->ColumnChunk(LeavesOf(column)[0])->statistics();
     if (!statistics) return;
     if (statistics->HasNullCount()) {
+      range.nulls = statistics->null_count();
       range.may_have_nulls = statistics->null_count() > 0;
       range.may_have_values = statistics->null_count() < RowsIn(row_group);
     }

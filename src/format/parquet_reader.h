@@ -21,6 +21,7 @@ struct ColumnRange {
   std::shared_ptr<arrow::Scalar> max;
   bool may_have_nulls = true;
   bool may_have_values = true;
+  int64_t nulls = -1;  // Negative if unknown.
 };
 
 // "Column" means a top-level one, which Parquet stores as one or more leaves. Copies are cheap

@@ -152,9 +152,14 @@ std::shared_ptr<RowSource> OpenHFileRows(std::shared_ptr<InputFile> file, const 
   });
 }
 
+std::shared_ptr<InputFile> OpenBlockContent(const std::shared_ptr<InputFile>& file,
+                                            const LogBlock& block) {
+  return std::make_shared<FileRange>(file, block.content_offset, block.content_size);
+}
+
 std::shared_ptr<RowSource> OpenBlockRows(const std::shared_ptr<InputFile>& file,
                                          const LogBlock& block, const std::string& path) {
-  auto content = std::make_shared<FileRange>(file, block.content_offset, block.content_size);
+  const auto content = OpenBlockContent(file, block);
   if (block.type == BlockType::kParquet) return std::make_shared<ParquetReader>(content, path);
   const std::string& schema = block.Get(BlockKey::kSchema);
   return DecodeFile(path, [&]() -> std::shared_ptr<RowSource> {

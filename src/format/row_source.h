@@ -24,6 +24,10 @@ class RowSource {
 
 std::shared_ptr<RowSource> OpenHFileRows(std::shared_ptr<InputFile> file, const std::string& path);
 
+// The content of one of the file's blocks, as a file of its own.
+std::shared_ptr<InputFile> OpenBlockContent(const std::shared_ptr<InputFile>& file,
+                                            const LogBlock& block);
+
 // `block` is an Avro, Parquet, HFile or change block of `file`.
 std::shared_ptr<RowSource> OpenBlockRows(const std::shared_ptr<InputFile>& file,
                                          const LogBlock& block, const std::string& path);

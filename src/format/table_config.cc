@@ -1,5 +1,7 @@
 #include "format/table_config.h"
 
+#include <algorithm>
+
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
@@ -39,6 +41,10 @@ std::string TableConfig::Get(std::initializer_list<const char*> keys) const {
 
 bool TableConfig::IsOn(const char* key) const { return absl::EqualsIgnoreCase(Get({key}), "true"); }
 
+bool TableConfig::HasIndex(std::string_view name) const {
+  return std::ranges::count(indexes, name) > 0;
+}
+
 TableConfig TableConfig::FromProperties(Properties properties) {
   TableConfig config{.properties = std::move(properties)};
   config.name = config.Get({"hoodie.table.name"});
@@ -61,12 +67,16 @@ TableConfig TableConfig::FromProperties(Properties properties) {
       SplitList(config.Get({"hoodie.table.ordering.fields", "hoodie.table.precombine.field"}));
   config.key_generator = ParseKeyGenerator(
       config.Get({"hoodie.table.keygenerator.class", "hoodie.table.keygenerator.type"}));
+  config.slashes_dates =
+      config.IsOn("hoodie.datasource.write.slash.separated.date.partitioning") &&
+      config.Get({"hoodie.table.partition.fields"}).find(',') == std::string::npos;
   for (const std::string& field : SplitList(config.Get({"hoodie.table.partition.fields"}))) {
     // The custom key generator appends ":SIMPLE" or ":TIMESTAMP".
     const bool is_literal = config.key_generator == KeyGeneratorType::kSimple ||
                             config.key_generator == KeyGeneratorType::kComplex ||
                             absl::EndsWithIgnoreCase(field, ":SIMPLE");
-    if (is_literal && config.literal_partition_fields == config.partition_fields.size())
+    if (is_literal && !config.slashes_dates &&
+        config.literal_partition_fields == config.partition_fields.size())
       ++config.literal_partition_fields;
     config.partition_fields.push_back(field.substr(0, field.find(':')));
   }
@@ -77,6 +87,8 @@ TableConfig TableConfig::FromProperties(Properties properties) {
       !absl::EqualsIgnoreCase(config.Get({"hoodie.populate.meta.fields"}), "false");
   config.timeline_is_utc = config.Get({"hoodie.table.timeline.timezone"}) == "UTC";
   config.created_by_parka = config.properties.contains(kParkaVersionKey);
+  config.indexes = SplitList(config.Get({kIndexesKey}));
+  config.unfinished_indexes = SplitList(config.Get({kUnfinishedIndexesKey}));
 
   const auto folder = [&](std::string_view parent, const char* key, const char* fallback) {
     const std::string name = config.Get({key});
@@ -104,6 +116,35 @@ std::optional<TableConfig> LoadTableConfig(Storage& storage, const std::string& 
   }
   if (!bytes) return std::nullopt;
   return DecodeFile(path, [&] { return TableConfig::FromProperties(ParseProperties(*bytes)); });
+}
+
+Properties LayoutProperties(int version) {
+  const std::string number = absl::StrCat(version);
+  if (version < 8)
+    return {{"hoodie.table.version", number},
+            {"hoodie.timeline.layout.version", "1"},
+            {"hoodie.archivelog.folder", "archived"}};
+  return {{"hoodie.table.version", number},
+          {"hoodie.table.initial.version", number},
+          {"hoodie.timeline.layout.version", "2"},
+          {"hoodie.timeline.path", "timeline"},
+          {"hoodie.timeline.history.path", "history"},
+          {"hoodie.archivelog.folder", "history"}};
+}
+
+void MakeTableFolders(Storage& storage, const std::string& table_path, const TableConfig& config) {
+  for (const std::string& folder :
+       {config.archive_folder, std::string(kMarkerFolder), JoinPath(kMetaFolder, ".aux"),
+        std::string(kSchemaHistoryFolder)}) {
+    storage.MakeFolder(JoinPath(table_path, folder));
+  }
+}
+
+void StoreTableProperties(Storage& storage, const std::string& table_path, Properties properties) {
+  const std::string path = JoinPath(table_path, kPropertiesFile);
+  properties["hoodie.table.checksum"] = TableChecksum(properties);
+  storage.Replace(path, FormatProperties(properties));
+  storage.Delete(path + ".backup", Durability::kUnsynced);  // From an update of Java's that died.
 }
 
 std::string TableChecksum(const Properties& properties) {

@@ -29,10 +29,14 @@ struct TableConfig {
   size_t literal_partition_fields = 0;
   bool hive_style_partitioning = false;
   bool url_encode_partitioning = false;
+  bool slashes_dates = false;  // 2024/01/02 stands for 2024-01-02.
   bool drops_partition_columns = false;
   bool has_meta_columns = true;
   bool timeline_is_utc = false;
   bool created_by_parka = false;
+  // The indexes in its metadata table: those that are whole, and those being built.
+  std::vector<std::string> indexes;
+  std::vector<std::string> unfinished_indexes;
   // Relative to the table.
   std::string timeline_folder;
   std::string archive_folder;
@@ -40,6 +44,12 @@ struct TableConfig {
   // From version 8, instants have completion times, commit metadata is Avro, and a log file holds
   // the one commit in its name.
   bool has_completion_times() const { return version >= 8; }
+
+  bool HasIndex(std::string_view name) const;
+  bool is_metadata_table() const {
+    return Get({"hoodie.compaction.payload.class"}).ends_with(".HoodieMetadataPayload");
+  }
+  bool has_metadata_table() const { return HasIndex("files"); }
 
   // The first of these properties that is set and not empty, or "".
   std::string Get(std::initializer_list<const char*> keys) const;
@@ -51,9 +61,24 @@ struct TableConfig {
 // Nullopt if there is no table at `table_path`.
 std::optional<TableConfig> LoadTableConfig(Storage& storage, const std::string& table_path);
 
+// The properties that make a new table one of this version.
+Properties LayoutProperties(int version);
+// Java lists these without checking that they exist.
+void MakeTableFolders(Storage& storage, const std::string& table_path, const TableConfig& config);
+
+// Replaces hoodie.properties at a stroke. The caller holds the table's lock.
+void StoreTableProperties(Storage& storage, const std::string& table_path, Properties properties);
+
+inline constexpr const char* kIndexesKey = "hoodie.table.metadata.partitions";
+inline constexpr const char* kUnfinishedIndexesKey = "hoodie.table.metadata.partitions.inflight";
+
 // What Parka writes into hoodie.properties to mark a table as its own, and the value's meaning:
 // the version of the writer options that it keeps there.
 inline constexpr const char* kParkaVersionKey = "parka.properties.version";
+
+// Below table version 8, where Parka keeps the partition fields with their `:TIMESTAMP` or
+// `:SIMPLE`.
+inline constexpr const char* kOwnPartitionKindsKey = "parka.hoodie.table.partition.fields";
 
 // The value of hoodie.table.checksum.
 std::string TableChecksum(const Properties& properties);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/strings/ascii.h>
 #include <arrow/result.h>
 #include <arrow/util/utf8.h>
 
@@ -19,6 +20,19 @@ std::u16string ToUtf16(std::string_view text) {
   auto result = arrow::util::UTF8StringToUTF16(text);
   if (!result.ok()) Fail(ErrorKind::kCorrupt, "a string is not valid UTF-8");
   return *std::move(result);
+}
+
+int32_t JavaHash(std::string_view text) {
+  uint32_t hash = 0;
+  const auto add = [&](const auto& units) {
+    for (const auto unit : units) hash = 31 * hash + static_cast<uint32_t>(unit);
+  };
+  if (std::ranges::all_of(text, absl::ascii_isascii)) {
+    add(text);
+  } else {
+    add(ToUtf16(text));
+  }
+  return static_cast<int32_t>(hash);
 }
 
 bool JavaLess(std::string_view a, std::string_view b) {

@@ -49,7 +49,7 @@ void FindKeys(const Snapshot& snapshot, const FileSlice& slice, const KeyMap& ke
     base.reset();
   }
   std::vector<std::string> fields = snapshot.rule->Fields();
-  fields.emplace_back(kRecordKeyColumn);
+  std::ranges::copy(KeyFields(snapshot.table().config), std::back_inserter(fields));
   const SchemaPtr columns = ColumnsHolding(*snapshot.schema->stored, fields);
   const SliceLogs logs(snapshot, slice);
 
@@ -62,7 +62,8 @@ void FindKeys(const Snapshot& snapshot, const FileSlice& slice, const KeyMap& ke
 
     const BaseStream batches = base ? base->Read(columns) : [] { return BaseBatch(); };
     while (const BatchPtr batch = batches().rows) {
-      std::vector<std::string_view> stored = TextViews(*KeysOf(snapshot.table().config, *batch));
+      const ArrayPtr stored_keys = KeysOf(snapshot.table().config, *batch);
+      std::vector<std::string_view> stored = TextViews(*stored_keys);
       shard.Keep(stored);
       const std::vector<int32_t> numbers = keys.Find(stored);
       std::vector<int32_t> rows;

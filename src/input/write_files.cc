@@ -12,9 +12,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "input/new_columns.h"
 #include "record/columns.h"
 #include "record/keys.h"
 #include "storage/local_storage.h"
+#include "table/columns.h"
 
 namespace parka {
 namespace {
@@ -78,14 +80,37 @@ SchemaPtr ColumnsFor(const std::vector<NamedFile>& files) {
   return arrow::schema(fields);
 }
 
-// The columns of the batches that the table is given.
-SchemaPtr TargetsFor(const Table& table, const SchemaPtr& columns, bool is_delete,
-                     const std::vector<NamedFile>& files) {
-  if (is_delete) {
-    std::vector<std::string> fields = table.config().key_fields;
-    std::ranges::copy(table.config().partition_fields, std::back_inserter(fields));
-    return ColumnsHolding(*columns, fields);
+// A new column beside a missing one is taken for a misspelling, and left to be refused.
+SchemaPtr EvolvedColumns(const Table& table, const std::vector<NamedFile>& files,
+                         const Options& options, std::vector<ColumnChange>& changes) {
+  Snapshot revised = table.snapshot();
+  const SchemaPtr original = revised.schema->data;
+  const bool may_lack = options.Flag(Option::kNullForMissingColumns);
+  for (const NamedFile& named : files) {
+    std::vector<std::string> missing;
+    for (const std::string& name : original->field_names()) {
+      if (name != kIsDeletedColumn && FindField(named.file->schema()->fields(), name) < 0)
+        missing.push_back(name);
+    }
+    try {
+      for (const ColumnChange& change : ChangesToHold(*named.file, *revised.schema->data)) {
+        const bool is_new_column =
+            change.kind == ColumnChange::Kind::kAdd && change.path.size() == 1;
+        if (is_new_column && !missing.empty() &&
+            (!may_lack || !Suggestion(change.path[0], missing).empty()))
+          continue;
+        changes.push_back(change);
+      }
+      revised = ReviseColumns(table.snapshot(), changes, options);
+    } catch (const Error& error) {
+      Fail(error.kind(), named.path, " doesn't fit the table's columns: ", error.what());
+    }
   }
+  return revised.schema->data;
+}
+
+// The columns of the batches that the table is given.
+SchemaPtr TargetsFor(const SchemaPtr& columns, const std::vector<NamedFile>& files) {
   const auto marks_deletes = [](const arrow::Schema& schema) {
     return FindField(schema.fields(), kIsDeletedColumn) >= 0;
   };
@@ -128,12 +153,14 @@ class FileMapping {
   }
 
   // `needed` are the columns that no option lets a file lack.
-  void CheckNoneMissing(const arrow::Schema& needed, bool others_may_be_null) const {
+  void CheckNoneMissing(const arrow::Schema& original, const arrow::Schema& needed,
+                        bool others_may_be_null) const {
     if (named_.file->schema()->num_fields() == 0) return;  // JSON Lines with no rows.
     for (int target = 0; target < targets_->num_fields(); ++target) {
       const std::string& name = targets_->field(target)->name();
       const bool is_needed = needed.GetFieldIndex(name) >= 0;
-      if (sources_[target] >= 0 || name == kIsDeletedColumn || (others_may_be_null && !is_needed))
+      if (sources_[target] >= 0 || name == kIsDeletedColumn || (others_may_be_null && !is_needed) ||
+          original.GetFieldIndex(name) < 0)
         continue;
       Fail(ErrorKind::kInvalidInput, named_.path, " lacks the table's column ", name, ". Add it",
            is_needed ? ", as it is part of the key or partition"
@@ -212,15 +239,19 @@ WriteSummary WriteFiles(const Runtime& runtime, const std::string& location,
   };
   const Table table = existing ? *existing : define();
 
-  const SchemaPtr columns = existing ? destination.columns : table.snapshot().schema->data;
-  const SchemaPtr targets =
-      TargetsFor(table, columns, options.Text(Option::kOperation) == "delete", files);
-  const SchemaPtr needed = TargetsFor(table, columns, /*is_delete=*/true, files);
+  const bool is_delete = options.Text(Option::kOperation) == "delete";
+  const SchemaPtr original = table.snapshot().schema->data;
+  std::vector<ColumnChange> changes;
+  const SchemaPtr columns =
+      existing && !is_delete ? EvolvedColumns(table, files, table.WriterOptions(options), changes)
+                             : original;
+  const SchemaPtr needed = ColumnsHolding(*columns, table.IdentifyingFields(options));
+  const SchemaPtr targets = is_delete ? needed : TargetsFor(columns, files);
   std::vector<FileMapping> mappings;
   std::vector<std::pair<size_t, size_t>> parts;
   for (const NamedFile& named : files) {
     mappings.emplace_back(named, targets, *columns)
-        .CheckNoneMissing(*needed,
+        .CheckNoneMissing(*original, *needed,
                           table.WriterOptions(options).Flag(Option::kNullForMissingColumns));
     for (size_t part = 0; part < mappings.back().parts(); ++part)
       parts.emplace_back(mappings.size() - 1, part);
@@ -230,7 +261,8 @@ WriteSummary WriteFiles(const Runtime& runtime, const std::string& location,
        [&](size_t i) { return mappings[parts[i].first].Read(parts[i].second, runtime); },
        [&](size_t i, int64_t row) {
          return mappings[parts[i].first].Describe(parts[i].second, row);
-       }},
+       },
+       changes},
       options);
 }
 

@@ -8,6 +8,8 @@
 #include "maintenance/policy.h"
 #include "maintenance/recovery.h"
 #include "timeline/archive_writer.h"
+#include "timeline/schema_files.h"
+#include "transaction/listener.h"
 #include "transaction/undo.h"
 
 namespace parka {
@@ -53,6 +55,17 @@ std::string ObstacleTo(const Timeline& timeline, const Instant& commit, const In
   return "";
 }
 
+// The newest of them holds all that the others do.
+void DeleteOldSchemaFiles(const Timeline& timeline, const std::string& last_archived) {
+  std::string newest;
+  for (const Instant& file : ListSchemaFiles(timeline.table())) {
+    if (file.completed() && file.time <= last_archived && timeline.IsCommitted(file.time))
+      newest = file.time;
+  }
+  if (!newest.empty())
+    DeleteSchemaFiles(timeline.table(), [&](const std::string& time) { return time < newest; });
+}
+
 // A completed file goes last, or its instant would look failed; and the oldest goes first, or the
 // files of a later one would stop counting.
 void RemoveFromTimeline(const Timeline& timeline, const std::vector<Instant>& instants) {
@@ -76,8 +89,11 @@ Archivable FindArchivable(const Timeline& timeline, int64_t commits_to_keep,
   const int64_t surplus = std::ssize(by_time) - commits_to_keep;
   std::ranges::sort(by_time, {}, &Instant::time);
   Archivable found;
-  for (int64_t i = 0;
-       i < surplus && by_time[i].sort_time() < timeline.commits()[surplus].sort_time(); ++i) {
+  const std::string limit =
+      surplus > 0 ? TimelineListener::Of(timeline.table()).ArchiveLimit(timeline) : "";
+  for (int64_t i = 0; i < surplus && by_time[i].sort_time() <
+                                         std::min(limit, timeline.commits()[surplus].sort_time());
+       ++i) {
     found.obstacle = ObstacleTo(timeline, by_time[i], by_time[i + 1], first_orphan);
     if (!found.obstacle.empty()) break;
     found.commits.push_back(by_time[i]);
@@ -110,6 +126,7 @@ ServiceReport Archive(const ServiceRequest& request) {
     if (!request.dry_run) {
       AppendToArchive(timeline, instants);
       RemoveFromTimeline(timeline, instants);
+      DeleteOldSchemaFiles(timeline, instants.back().time);
     }
     report.lines.push_back(absl::StrCat(request.dry_run ? "Would archive " : "Archived ",
                                         Counted(instants.size(), "instant"), ", up to ",

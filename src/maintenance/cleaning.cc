@@ -6,10 +6,11 @@
 #include "base/text.h"
 #include "filegroup/listing.h"
 #include "maintenance/policy.h"
-#include "timeline/manifest.h"
+#include "timeline/archive.h"
 #include "timeline/retention_records.h"
 #include "transaction/conflicts.h"
 #include "transaction/heartbeat.h"
+#include "transaction/listener.h"
 
 namespace parka {
 namespace {
@@ -52,7 +53,7 @@ class CleanPlanner {
     const std::vector<Instant>& commits = timeline_.commits();
     // With a short active timeline, the rest of the retained commits may be in the archive.
     const std::vector<Instant> all =
-        std::ssize(commits) > policy_.commits || Manifest::Load(timeline_.table()).version == 0
+        std::ssize(commits) > policy_.commits || !HasArchive(timeline_.table())
             ? commits
             : timeline_.CommitsWithArchive();
     if (std::ssize(all) <= policy_.commits) return "";
@@ -153,6 +154,11 @@ class CleanPlanner {
   std::set<std::string> spared_;
 };
 
+void Complete(TimelineEditor& editor, const Instant& clean, const CleanPlan& plan) {
+  TimelineListener::Of(editor.table()).BeforeCleanEnds(editor, clean, plan.files);
+  editor.Complete(clean, plan.SerializeResult(clean.time));
+}
+
 const Instant* UnfinishedClean(const Timeline& timeline) {
   const auto found = std::ranges::find_if(timeline.instants(), [](const Instant& instant) {
     return instant.action == "clean" && !instant.completed();
@@ -193,8 +199,7 @@ ServiceReport Clean(const ServiceRequest& request, const Timeline& timeline, Cle
     TimelineEditor editor(request.table, request.locking());
     // Java finishes any clean that it finds.
     const Instant* unfinished = UnfinishedClean(*editor.timeline());
-    if (unfinished != nullptr && unfinished->time == clean.time)
-      editor.Complete(clean, plan.SerializeResult(clean.time));
+    if (unfinished != nullptr && unfinished->time == clean.time) Complete(editor, clean, plan);
   }
   heartbeat->Remove();
   return {{absl::StrCat("Cleaned ", files, " as ", clean.time)}, {clean.time}, report.removed};
@@ -207,7 +212,7 @@ void FinishClean(TimelineEditor& editor, const Instant& clean) {
   Heartbeat heartbeat(table, clean.time);
   editor.Publish(clean.In(InstantState::kInflight), plan.Serialize(table.path));
   table.storage->DeleteFiles(PathsOf(plan.files, table.path), *table.runtime);
-  editor.Complete(clean, plan.SerializeResult(clean.time));
+  Complete(editor, clean, plan);
   heartbeat.Remove();
 }
 

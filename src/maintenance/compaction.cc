@@ -10,7 +10,7 @@
 #include "filegroup/slice_logs.h"
 #include "filegroup/slice_reader.h"
 #include "maintenance/recovery.h"
-#include "timeline/manifest.h"
+#include "timeline/archive.h"
 #include "transaction/conflicts.h"
 
 namespace parka {
@@ -24,13 +24,23 @@ std::vector<FileSlice> SlicesToCompact(const Snapshot& snapshot, const std::stri
       snapshot, timeline.PlanOf<CompactionPlan>({.time = time, .action = "compaction"}).slices);
   for (FileSlice& slice : slices) {
     std::erase_if(slice.logs, [&](const DataFile& log) {
-      return timeline.SortTimeOf(log.parts.instant) > time;
+      return timeline.SortTimeOf(log.parts.instant) >= time;
     });
   }
   std::erase_if(slices, [&](const FileSlice& slice) {
     return (!slice.base && slice.logs.empty()) || slice.instant() > time;
   });
   return slices;
+}
+
+// Below table version 8, its logs would be named for the slices that the plan ends.
+void CheckNoWriteIsLogging(const Timeline& timeline) {
+  for (const Instant& write : timeline.Pending()) {
+    if (timeline.table().config.has_completion_times() || write.action != "deltacommit") continue;
+    throw Blocked(write,
+                  absl::StrCat("a compaction can't be planned until the write ", write.time,
+                               " has ended. If its writer is dead, run `parka rollback TABLE`"));
+  }
 }
 
 // Copies the columns that the logs leave as they were. Returns false, having done nothing, if the
@@ -49,11 +59,10 @@ bool AppendPatched(const Snapshot& snapshot, const FileSlice& slice, BaseFileWri
 WriteStat CompactSlice(const Snapshot& snapshot, const FileSlice& slice,
                        const BaseFileFormat& format, Transaction& transaction, size_t number) {
   const Runtime& runtime = *snapshot.table().runtime;
-  const DataFileName name = DataFileName::OfBase(slice.group.file_id, transaction.time(), number);
+  const DataFileName name = BaseFileName(snapshot, slice.group.file_id, transaction.time(), number);
   BaseFileWriter writer(
       transaction.CreateFile(slice.group.partition, name, /*rewrites_group=*/true),
-      {slice.group.partition, name.ToString(), EstimatedRows(snapshot, slice)}, *snapshot.schema,
-      format, runtime);
+      {slice.group.partition, name.ToString(), EstimatedRows(snapshot, slice)}, snapshot, format);
   if (!AppendPatched(snapshot, slice, writer)) {
     const BatchStream batches = ReadSlice(snapshot, slice, snapshot.schema->stored);
     while (const BatchPtr rows = batches()) {
@@ -68,26 +77,27 @@ WriteStat CompactSlice(const Snapshot& snapshot, const FileSlice& slice,
           .rows = writer.rows()};
 }
 
-ServiceReport RunPlan(const ServiceRequest& request, const std::string& time) {
+ServiceReport RunPlan(const ServiceRequest& request, const std::string& time,
+                      const SliceCompactor& compact) {
   const std::unique_ptr<Transaction> transaction = ClaimPlan(request, time);
   if (!transaction)
     return {{absl::StrCat("Left the compaction ", time, " to the process that has it")}};
-  const Snapshot snapshot = Snapshot::At(std::make_shared<Timeline>(request.table));
+  const Snapshot snapshot = Snapshot::ForPlan(std::make_shared<Timeline>(request.table), time);
   const std::vector<FileSlice> slices = SlicesToCompact(snapshot, time);
   const BaseFileFormat format = BaseFileFormat::From(request.options, *request.table->runtime);
-  CommitMetadata commit{
-      .operation = "COMPACT", .compacted = true, .extra = {{"schema", snapshot.schema->data_json}}};
+  CommitMetadata commit{.operation = "COMPACT", .compacted = true};
   commit.files = transaction->RunTasks("compacting", slices.size(), [&](size_t i) {
-    return std::vector{CompactSlice(snapshot, slices[i], format, *transaction, i)};
+    return std::vector{compact ? compact(snapshot, slices[i], *transaction, i)
+                               : CompactSlice(snapshot, slices[i], format, *transaction, i)};
   });
   // It is the writers that give way to a plan.
-  transaction->Commit(commit, [](const Timeline&) {});
+  transaction->Commit(commit, *snapshot.schema, [](const Timeline&) {});
   return {{absl::StrCat("Compacted ", Counted(slices.size(), "file group"), " as ", time)}, {time}};
 }
 
 }  // namespace
 
-ServiceReport ScheduleCompaction(const ServiceRequest& request) {
+ServiceReport ScheduleCompaction(const ServiceRequest& request, const std::string& time) {
   // Under the lock, so that the plan has exactly the logs that completed before its time.
   TimelineEditor editor(request.table, request.locking());
   const TimelinePtr timeline = editor.timeline();
@@ -100,17 +110,19 @@ ServiceReport ScheduleCompaction(const ServiceRequest& request) {
       plan.slices.push_back(slice.ForPlan());
   }
   if (plan.slices.empty()) return {};
-  const Instant instant = editor.NewInstant("compaction");
+  CheckNoWriteIsLogging(*timeline);
+  const Instant instant = time.empty() ? editor.NewInstant("compaction")
+                                       : Instant{.time = time, .action = "compaction"};
   editor.Publish(instant, plan.Serialize());
   return {{absl::StrCat("Planned the compaction ", instant.time, " of ",
                         Counted(plan.slices.size(), "file group"))},
           {instant.time}};
 }
 
-ServiceReport RunCompactionPlans(const ServiceRequest& request) {
+ServiceReport RunCompactionPlans(const ServiceRequest& request, const SliceCompactor& compact) {
   ServiceReport report;
   for (const Instant& instant : Timeline(request.table).Pending()) {
-    if (instant.action == "compaction") report.Add(RunPlan(request, instant.time));
+    if (instant.action == "compaction") report.Add(RunPlan(request, instant.time, compact));
   }
   return report;
 }
@@ -128,8 +140,8 @@ bool IsCompactionDue(const Timeline& timeline, int64_t delta_commits) {
     return std::ranges::any_of(timeline.MetadataOf(commit).files, &WriteStat::is_log);
   };
   // With no plan in sight, the archive may have the rest of the count.
-  const bool may_be_enough = std::ssize(deltas) >= delta_commits ||
-                             (newest_plan.empty() && Manifest::Load(timeline.table()).version > 0);
+  const bool may_be_enough =
+      std::ssize(deltas) >= delta_commits || (newest_plan.empty() && HasArchive(timeline.table()));
   return may_be_enough && std::ranges::any_of(deltas, wrote_logs);
 }
 

@@ -2,16 +2,24 @@
 // the plan was made belongs to the new slice.
 #pragma once
 
+#include "filegroup/file_slice.h"
+#include "filegroup/snapshot.h"
 #include "maintenance/service.h"
 #include "timeline/timeline.h"
+#include "transaction/transaction.h"
 
 namespace parka {
 
-// Plans for every file group that has logs and is in no other plan.
-ServiceReport ScheduleCompaction(const ServiceRequest& request);
+// Plans for every file group that has logs and is in no other plan. `time` is "" for now.
+ServiceReport ScheduleCompaction(const ServiceRequest& request, const std::string& time = "");
+
+// Writes a slice's base file, as the transaction's task of this number.
+using SliceCompactor =
+    std::function<WriteStat(const Snapshot&, const FileSlice&, Transaction&, size_t number)>;
 
 // Runs the plans that are waiting, whoever made them, oldest first.
-ServiceReport RunCompactionPlans(const ServiceRequest& request);
+// `compact` is for a table that merges in a way of its own.
+ServiceReport RunCompactionPlans(const ServiceRequest& request, const SliceCompactor& compact = {});
 
 // Whether so many delta commits, with logs among them, have completed since the newest plan.
 bool IsCompactionDue(const Timeline& timeline, int64_t delta_commits);

@@ -51,14 +51,14 @@ ServiceReport Recover(const ServiceRequest& request, const Timeline& known, bool
       report.lines.push_back(absl::StrCat("Would ", instant.is_write() ? "roll back" : "finish",
                                           " the abandoned ", instant.action, " ", instant.time));
       if (instant.is_write())
-        report.Add({.removed = PathsOf(PlanUndo(*request.table, {instant}).targets[0].files)});
+        report.Add({.removed = PathsOf(PlanUndo(known, {instant}).targets[0].files)});
     }
     return report;
   }
   TimelineEditor editor(request.table, request.locking());
   for (const Instant& instant : AbandonedIn(*editor.timeline(), was_asked)) {
     if (instant.is_write()) {
-      const UndoPlan plan = PlanUndo(*request.table, {instant});
+      const UndoPlan plan = PlanUndo(*editor.timeline(), {instant});
       report.Add({.instants = {RunUndo(editor, plan)}, .removed = PathsOf(plan.targets[0].files)});
     } else if (instant.is_undo()) {
       FinishUndo(editor, instant);

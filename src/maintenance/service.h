@@ -19,7 +19,14 @@ struct ServiceRequest {
   // It follows a write, and nobody asked for it.
   bool is_automatic = false;
 
-  Locking locking() const { return Locking::From(options); }
+  // The caller holds the table's lock throughout.
+  bool holds_lock = false;
+
+  Locking locking() const {
+    Locking result = Locking::From(options);
+    result.is_held = holds_lock;
+    return result;
+  }
 };
 
 struct ServiceReport {

@@ -1,5 +1,7 @@
 #include "record/keys.h"
 
+#include <algorithm>
+
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_format.h>
@@ -12,6 +14,7 @@
 #include "format/file_names.h"
 #include "record/columns.h"
 #include "record/key_map.h"
+#include "record/time_folder.h"
 #include "record/value_text.h"
 
 namespace parka {
@@ -30,11 +33,31 @@ std::vector<ArrayPtr> FieldValues(const arrow::RecordBatch& batch,
   return columns;
 }
 
+void AppendTimestamp(const arrow::Array& values, int64_t row, const TimeSpelling& spelling,
+                     std::string& out) {
+  using enum TimeSpelling::Timestamps;
+  const auto& type = As<arrow::TimestampType>(*values.type());
+  const int64_t count = IntegerAt(values, row);
+  absl::Time time = type.unit() == arrow::TimeUnit::MILLI ? absl::FromUnixMillis(count)
+                                                          : absl::FromUnixMicros(count);
+  if (spelling.timestamps == kMillisText)
+    time = absl::UnixEpoch() + absl::Trunc(time - absl::UnixEpoch(), absl::Milliseconds(1));
+  const absl::TimeZone zone = spelling.is_utc ? absl::UTCTimeZone() : absl::LocalTimeZone();
+  out += absl::FormatTime(
+      spelling.timestamps == kSqlFolder ? "%E4Y-%m-%d %H%%3A%M%%3A%S" : "%E4Y-%m-%d %H:%M:%S.%E*f",
+      time, zone);
+}
+
 // Returns whether there was any text: none for a null or an empty string.
-bool AppendKeyText(const arrow::Array& values, int64_t row, std::string& out) {
+bool AppendKeyText(const arrow::Array& values, int64_t row, const TimeSpelling& spelling,
+                   std::string& out) {
   const size_t size = out.size();
+  const arrow::Type::type type = values.type_id();
   if (values.IsNull(row)) return false;
-  if (arrow::is_temporal(values.type_id()) && values.type_id() != arrow::Type::DATE32) {
+  if (type == arrow::Type::TIMESTAMP && spelling.timestamps != TimeSpelling::Timestamps::kNumber) {
+    AppendTimestamp(values, row, spelling, out);
+  } else if (arrow::is_temporal(type) &&
+             (type != arrow::Type::DATE32 || spelling.dates_are_numbers)) {
     absl::StrAppend(&out, IntegerAt(values, row));
   } else {
     AppendJavaText(values, row, out);
@@ -45,17 +68,6 @@ bool AppendKeyText(const arrow::Array& values, int64_t row, std::string& out) {
 [[noreturn]] void FailKey(int64_t row, const std::vector<std::string>& fields) {
   throw BadValue(row, JoinList(fields),
                  "the record key is null or empty. Give the row a key, or leave it out");
-}
-
-void AppendUrlEncoded(std::string_view text, std::string& out) {
-  constexpr std::string_view kEscaped = "\"#%'*/:=?\\{[]^\x7F";
-  for (const char letter : text) {
-    if (static_cast<unsigned char>(letter) < 0x20 || kEscaped.find(letter) != std::string::npos) {
-      absl::StrAppendFormat(&out, "%%%02X", letter);
-    } else {
-      out += letter;
-    }
-  }
 }
 
 std::string UrlDecoded(std::string_view text) {
@@ -83,10 +95,19 @@ bool IsSafePath(std::string_view path) {
 
 }  // namespace
 
-ArrayPtr RecordKeys(const TableConfig& config, const arrow::RecordBatch& batch) {
-  const std::vector<std::string>& fields = config.key_fields;
+KeyGenerator::KeyGenerator(const TableConfig& config)
+    : key_fields(config.key_fields),
+      names_fields(key_fields.size() > 1 || config.key_generator == KeyGeneratorType::kComplex),
+      partition_fields(config.partition_fields),
+      time_folders(partition_fields.size()),
+      hive_style(config.hive_style_partitioning),
+      url_encodes(config.url_encode_partitioning),
+      slashes_dates(config.slashes_dates) {}
+
+ArrayPtr KeyGenerator::Keys(const arrow::RecordBatch& batch) const {
+  const std::vector<std::string>& fields = key_fields;
   const std::vector<ArrayPtr> columns = FieldValues(batch, fields);
-  const bool names_fields = fields.size() > 1 || config.key_generator == KeyGeneratorType::kComplex;
+
   if (!names_fields && columns[0]->type_id() == arrow::Type::STRING) {
     const auto& keys = As<arrow::StringArray>(*columns[0]);
     for (int64_t row = 0; row < keys.length(); ++row) {
@@ -100,7 +121,7 @@ ArrayPtr RecordKeys(const TableConfig& config, const arrow::RecordBatch& batch) 
     bool has_value = false;
     for (size_t i = 0; i < fields.size(); ++i) {
       if (names_fields) absl::StrAppend(&out, i > 0 ? "," : "", fields[i], ":");
-      if (AppendKeyText(*columns[i], row, out)) {
+      if (AppendKeyText(*columns[i], row, in_keys, out)) {
         has_value = true;
       } else {
         out += columns[i]->IsNull(row) ? "__null__" : "__empty__";
@@ -127,29 +148,56 @@ Partitioning GroupByPath(const arrow::Array& paths) {
   return result;
 }
 
-Partitioning PartitionRows(const TableConfig& config, const arrow::RecordBatch& batch) {
-  const std::vector<std::string>& fields = config.partition_fields;
-  if (fields.empty()) return {{""}, std::vector<int32_t>(batch.num_rows())};
-  const std::vector<ArrayPtr> columns = FieldValues(batch, fields);
+std::string UrlEncoded(std::string_view text, std::string_view more) {
+  constexpr std::string_view kEscaped = "\"#%'*/:=?\\{[]^\x7F";
+  std::string out;
+  for (const char letter : text) {
+    if (static_cast<unsigned char>(letter) < 0x20 || kEscaped.find(letter) != std::string::npos ||
+        more.find(letter) != std::string::npos) {
+      absl::StrAppendFormat(&out, "%%%02X", letter);
+    } else {
+      out += letter;
+    }
+  }
+  return out;
+}
+
+ArrayPtr KeyGenerator::Paths(const arrow::RecordBatch& batch) const {
+  const std::vector<ArrayPtr> columns = FieldValues(batch, partition_fields);
   TextColumn paths;
   std::string& out = paths.bytes();
-  std::string value;
   for (int64_t row = 0; row < batch.num_rows(); ++row) {
-    for (size_t i = 0; i < fields.size(); ++i) {
+    for (size_t i = 0; i < columns.size(); ++i) {
       if (i > 0) out += '/';
-      if (config.hive_style_partitioning) absl::StrAppend(&out, fields[i], "=");
-      value.clear();
-      if (!AppendKeyText(*columns[i], row, config.url_encode_partitioning ? value : out)) {
-        out += kDefaultPartition;
+      if (hive_style) absl::StrAppend(&out, partition_fields[i], "=");
+      const size_t start = out.size();
+      if (!time_folders[i]) {
+        if (!AppendKeyText(*columns[i], row, in_paths, out)) out += kDefaultPartition;
+      } else if (!time_folders[i]->Append(*columns[i], row, out)) {
+        throw BadValue(row, partition_fields[i],
+                       absl::StrCat(Quoted(ValueText(*columns[i], row)),
+                                    " is not a time in the form that the table's "
+                                    "hoodie.keygen.timebased options give. Correct the value"));
       }
-      AppendUrlEncoded(value, out);
+      const bool is_escaped = in_paths.timestamps == TimeSpelling::Timestamps::kSqlFolder &&
+                              columns[i]->type_id() == arrow::Type::TIMESTAMP;
+      if (url_encodes && !is_escaped)
+        out.replace(start, out.size(), UrlEncoded(std::string_view(out).substr(start)));
+      if (slashes_dates)
+        std::replace(out.begin() + static_cast<ptrdiff_t>(start), out.end(), '-', '/');
     }
     paths.EndValue();
   }
-  Partitioning result = GroupByPath(*paths.Finish());
+  return paths.Finish();
+}
+
+Partitioning KeyGenerator::Partition(const arrow::RecordBatch& batch) const {
+  if (partition_fields.empty()) return {{""}, std::vector<int32_t>(batch.num_rows())};
+  Partitioning result = GroupByPath(*Paths(batch));
   for (int32_t i = 0; i < std::ssize(result.paths); ++i) {
     if (IsSafePath(result.paths[i])) continue;
-    throw BadValue(std::ranges::find(result.rows, i) - result.rows.begin(), JoinList(fields),
+    throw BadValue(std::ranges::find(result.rows, i) - result.rows.begin(),
+                   JoinList(partition_fields),
                    absl::StrCat(Quoted(result.paths[i]),
                                 " can't name a partition's folder. Change the value, or create "
                                 "the table with hoodie.datasource.write.partitionpath.urlencode "
@@ -179,6 +227,7 @@ std::optional<std::vector<std::optional<std::string>>> PartitionValues(const Tab
       values.emplace_back();
     } else {
       values.emplace_back(config.url_encode_partitioning ? UrlDecoded(text) : std::string(text));
+      if (config.slashes_dates) std::ranges::replace(*values.back(), '/', '-');
     }
   }
   return values;

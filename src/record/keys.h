@@ -22,19 +22,56 @@ class BadValue : public Error {
   std::string column;
 };
 
-// The table must have key fields. Throws BadValue for a row that has no key.
-ArrayPtr RecordKeys(const TableConfig& config, const arrow::RecordBatch& batch);
-
 // The distinct partition paths of a batch, and each row's index among them.
 struct Partitioning {
   std::vector<std::string> paths;
   std::vector<int32_t> rows;
 };
 
-// Throws BadValue for a value that would lead out of the table or hide its folder.
-Partitioning PartitionRows(const TableConfig& config, const arrow::RecordBatch& batch);
-// The same, from a text column of paths.
 Partitioning GroupByPath(const arrow::Array& paths);
+
+// Hudi's writers differ in how they spell these types.
+struct TimeSpelling {
+  enum class Timestamps {
+    kNumber,      // As stored.
+    kText,        // 2024-01-02 03:04:05.678901, from Spark's bulk insert.
+    kMillisText,  // The same, cut to milliseconds, with consistent logical timestamps.
+    kSqlFolder,   // 2024-01-02 03%3A04%3A05, from Spark SQL.
+  };
+
+  Timestamps timestamps = Timestamps::kNumber;
+  bool is_utc = false;             // Otherwise text is in the machine's zone.
+  bool dates_are_numbers = false;  // As Flink has them.
+};
+
+class TimeFolder;
+
+struct KeyGenerator {
+  // With the spellings that the table's properties imply, and without time folders.
+  explicit KeyGenerator(const TableConfig& config);
+
+  std::vector<std::string> key_fields;
+  bool names_fields = false;
+  TimeSpelling in_keys;
+
+  std::vector<std::string> partition_fields;
+  // For each partition field, null if its value is its folder's name.
+  std::vector<std::shared_ptr<const TimeFolder>> time_folders;
+  TimeSpelling in_paths;
+  bool hive_style = false;
+  bool url_encodes = false;
+  bool slashes_dates = false;
+
+  // There must be key fields. Throws BadValue for a row that has no key.
+  ArrayPtr Keys(const arrow::RecordBatch& batch) const;
+  // Throws BadValue for a time that isn't one.
+  ArrayPtr Paths(const arrow::RecordBatch& batch) const;
+  // Also for a value that would lead out of the table or hide its folder.
+  Partitioning Partition(const arrow::RecordBatch& batch) const;
+};
+
+// As Java does for partition paths, and with `more` characters escaped too.
+std::string UrlEncoded(std::string_view text, std::string_view more = "");
 
 bool CanBeKey(const arrow::DataType& type);
 

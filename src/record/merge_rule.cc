@@ -8,6 +8,7 @@
 #include <arrow/record_batch.h>
 #include <arrow/util/decimal.h>
 
+#include "base/text.h"
 #include "format/avro_rows.h"
 #include "format/bytes.h"
 #include "record/columns.h"
@@ -18,9 +19,6 @@ namespace {
 
 using Kind = JavaValue::Kind;
 
-constexpr std::string_view kCommitTimeStrategy = "ce9acb64-bde0-424c-9b91-f6ebba25356d";
-constexpr std::string_view kEventTimeStrategy = "eeb8d96f-b1e4-49fd-bbf8-28ac514178e5";
-constexpr std::string_view kPayloadStrategy = "00000000-0000-0000-0000-000000000000";
 constexpr uint64_t kSignBit = uint64_t{1} << 63;
 
 // Hudi's own payload classes, as the properties that version 9 replaces them with.
@@ -208,6 +206,8 @@ MergeRule MergeRule::For(const TableConfig& config, const AvroType& record) {
     rule.ordering_fields.clear();
   }
   ApplyProperties(config, rule);
+  if (!config.has_completion_times() && config.merge_on_read && rule.ordering_fields.empty())
+    rule.advisory_fields = config.ordering_fields;
 
   // Old writers stored the default ordering field, "ts", whether or not there was such a column.
   const SchemaPtr schema = ToArrowSchema(record);
@@ -217,14 +217,40 @@ MergeRule MergeRule::For(const TableConfig& config, const AvroType& record) {
     if (!type && field.starts_with("_event_")) rule.custom_merger = "the absent column " + field;
     return !type || !CanOrderBy(*type);
   });
+  std::erase_if(rule.advisory_fields, [&](const std::string& field) {
+    const TypePtr type = TypeOfField(*schema, field);
+    return !type || !CanOrderBy(*type);
+  });
   for (size_t i = 0; i < record.names.size(); ++i) {
     if (record.defaults[i] != "null") rule.defaults[record.names[i]] = record.defaults[i];
   }
   return rule;
 }
 
+Properties PropertiesOfPayload(const std::string& payload) {
+  const std::vector<std::string> given = {""};
+  MergeRule rule{.ordering_fields = given};
+  ApplyPayload(payload, rule);
+  const std::string prefix = "hoodie.record.merge.property.hoodie.";
+  Properties properties = {
+      {"hoodie.table.legacy.payload.class", payload},
+      {"hoodie.record.merge.mode",
+       rule.ordering_fields.empty() ? "COMMIT_TIME_ORDERING" : "EVENT_TIME_ORDERING"},
+      {"hoodie.table.ordering.fields", JoinList(rule.ordering_fields)},
+      {prefix + "payload.delete.field", rule.delete_field},
+      {prefix + "payload.delete.marker", rule.delete_marker},
+      {prefix + "write.partial.update.unavailable.value", rule.unavailable_marker}};
+  if (rule.fill != MergeRule::Fill::kNothing) {
+    properties["hoodie.table.partial.update.mode"] =
+        rule.fill == MergeRule::Fill::kDefaults ? "IGNORE_DEFAULTS" : "FILL_UNAVAILABLE";
+  }
+  std::erase_if(properties, [](const auto& entry) { return entry.second.empty(); });
+  return properties;
+}
+
 std::vector<std::string> MergeRule::Fields() const {
   std::vector<std::string> fields = ordering_fields;
+  fields.insert(fields.end(), advisory_fields.begin(), advisory_fields.end());
   fields.insert(fields.end(), {kIsDeletedColumn, kOperationColumn});
   if (!delete_field.empty()) fields.push_back(delete_field);
   return fields;
@@ -234,8 +260,9 @@ VersionReader::VersionReader(const MergeRule& rule, const arrow::RecordBatch& ba
     : is_deleted_(FieldIfOfType(batch, kIsDeletedColumn, arrow::Type::BOOL)),
       operation_(FieldIfOfType(batch, kOperationColumn, arrow::Type::STRING)),
       delete_field_(ValuesOfField(batch, rule.delete_field)),
-      delete_marker_(rule.delete_marker) {
-  for (const std::string& field : rule.ordering_fields) {
+      delete_marker_(rule.delete_marker),
+      is_advisory_(!rule.advisory_fields.empty()) {
+  for (const std::string& field : is_advisory_ ? rule.advisory_fields : rule.ordering_fields) {
     if (ArrayPtr values = ValuesOfField(batch, field)) ordering_.push_back(std::move(values));
   }
 }
@@ -254,7 +281,7 @@ bool VersionReader::IsDelete(int64_t row) const {
 }
 
 Version VersionReader::At(int64_t row) const {
-  Version version{.is_delete = IsDelete(row)};
+  Version version{.is_delete = IsDelete(row), .is_advisory = is_advisory_};
   for (const ArrayPtr& values : ordering_) {
     if (values->IsNull(row)) return {.is_delete = version.is_delete};
     AppendSortable(*values, row, version.ordering);
@@ -270,7 +297,7 @@ Version VersionReader::At(int64_t row) const {
 std::vector<JavaValue> VersionReader::OrderingValues(int64_t row) const {
   std::vector<JavaValue> values;
   for (const ArrayPtr& column : ordering_) {
-    if (column->IsNull(row)) return {};
+    if (column->IsNull(row) || is_advisory_) return {};
     values.push_back(JavaValueAt(*column, row));
   }
   return values;

@@ -12,12 +12,19 @@
 
 namespace parka {
 
+// The ids of Hudi's own mergers. With the last, the payload class decides.
+inline constexpr const char* kCommitTimeStrategy = "ce9acb64-bde0-424c-9b91-f6ebba25356d";
+inline constexpr const char* kEventTimeStrategy = "eeb8d96f-b1e4-49fd-bbf8-28ac514178e5";
+inline constexpr const char* kPayloadStrategy = "00000000-0000-0000-0000-000000000000";
+
 struct MergeRule {
   // Which of the winner's values are gaps, to be filled from the loser.
   enum class Fill { kNothing, kDefaults, kUnavailable };
 
   // Empty if the later write wins.
   std::vector<std::string> ordering_fields;
+  // Fields that decide nothing here, but that Hudi 0.x compares among logs all the same.
+  std::vector<std::string> advisory_fields;
   Fill fill = Fill::kNothing;
   // For kDefaults: the columns whose default is not null, with that default as JSON.
   std::map<std::string, std::string> defaults;
@@ -39,16 +46,21 @@ struct MergeRule {
   std::vector<std::string> Fields() const;
 };
 
+// The properties that say what one of Hudi's payload classes does, from table version 9 on.
+Properties PropertiesOfPayload(const std::string& payload);
+
 // What decides a row's fate.
 struct Version {
   // Bytes that compare as the ordering values do. Empty if the row has no place in that order.
   std::string ordering;
   bool is_delete = false;
+  // The values are of the rule's advisory fields.
+  bool is_advisory = false;
 };
 
 // A tie goes to the later write, as does a contest that either side has no ordering value for.
 inline bool Supersedes(const Version& later, const Version& earlier) {
-  return later.ordering.empty() || later.ordering >= earlier.ordering;
+  return later.ordering.empty() || later.is_advisory || later.ordering >= earlier.ordering;
 }
 
 // Reads versions from those of the rule's fields that the batch has.
@@ -67,6 +79,7 @@ class VersionReader {
   ArrayPtr operation_;
   ArrayPtr delete_field_;
   std::string delete_marker_;
+  bool is_advisory_;
 };
 
 // `types` are those of the rule's ordering fields.

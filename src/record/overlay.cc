@@ -203,12 +203,13 @@ BatchPtr Overlay::Apply(const Patch& patch, const BatchPtr& base) const {
   return MakeBatch(base->schema(), base->num_rows() - removed, std::move(columns));
 }
 
-BatchPtr Overlay::NextUnmatched() {
+BatchPtr Overlay::NextUnmatched(bool with_deletes) {
   std::vector<const Values*> rows;
   for (; next_unmatched_ < outcomes_.size() && rows.size() < kUnmatchedBatchRows;
        ++next_unmatched_) {
     const Outcome& outcome = outcomes_[next_unmatched_];
-    if (!outcome.matched && !outcome.version.is_delete) rows.push_back(&outcome.values);
+    if (!outcome.matched && (with_deletes || !outcome.version.is_delete))
+      rows.push_back(&outcome.values);
   }
   if (rows.empty()) return nullptr;
   std::vector<ArrayPtr> columns;

@@ -66,8 +66,9 @@ class Overlay {
   ArrayPtr Apply(const Patch& patch, int column, const ArrayPtr& base) const;
   BatchPtr Apply(const Patch& patch, const BatchPtr& base) const;
 
-  // The next batch of the live rows that matched no base row, or null.
-  BatchPtr NextUnmatched();
+  // The next batch of the live rows that matched no base row, or null. If no deletes were added
+  // but as rows, those can be had too.
+  BatchPtr NextUnmatched(bool with_deletes = false);
 
  private:
   static constexpr int32_t kBase = -1;

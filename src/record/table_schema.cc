@@ -97,14 +97,18 @@ StoredName NamesOf(const Node& current, const Node& stored) {
 
 }  // namespace
 
-SchemaHistory::SchemaHistory(std::string_view json) {
+SchemaHistory::SchemaHistory(std::string_view json) : json_(json) {
   const Json parsed = Json::parse(json);
   for (const Json& schema : parsed.at("schemas")) {
     Version& version = versions_[absl::StrCat(schema.at("version_id").get<int64_t>())];
-    version = {};
+    version = {.json = schema.dump()};
     version.avro_json = ToAvro(schema, version.root, 0).dump();
   }
   if (versions_.empty()) Fail(ErrorKind::kCorrupt, "it holds no schema");
+}
+
+std::string SchemaHistory::VersionOf(std::string_view schema_json) {
+  return absl::StrCat(Json::parse(schema_json).at("version_id").get<int64_t>());
 }
 
 const SchemaHistory::Version& SchemaHistory::At(std::string_view instant) const {
@@ -124,6 +128,14 @@ StoredName SchemaHistory::StoredNames(std::string_view read_instant,
 const StoredName* StoredName::Child(std::string_view current_name) const {
   const auto found = std::ranges::find(children, current_name, &StoredName::current);
   return found == children.end() ? nullptr : &*found;
+}
+
+void TableSchema::DropFromFiles(const std::vector<std::string>& columns) {
+  Json record = Json::parse(stored_json);
+  std::erase_if(record["fields"].get_ref<Json::array_t&>(), [&](const Json& field) {
+    return std::ranges::count(columns, field.at("name").get<std::string>()) > 0;
+  });
+  without_partition_columns = std::make_shared<TableSchema>(Parse(record.dump()));
 }
 
 TableSchema TableSchema::Parse(std::string_view avro_json) {

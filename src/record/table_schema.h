@@ -30,6 +30,10 @@ class SchemaHistory {
   // Parses a `.schemacommit` file. Throws kCorrupt.
   explicit SchemaHistory(std::string_view json);
 
+  const std::string& json() const { return json_; }
+  // One schema of it, as commits record it, and the instant that began such a schema.
+  const std::string& JsonAt(std::string_view instant) const { return At(instant).json; }
+  static std::string VersionOf(std::string_view schema_json);
   // The Avro record, meta columns and all, that was current at `instant`.
   std::string AvroJsonAt(std::string_view instant) const;
   bool HasVersion(std::string_view instant) const { return versions_.contains(instant); }
@@ -42,14 +46,19 @@ class SchemaHistory {
     std::vector<Node> children;
   };
 
+  // Its children are the columns.
+  const Node& IdsAt(std::string_view instant) const { return At(instant).root; }
+
  private:
   struct Version {
     Node root;
     std::string avro_json;
+    std::string json;
   };
 
   const Version& At(std::string_view instant) const;
 
+  std::string json_;
   std::map<std::string, Version, std::less<>> versions_;  // By the instant that began each.
 };
 
@@ -68,6 +77,13 @@ struct TableSchema {
   // Null unless the table has schema-on-read. The columns are then those as of `instant`.
   std::shared_ptr<const SchemaHistory> history;
   std::string instant;
+
+  // Set if the table keeps its partition columns out of its files.
+  std::shared_ptr<const TableSchema> without_partition_columns;
+  const TableSchema& in_files() const {
+    return without_partition_columns ? *without_partition_columns : *this;
+  }
+  void DropFromFiles(const std::vector<std::string>& columns);
 };
 
 }  // namespace parka

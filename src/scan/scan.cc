@@ -11,8 +11,10 @@
 #include "base/error.h"
 #include "filegroup/file_view.h"
 #include "filegroup/slice_reader.h"
+#include "metadata/lookups.h"
 #include "record/columns.h"
 #include "scan/changes.h"
+#include "scan/skipping.h"
 
 namespace parka {
 namespace {
@@ -102,6 +104,20 @@ BatchPtr AsOutput(const arrow::RecordBatch& batch, const SchemaPtr& output) {
   return MakeBatch(output, batch.num_rows(), std::move(columns));
 }
 
+// It only saves work, so a read goes on without it if it is damaged, or changes meanwhile.
+void UseMetadata(const Snapshot& snapshot, bool is_wanted,
+                 const std::function<void(const MetadataTable&)>& use) {
+  try {
+    if (const auto metadata = is_wanted ? MetadataTable::Open(*snapshot.timeline) : nullptr)
+      use(*metadata);
+  } catch (const Error& error) {
+    snapshot.table().runtime->CheckCancelled();
+    if (error.kind() != ErrorKind::kConflict)
+      snapshot.table().runtime->warn(
+          absl::StrCat("reading without the metadata table: ", error.what()));
+  }
+}
+
 struct Split {
   FileSlice slice;
   FilePart part;
@@ -122,6 +138,11 @@ std::vector<Split> SplitsOf(const std::vector<FileSlice>& slices, int threads) {
 
 }  // namespace
 
+MetadataUse MetadataUse::From(const Options& options) {
+  const bool is_off = options.Has(Option::kMetadataTable) && !options.Flag(Option::kMetadataTable);
+  return {options.Flag(Option::kMetadataTable), options.Flag(Option::kDataSkipping) && !is_off};
+}
+
 Scan::Scan(TimelinePtr timeline, const Query& query)
     : query_(WithInstantTimes(query, timeline->table().config)),
       snapshot_(Snapshot::At(std::move(timeline), CutoffOf(query_))),
@@ -135,6 +156,25 @@ std::vector<Instant> Scan::CommitsSince(const std::string& since) const {
     return commit.sort_time() <= since || !snapshot_.Sees(commit.time);
   });
   return commits;
+}
+
+std::vector<FileSlice> Scan::ListAll(SliceSelection selection) const {
+  std::optional<Listing> listing;
+  UseMetadata(snapshot_, query_.metadata.lists_files, [&](const MetadataTable& metadata) {
+    if (!metadata.is_ahead()) listing = ListByMetadata(metadata, selection.partition);
+  });
+  if (listing) selection.listing = &*listing;
+  return ListSlices(snapshot_, selection);
+}
+
+void Scan::Skip(const Predicate& predicate, std::vector<FileSlice>& slices) const {
+  const bool may_help =
+      !predicate.empty() && slices.size() > 1 && snapshot_.table().config.indexes.size() > 1;
+  UseMetadata(
+      snapshot_, query_.metadata.skips_files && may_help, [&](const MetadataTable& metadata) {
+        SkipSlices(metadata, snapshot_, predicate,
+                   snapshot_.cutoff.kind == Cutoff::Kind::kNone && !query_.read_optimized, slices);
+      });
 }
 
 SchemaPtr Scan::SchemaOf(const std::vector<int>& columns) const {
@@ -182,8 +222,9 @@ Splits Scan::Plan(const std::vector<int>& columns, Predicate predicate) const {
     slices = ListSlicesIn(snapshot_, {partitions.begin(), partitions.end()}, selection);
     predicate.push_back({kCommitTimeColumn, Condition::Test::kAtLeast, {earliest}});
   } else {
-    slices = ListSlices(snapshot_, selection);
+    slices = ListAll(selection);
   }
+  Skip(predicate, slices);
 
   const auto splits =
       std::make_shared<std::vector<Split>>(SplitsOf(slices, snapshot_.table().runtime->threads()));

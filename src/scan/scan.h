@@ -7,11 +7,20 @@
 #include <string>
 #include <vector>
 
-#include "filegroup/file_slice.h"
+#include "base/options.h"
+#include "filegroup/file_view.h"
 #include "filegroup/snapshot.h"
 #include "record/predicate.h"
 
 namespace parka {
+
+// How a read uses the metadata table, if there is one. The rows are the same either way.
+struct MetadataUse {
+  bool lists_files = false;
+  bool skips_files = true;
+
+  static MetadataUse From(const Options& options);
+};
 
 // Which state of the table to read. Times are as users give them: see ParseQueryTime.
 struct Query {
@@ -23,6 +32,7 @@ struct Query {
   bool read_optimized = false;
   // One row for each insert, update and delete in the range, instead of the rows themselves.
   bool changes = false;
+  MetadataUse metadata;
 };
 
 // Work that any thread can do, in any order. Their rows, in this order, are the result.
@@ -49,6 +59,8 @@ class Scan {
 
  private:
   std::vector<Instant> CommitsSince(const std::string& since) const;
+  std::vector<FileSlice> ListAll(SliceSelection selection) const;
+  void Skip(const Predicate& predicate, std::vector<FileSlice>& slices) const;
 
   Query query_;
   Snapshot snapshot_;

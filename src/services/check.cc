@@ -14,6 +14,7 @@
 #include "maintenance/archiving.h"
 #include "maintenance/policy.h"
 #include "maintenance/recovery.h"
+#include "metadata/verify.h"
 #include "record/columns.h"
 #include "transaction/undo.h"
 
@@ -72,10 +73,11 @@ class Checker {
     SliceSelection selection{.on_damage = [&](const Error& error) { AddDamage(error); }};
     selection.checks_archive = CatchDamage([&] { timeline_->CommitsWithArchive(); });
     std::vector<std::vector<FileSlice>> partitions;
-    for (FileSlice& slice : ListSlices(snapshot, selection)) {
+    const std::vector<FileSlice> slices = ListSlices(snapshot, selection);
+    for (const FileSlice& slice : slices) {
       if (partitions.empty() || partitions.back()[0].group.partition != slice.group.partition)
         partitions.emplace_back();
-      partitions.back().push_back(std::move(slice));
+      partitions.back().push_back(slice);
     }
     table_.runtime->ForEach("checking", partitions.size(), [&](size_t i) {
       std::erase_if(partitions[i], [&](const FileSlice& slice) {
@@ -86,6 +88,25 @@ class Checker {
       });
       if (!table_.config.key_fields.empty()) CheckKeys(snapshot, partitions[i]);
     });
+    if (findings_.empty()) CheckIndexes(snapshot, slices);
+  }
+
+  void CheckIndexes(const Snapshot& snapshot, const std::vector<FileSlice>& slices) {
+    const auto remedy = [](const std::string& index) {
+      return absl::StrCat("Run `parka index TABLE --drop ", index,
+                          "`, and then build what you need again");
+    };
+    try {
+      for (const auto& [index, difference] : VerifyIndexes(snapshot, slices)) {
+        Add({true, "wrong index",
+             absl::StrCat("the index ", index, " doesn't agree with the table: ", difference),
+             remedy(index)});
+      }
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kCorrupt && error.kind() != ErrorKind::kNotFound) throw;
+      const std::string_view text = error.what();
+      Add({true, "damaged index", std::string(text.substr(0, text.find(". "))), remedy("files")});
+    }
   }
 
   void CheckKeys(const Snapshot& snapshot, const std::vector<FileSlice>& slices) {
@@ -151,9 +172,7 @@ class Checker {
                         ". Cleaning and archiving stop at it"),
            RemedyFor(instant)});
     }
-    // Below version 8 a log is named for its slice, and not for the write.
-    std::map<std::string, PartitionFiles> orphans;
-    if (table_.config.has_completion_times()) orphans = FindOrphans(request_.table);
+    const std::map<std::string, PartitionFiles> orphans = FindOrphans(request_.table);
     for (const auto& [time, files] : orphans) {
       const std::vector<std::string> paths = PathsOf(files);
       Add({false, "orphans",

@@ -11,6 +11,7 @@
 #include "filegroup/file_view.h"
 #include "filegroup/slice_logs.h"
 #include "filegroup/slice_reader.h"
+#include "index/buckets.h"
 #include "maintenance/recovery.h"
 #include "record/columns.h"
 #include "record/value_text.h"
@@ -49,6 +50,11 @@ BaseFileFormat FormatFor(const ServiceRequest& request) {
 }
 
 ClusteringPlan MakePlan(const ServiceRequest& request, const Snapshot& snapshot) {
+  if (HasBuckets(snapshot, request.options)) {
+    Fail(ErrorKind::kUnsupported, request.table->path,
+         " has a bucket index, which fixes its file groups, so it can't be clustered. `parka "
+         "compact` merges its logs");
+  }
   const Options& options = request.options;
   ClusteringPlan plan{
       .sort_columns = JoinList(SortFields(snapshot, options.Text(Option::kClusterSortColumns)))};
@@ -100,9 +106,9 @@ std::vector<WriteStat> RewriteInput(const Snapshot& snapshot, const std::vector<
       continue;
     }
     const DataFileName name =
-        DataFileName::OfBase(runtime.NewUuid() + "-0", transaction.time(), number);
+        BaseFileName(snapshot, runtime.NewUuid() + "-0", transaction.time(), number);
     BaseFileWriter writer(transaction.CreateFile(partition, name, /*rewrites_group=*/false),
-                          {partition, name.ToString(), share}, *snapshot.schema, format, runtime);
+                          {partition, name.ToString(), share}, snapshot, format);
     // The last file also takes what the estimate missed.
     const int64_t most = std::ssize(stats) + 1 < files ? share : INT64_MAX;
     while (rows && writer.rows() < most) {
@@ -124,10 +130,11 @@ ServiceReport RunPlan(const ServiceRequest& request, const ClusteringPlan& plan,
                       Transaction& transaction) {
   // No write to the planned groups has completed since the plan, so their newest slices are its
   // own.
-  const Snapshot snapshot = Snapshot::At(std::make_shared<Timeline>(request.table));
+  const Snapshot snapshot =
+      Snapshot::ForPlan(std::make_shared<Timeline>(request.table), transaction.time());
   const std::vector<std::string> sort_fields = SortFields(snapshot, plan.sort_columns);
   const BaseFileFormat format = FormatFor(request);
-  CommitMetadata commit{.operation = "CLUSTER", .extra = {{"schema", snapshot.schema->data_json}}};
+  CommitMetadata commit{.operation = "CLUSTER"};
   std::vector<PlannedSlice> planned;
   for (const ClusteringPlan::Input& input : plan.inputs)
     planned.insert(planned.end(), input.slices.begin(), input.slices.end());
@@ -144,8 +151,8 @@ ServiceReport RunPlan(const ServiceRequest& request, const ClusteringPlan& plan,
     return RewriteInput(snapshot, slices, plan.inputs[i].output_files, sort_fields, format,
                         transaction, i);
   });
-  transaction.Commit(commit, [&](const Timeline& now) {
-    CheckConflicts(*snapshot.timeline, now, commit, {.own_plan = transaction.time()});
+  transaction.Commit(commit, *snapshot.schema, [&](const Timeline& now) {
+    CheckConflicts(snapshot, now, commit, {.own_plan = transaction.time()});
   });
   return {{absl::StrCat("Clustered ", Counted(commit.replaced.size(), "file group"), " into ",
                         commit.files.size(), " as ", transaction.time())},
@@ -170,15 +177,16 @@ ServiceReport Cluster(const ServiceRequest& request, bool only_schedule) {
     if (request.dry_run) return {{"Would cluster " + Counted(plan.inputs.size(), "partition")}};
     plan.is_transient = !only_schedule;
     const std::string content = plan.Serialize(request.table->path);
+    const Instant instant = editor.NewInstant(
+        request.table->config.has_completion_times() ? "clustering" : "replacecommit");
     if (only_schedule) {
-      const Instant instant = editor.NewInstant("clustering");
       editor.Publish(instant, content);
       return {{absl::StrCat("Planned the clustering ", instant.time, " of ",
                             Counted(plan.inputs.size(), "partition"),
                             ". Their rows can't be changed until it has run")},
               {instant.time}};
     }
-    transaction.emplace(editor, "clustering", content);
+    transaction.emplace(editor, instant, content);
   }
   return RunPlan(request, plan, *transaction);
 }

@@ -55,7 +55,7 @@ ServiceReport Undo(const ServiceRequest& request, TimelineEditor& editor,
            ". First run `parka savepoint TABLE ", write.time, " --delete`");
     }
   }
-  UndoPlan plan = PlanUndo(*request.table, writes);
+  UndoPlan plan = PlanUndo(*editor.timeline(), writes);
   plan.savepoint = savepoint;
   ServiceReport report;
   for (const UndoPlan::Target& target : plan.targets) {
@@ -66,6 +66,20 @@ ServiceReport Undo(const ServiceRequest& request, TimelineEditor& editor,
   }
   if (!request.dry_run) report.instants = {RunUndo(editor, plan)};
   return report;
+}
+
+void CheckNoLogsAreNamedFor(const Timeline& timeline, const Instant& write) {
+  if (timeline.table().config.has_completion_times() || write.action != "compaction") return;
+  for (const Instant& commit : timeline.commits()) {
+    if (commit.time < write.time) continue;
+    for (const WriteStat& file : timeline.MetadataOf(commit).files) {
+      if (const auto name = ParseDataFileName(file.file_name); !name || name->instant != write.time)
+        continue;
+      Fail(ErrorKind::kInvalidInput, "commit ", commit.time,
+           " has added logs to the slices of the compaction ", write.time,
+           ", which would go with it. Run it with `parka compact` instead");
+    }
+  }
 }
 
 void CheckCanRollBack(const TimelinePtr& timeline, const Instant& commit) {
@@ -182,6 +196,7 @@ ServiceReport RollBack(const ServiceRequest& request, const std::string& time) {
     SettledTimeline(editor);
     CheckCanRollBack(editor.timeline(), write);
   }
+  CheckNoLogsAreNamedFor(*editor.timeline(), write);
   return Undo(request, editor, {write}, "");
 }
 

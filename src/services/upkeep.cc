@@ -6,6 +6,7 @@
 #include "maintenance/cleaning.h"
 #include "maintenance/compaction.h"
 #include "maintenance/policy.h"
+#include "metadata/upkeep.h"
 #include "services/clustering.h"
 #include "transaction/heartbeat.h"
 
@@ -33,6 +34,7 @@ class Upkeep {
                      IsArchivingDue() ? CleanScope::kWholeTable : CleanScope::kRecentPartitions);
       });
     }
+    Attempt("upkeep of the metadata table", [&] { return MaintainMetadataTable(request_); });
     Attempt("archiving", [&] { return IsArchivingDue() ? Archive(request_) : ServiceReport(); });
     return report_;
   }

@@ -150,9 +150,17 @@ WriteSummary RunChangeRows(const ChangeRows& statement, const ChangeContext& con
   options.Set(Option::kOperation, is_update ? "upsert" : "delete");
   const auto rows = [&](const Table& table) {
     const SchemaPtr columns = table.snapshot().schema->data;
-    arrow::FieldVector targets = is_update ? columns->fields() : arrow::FieldVector();
-    for (const char* name : {kRecordKeyColumn, kPartitionColumn})
-      targets.push_back(arrow::field(name, arrow::utf8(), false));
+    const bool stores_keys = table.config().has_meta_columns;
+    if (!stores_keys && table.config().key_fields.empty()) {
+      Fail(ErrorKind::kUnsupported, table.path(),
+           " has neither a key nor meta columns, so its rows can't be told apart. Overwrite it "
+           "instead");
+    }
+    arrow::FieldVector targets =
+        is_update || !stores_keys ? columns->fields() : arrow::FieldVector();
+    for (const char* name : {kRecordKeyColumn, kPartitionColumn}) {
+      if (stores_keys) targets.push_back(arrow::field(name, arrow::utf8(), false));
+    }
     std::vector<std::string> values;
     for (const FieldPtr& target : targets)
       values.push_back(QuoteName(statement.alias) + "." + QuoteName(target->name()));

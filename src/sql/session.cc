@@ -30,6 +30,7 @@ std::string SubjectOf(const Statement& statement) {
   return std::visit(Overloaded{[](const Insert& insert) { return insert.table; },
                                [](const ChangeRows& change) { return change.table; },
                                [](const DropTable& drop) { return drop.name; },
+                               [](const AlterColumns& alter) { return alter.table; },
                                [](const DescribeTable& describe) { return describe.name; },
                                [](const auto&) { return std::string(); }},
                     statement);
@@ -46,6 +47,7 @@ Session::Session(const Runtime& runtime, const std::string& warehouse, Dialect d
 
 Engine& Session::engine() {
   if (!engine_) engine_ = std::make_unique<Engine>(runtime_, &catalog_, dialect_);
+  engine_->UseMetadata(MetadataUse::From(options_));
   return *engine_;
 }
 
@@ -83,6 +85,12 @@ StatementResult Session::RunStatement(Tokens tokens) {
           },
           [&](const DropTable& drop) { return Summary(RunDropTable(drop, catalog_)); },
           [&](const RenameTable& rename) { return Summary(RunRenameTable(rename, catalog_)); },
+          [&](const AlterColumns& alter) {
+            const ChangeContext context = context_for(alter.table);
+            const WriteSummary summary = context.table.AlterColumns(alter.changes, context.options);
+            return Summary(
+                absl::StrCat("Committed ", summary.instant, "\n", JoinList(summary.upkeep, "\n")));
+          },
           [&](const DescribeTable& describe) {
             return RowsOf(RunDescribeTable(describe, catalog_, runtime_));
           },
@@ -135,6 +143,7 @@ void ReadWhere(const Runtime& runtime, const Table& table, const Query& query,
   std::vector<std::string> names;
   for (const FieldPtr& column : columns->fields()) names.push_back(QuoteName(column->name()));
   Engine engine(runtime, nullptr, Dialect::kSpark);
+  engine.UseMetadata(query.metadata);
   const Rows rows =
       engine.Query(absl::StrCat("SELECT ", JoinList(names), " FROM ", scan, ") WHERE (",
                                 Translate(condition, Dialect::kSpark), ")"),

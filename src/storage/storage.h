@@ -41,6 +41,17 @@ class OutputFile {
   virtual void Finish() = 0;
 };
 
+// Collects the bytes in a string, which must outlive it.
+class StringFile : public OutputFile {
+ public:
+  explicit StringFile(std::string& bytes) : bytes_(bytes) {}
+  void Append(std::string_view bytes) override { bytes_ += bytes; }
+  void Finish() override {}
+
+ private:
+  std::string& bytes_;
+};
+
 // Held until it is destroyed or its process dies.
 class Lock {
  public:

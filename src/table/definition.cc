@@ -1,6 +1,7 @@
 #include "table/definition.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include <absl/strings/ascii.h>
@@ -12,49 +13,27 @@
 #include "base/text.h"
 #include "record/columns.h"
 #include "record/keys.h"
+#include "record/schema_change.h"
 #include "record/value_text.h"
 
 namespace parka {
 namespace {
-
-void CheckNames(const arrow::FieldVector& fields, int depth) {
-  std::set<std::string> seen;
-  for (const FieldPtr& field : fields) {
-    if (!IsAvroName(field->name())) {
-      Fail(ErrorKind::kInvalidInput, "Hudi can't store a column named ", Quoted(field->name()),
-           ". Rename it, using only letters, digits and _, and no digit first");
-    }
-    if (!seen.insert(absl::AsciiStrToLower(field->name())).second) {
-      Fail(ErrorKind::kInvalidInput, "two columns are named ", field->name(), ". Rename one");
-    }
-    if (depth == 0 && IsMetaColumn(absl::AsciiStrToLower(field->name()))) {
-      Fail(ErrorKind::kInvalidInput, "the name ", field->name(),
-           " is Hudi's own. Rename the column");
-    }
-    if (depth >= kMaxNesting) {
-      Fail(ErrorKind::kUnsupported, "the field ", field->name(), " nests deeper than ", kMaxNesting,
-           " levels");
-    }
-    const arrow::DataType& type = *field->type();
-    if (type.id() == arrow::Type::STRUCT && type.num_fields() == 0) {
-      Fail(ErrorKind::kInvalidInput, "the struct ", field->name(), " has no fields. Leave it out");
-    }
-    const bool is_map = type.id() == arrow::Type::MAP;
-    CheckNames(is_map ? type.field(0)->type()->fields() : type.fields(), depth + 1);
-  }
-}
 
 std::vector<std::string> FieldsIn(const Options& options, Option option) {
   const std::string text = options.Text(option);
   return text == "no_precombine" ? std::vector<std::string>() : SplitList(text);
 }
 
+// The custom key generator takes "field:SIMPLE" or "field:TIMESTAMP".
+std::string WithoutKind(const std::string& entry) { return entry.substr(0, entry.find(':')); }
+
 // The option's fields, spelled as the columns are.
 std::vector<std::string> ResolveFields(const arrow::Schema& columns, const Options& options,
                                        Option option, std::string_view role,
                                        bool (*is_fit)(const arrow::DataType&)) {
   std::vector<std::string> resolved;
-  for (const std::string& field : FieldsIn(options, option)) {
+  for (const std::string& entry : FieldsIn(options, option)) {
+    const std::string field = option == Option::kPartitionFields ? WithoutKind(entry) : entry;
     const TypePtr type = TypeOfField(columns, field);
     if (!type) {
       Fail(ErrorKind::kInvalidInput, "the ", role, " field ", Quoted(field),
@@ -80,26 +59,96 @@ std::vector<std::string> ResolveFields(const arrow::Schema& columns, const Optio
   return resolved;
 }
 
-// "" if the options don't say.
-std::string MergeModeIn(const Options& options) {
-  if (options.Has(Option::kMergeMode) || !options.Has(Option::kPayloadClass)) {
-    return options.Text(Option::kMergeMode);
-  }
-  return options.Text(Option::kPayloadClass).ends_with("OverwriteWithLatestAvroPayload")
-             ? "COMMIT_TIME_ORDERING"
-             : "EVENT_TIME_ORDERING";
-}
+// Each one's type and class, in the order of KeyGeneratorType.
+constexpr std::array<std::pair<const char*, const char*>, 6> kKeyGenerators = {
+    {{"", ""},
+     {"SIMPLE", "Simple"},
+     {"COMPLEX", "Complex"},
+     {"NON_PARTITION", "Nonpartitioned"},
+     {"TIMESTAMP", "TimestampBased"},
+     {"CUSTOM", "Custom"}}};
 
-std::string ChooseKeyGenerator(const Options& options, size_t keys, size_t partitions) {
-  const std::string usual =
-      partitions == 0 ? "NON_PARTITION" : (partitions == 1 && keys <= 1 ? "SIMPLE" : "COMPLEX");
+void DefineKeys(const arrow::Schema& columns, const Options& options, int version,
+                Properties& properties) {
+  const auto keys = ResolveFields(columns, options, Option::kRecordKey, "key", CanBeKey);
+  const auto partitions =
+      ResolveFields(columns, options, Option::kPartitionFields, "partition", CanBeKey);
+  const std::vector<std::string> entries = FieldsIn(options, Option::kPartitionFields);
+  std::vector<std::string> with_kinds;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    const std::string kind =
+        absl::AsciiStrToUpper(entries[i].substr(WithoutKind(entries[i]).size()));
+    if (!kind.empty() && kind != ":SIMPLE" && kind != ":TIMESTAMP")
+      Fail(ErrorKind::kInvalidInput, "the partition field ", entries[i],
+           " must end in :SIMPLE or :TIMESTAMP, if anything");
+    with_kinds.push_back(partitions[i] + (kind.empty() ? ":SIMPLE" : kind));
+  }
+  std::string usual = partitions.empty()
+                          ? "NON_PARTITION"
+                          : (partitions.size() == 1 && keys.size() <= 1 ? "SIMPLE" : "COMPLEX");
+  if (absl::StrContains(JoinList(entries), ':')) usual = "CUSTOM";
   const std::string chosen =
       options.Has(Option::kKeyGenerator) ? options.Text(Option::kKeyGenerator) : usual;
-  if (chosen != usual && chosen != "COMPLEX") {
-    Fail(ErrorKind::kInvalidInput, "the key generator ", chosen, " doesn't suit ", keys,
-         " key and ", partitions, " partition fields. Leave the option out");
+  if (chosen != usual && chosen != "CUSTOM" && (chosen != "COMPLEX" || usual == "CUSTOM") &&
+      (chosen != "TIMESTAMP" || usual != "SIMPLE")) {
+    Fail(ErrorKind::kInvalidInput, "the key generator ", chosen, " doesn't suit ", keys.size(),
+         " key and ", partitions.size(), " partition fields. Leave the option out");
   }
-  return chosen;
+  properties["hoodie.table.recordkey.fields"] = JoinList(keys);
+  properties["hoodie.table.partition.fields"] =
+      JoinList(chosen == "CUSTOM" && version >= 8 ? with_kinds : partitions);
+  if (version >= 8) {
+    properties["hoodie.table.keygenerator.type"] = chosen;
+    return;
+  }
+  const auto* generator =
+      std::ranges::find(kKeyGenerators, chosen, &std::pair<const char*, const char*>::first);
+  properties["hoodie.table.keygenerator.class"] =
+      absl::StrCat("org.apache.hudi.keygen.", generator->second, "KeyGenerator");
+  if (chosen == "CUSTOM") properties[kOwnPartitionKindsKey] = JoinList(with_kinds);
+}
+
+void DefineMerging(const arrow::Schema& columns, Options options, int version,
+                   Properties& properties) {
+  const std::string payload = options.Text(Option::kPayloadClass);
+  Properties implied = payload.empty() ? Properties() : PropertiesOfPayload(payload);
+  const bool is_plain = !implied.contains("hoodie.table.partial.update.mode") &&
+                        !absl::StrContains(payload, "Debezium") &&
+                        !absl::StrContains(payload, "Dms");
+  if (implied.contains("hoodie.table.ordering.fields") &&
+      (version >= 9 || !options.Has(Option::kOrderingFields))) {
+    options.Set(Option::kOrderingFields, implied["hoodie.table.ordering.fields"]);
+  }
+  const auto ordering =
+      ResolveFields(columns, options, Option::kOrderingFields, "ordering", CanOrderBy);
+  if (ordering.empty() && options.Text(Option::kMergeMode) == "EVENT_TIME_ORDERING") {
+    Fail(ErrorKind::kInvalidInput, "EVENT_TIME_ORDERING needs an ordering field. Name one");
+  }
+  if (ordering.size() > 1 && version < 9)
+    Fail(ErrorKind::kInvalidInput, "several ordering fields need table version 9. Name one");
+  std::string mode = options.Has(Option::kMergeMode) && is_plain
+                         ? options.Text(Option::kMergeMode)
+                         : implied["hoodie.record.merge.mode"];
+  if (mode.empty() || ordering.empty())
+    mode = ordering.empty() ? "COMMIT_TIME_ORDERING" : "EVENT_TIME_ORDERING";
+  properties[version >= 9 ? "hoodie.table.ordering.fields" : "hoodie.table.precombine.field"] =
+      JoinList(ordering);
+  if (version >= 8)
+    properties["hoodie.record.merge.mode"] = is_plain || version >= 9 ? mode : "CUSTOM";
+  if (version >= 9) {
+    if (!is_plain) properties.merge(implied);
+    return;
+  }
+  const bool by_event = mode == "EVENT_TIME_ORDERING";
+  properties["hoodie.compaction.payload.class"] =
+      is_plain
+          ? absl::StrCat("org.apache.hudi.common.model.",
+                         by_event ? "DefaultHoodieRecordPayload" : "OverwriteWithLatestAvroPayload")
+          : payload;
+  if (version < 8) properties["hoodie.compaction.record.merger.strategy"] = kEventTimeStrategy;
+  if (version == 8)
+    properties["hoodie.record.merge.strategy.id"] =
+        is_plain ? (by_event ? kEventTimeStrategy : kCommitTimeStrategy) : kPayloadStrategy;
 }
 
 }  // namespace
@@ -108,54 +157,35 @@ Properties DefineTable(const arrow::Schema& columns, const Options& options,
                        const std::string& path) {
   if (columns.num_fields() == 0)
     Fail(ErrorKind::kInvalidInput, "a table needs at least one column");
-  CheckNames(columns.fields(), 0);
+  CheckColumnNames(columns.fields());
   const FieldPtr marker = columns.GetFieldByName(kIsDeletedColumn);
   if (marker && marker->type()->id() != arrow::Type::BOOL) {
     Fail(ErrorKind::kInvalidInput, kIsDeletedColumn, " must be a boolean, not ",
          TypeName(*marker->type()));
   }
-  const auto keys = ResolveFields(columns, options, Option::kRecordKey, "key", CanBeKey);
-  const auto partitions =
-      ResolveFields(columns, options, Option::kPartitionFields, "partition", CanBeKey);
-  const auto ordering =
-      ResolveFields(columns, options, Option::kOrderingFields, "ordering", CanOrderBy);
-  std::string mode = MergeModeIn(options);
-  if (ordering.empty() && options.Text(Option::kMergeMode) == "EVENT_TIME_ORDERING") {
-    Fail(ErrorKind::kInvalidInput, "EVENT_TIME_ORDERING needs an ordering field. Name one");
-  }
-  if (mode.empty() || ordering.empty())
-    mode = ordering.empty() ? "COMMIT_TIME_ORDERING" : "EVENT_TIME_ORDERING";
   const std::string name = options.Has(Option::kTableName) ? options.Text(Option::kTableName)
                                                            : std::string(BaseName(path));
+  const int version = static_cast<int>(options.Number(Option::kTableVersion));
 
-  Properties properties = options.ToStored();
+  Properties properties = LayoutProperties(version);
+  properties.merge(options.ToStored());
   properties.insert({
       {"hoodie.table.name", name},
-      {"hoodie.table.type", options.Text(Option::kTableType)},
-      {"hoodie.table.version", options.Text(Option::kTableVersion)},
-      {"hoodie.table.initial.version", options.Text(Option::kTableVersion)},
-      {"hoodie.table.format", "native"},
+      {"hoodie.table.format", version >= 9 ? "native" : ""},
       {"hoodie.table.base.file.format", "PARQUET"},
       {"hoodie.table.create.schema", ToAvroJson(columns, name)},
-      {"hoodie.table.keygenerator.type",
-       ChooseKeyGenerator(options, keys.size(), partitions.size())},
       {"hoodie.table.timeline.timezone", "UTC"},
-      {"hoodie.timeline.layout.version", "2"},
-      {"hoodie.timeline.path", "timeline"},
-      {"hoodie.timeline.history.path", "history"},
-      {"hoodie.archivelog.folder", "history"},
-      {"hoodie.record.merge.mode", mode},
-      {"hoodie.populate.meta.fields", "true"},
-      {"hoodie.datasource.write.drop.partition.columns", "false"},
-      {"hoodie.datasource.write.hive_style_partitioning",
-       options.Text(Option::kHiveStylePartitioning)},
-      {"hoodie.datasource.write.partitionpath.urlencode",
-       options.Text(Option::kUrlEncodePartitioning)},
       {kParkaVersionKey, "1"},
   });
-  if (!keys.empty()) properties["hoodie.table.recordkey.fields"] = JoinList(keys);
-  if (!partitions.empty()) properties["hoodie.table.partition.fields"] = JoinList(partitions);
-  if (!ordering.empty()) properties["hoodie.table.ordering.fields"] = JoinList(ordering);
+  std::vector<Option> plain = {Option::kTableType, Option::kMetaColumns,
+                               Option::kDropPartitionColumns, Option::kHiveStylePartitioning,
+                               Option::kUrlEncodePartitioning};
+  if (options.Flag(Option::kChangeFiles))
+    plain.insert(plain.end(), {Option::kChangeFiles, Option::kChangeFileMode});
+  for (const Option option : plain) properties.emplace(OptionKey(option), options.Text(option));
+  DefineKeys(columns, options, version, properties);
+  DefineMerging(columns, options, version, properties);
+  std::erase_if(properties, [](const auto& entry) { return entry.second.empty(); });
   properties["hoodie.table.checksum"] = TableChecksum(properties);
   return properties;
 }
@@ -163,7 +193,9 @@ Properties DefineTable(const arrow::Schema& columns, const Options& options,
 void CheckAgrees(const Options& options, const Snapshot& snapshot) {
   const TableConfig& config = snapshot.table().config;
   const auto check = [&](Option option, std::string_view what, const std::string& actual) {
-    const std::string given = JoinList(FieldsIn(options, option));
+    std::vector<std::string> entries = FieldsIn(options, option);
+    std::ranges::transform(entries, entries.begin(), WithoutKind);
+    const std::string given = JoinList(entries);
     if (!options.Has(option) || absl::EqualsIgnoreCase(given, actual)) return;
     Fail(ErrorKind::kInvalidInput, "the ", what, " of ", snapshot.table().path, " is ",
          actual.empty() ? "not set" : actual, ", and can't be changed to ",
@@ -177,8 +209,23 @@ void CheckAgrees(const Options& options, const Snapshot& snapshot) {
   check(Option::kTableType, "type", config.merge_on_read ? "MERGE_ON_READ" : "COPY_ON_WRITE");
   check(Option::kHiveStylePartitioning, "Hive-style naming", flag(config.hive_style_partitioning));
   check(Option::kUrlEncodePartitioning, "path escaping", flag(config.url_encode_partitioning));
-  check(Option::kKeyGenerator, "key generator",
-        std::string(absl::StripSuffix(config.Get({"hoodie.table.keygenerator.type"}), "_AVRO")));
+  check(Option::kDropPartitionColumns, "dropping of partition columns",
+        flag(config.drops_partition_columns));
+  check(Option::kMetaColumns, "storing of meta columns", flag(config.has_meta_columns));
+  check(Option::kChangeFiles, "writing of change files",
+        flag(config.IsOn("hoodie.table.cdc.enabled")));
+  if (config.key_generator != KeyGeneratorType::kUnknown)
+    check(Option::kKeyGenerator, "key generator",
+          kKeyGenerators.at(static_cast<size_t>(config.key_generator)).first);
+  if (options.Has(Option::kPayloadClass)) {
+    const MergeRule asked = MergeRule::For(
+        {.properties = {{"hoodie.compaction.payload.class", options.Text(Option::kPayloadClass)}}},
+        *snapshot.schema->stored_type);
+    if (asked.fill != snapshot.rule->fill || asked.delete_field != snapshot.rule->delete_field) {
+      check(Option::kPayloadClass, "payload class",
+            config.Get({"hoodie.compaction.payload.class", "hoodie.table.legacy.payload.class"}));
+    }
+  }
   if (options.Text(Option::kMergeMode) == "EVENT_TIME_ORDERING" &&
       snapshot.rule->ordering_fields.empty()) {
     check(Option::kMergeMode, "merge mode", "COMMIT_TIME_ORDERING");

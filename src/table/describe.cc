@@ -9,6 +9,7 @@
 #include "base/row_builder.h"
 #include "base/text.h"
 #include "filegroup/file_view.h"
+#include "metadata/metadata_table.h"
 #include "record/value_text.h"
 #include "table/table.h"
 #include "timeline/archive.h"
@@ -53,6 +54,23 @@ BatchPtr Table::DescribeFiles() const {
     };
     if (slice.base) add("base", *slice.base);
     for (const DataFile& log : slice.logs) add("log", log);
+  }
+  return rows.Finish();
+}
+
+BatchPtr Table::DescribeIndexes() const {
+  RowBuilder rows({"index", "state", "columns"}, {"file_groups", "bytes"});
+  const auto metadata = MetadataTable::Open(*timeline_);
+  if (!metadata) return rows.Finish();
+  for (const auto* indexes : {&config().indexes, &config().unfinished_indexes}) {
+    for (const std::string& index : *indexes) {
+      const std::vector<FileSlice> slices = ListSlicesIn(metadata->snapshot(), {index});
+      int64_t bytes = 0;
+      for (const FileSlice& slice : slices) bytes += slice.bytes();
+      rows.Add({index, config().HasIndex(index) ? "complete" : "being built",
+                NullIfEmpty(JoinList(metadata->definitions().Of(index, config()).fields))},
+               {std::ssize(slices), bytes});
+    }
   }
   return rows.Finish();
 }

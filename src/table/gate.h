@@ -6,6 +6,7 @@
 namespace parka {
 
 void CheckReadable(const TableContext& table);
+void CheckVersionIsWritable(const TableContext& table);
 void CheckWritable(const Snapshot& snapshot);
 
 }  // namespace parka

@@ -7,6 +7,9 @@
 #include "maintenance/archiving.h"
 #include "maintenance/cleaning.h"
 #include "maintenance/compaction.h"
+#include "metadata/definitions.h"
+#include "metadata/indexing.h"
+#include "metadata/upkeep.h"
 #include "services/clustering.h"
 #include "services/savepoints.h"
 #include "table/gate.h"
@@ -28,12 +31,13 @@ ServiceReport TableServices::Run(std::string_view idle,
 }
 
 ServiceReport TableServices::Compact(bool only_schedule) const {
-  if (!table_.config().merge_on_read)
+  if (!table_.config().merge_on_read && !table_.config().has_metadata_table())
     return {{"Nothing to compact: a copy-on-write table has no logs"}};
   return Run("Nothing to compact", [&](ServiceReport& report) {
     if (only_schedule) return report.Add(ScheduleCompaction(request_));
     report.Add(RunCompactionPlans(request_));
     if (!ScheduleCompaction(request_).instants.empty()) report.Add(RunCompactionPlans(request_));
+    report.Add(MaintainMetadataTable(request_));
   });
 }
 
@@ -54,8 +58,10 @@ ServiceReport TableServices::Clean() const {
 }
 
 ServiceReport TableServices::Archive() const {
-  return Run("Nothing to archive",
-             [&](ServiceReport& report) { report = parka::Archive(request_); });
+  return Run("Nothing to archive", [&](ServiceReport& report) {
+    report.Add(MaintainMetadataTable(request_));
+    report.Add(parka::Archive(request_));
+  });
 }
 
 ServiceReport TableServices::Savepoint(const std::string& instant,
@@ -91,6 +97,21 @@ ServiceReport TableServices::RollBack(const std::string& instant) const {
     if (!was_there || now.FindWrite(instant) != nullptr || now.IsArchived(instant))
       report = parka::RollBack(request_, instant);
   });
+}
+
+ServiceReport TableServices::BuildIndex(const std::string& name,
+                                        const std::vector<std::string>& fields) const {
+  const bool is_partitioned =
+      name == kRecordIndex && (request_.options.Flag(Option::kPartitionedRecordIndex) ||
+                               request_.options.Text(Option::kIndexType) == "RECORD_LEVEL_INDEX");
+  return Run("The table has the index " + name + " already", [&](ServiceReport& report) {
+    report.Add(parka::BuildIndex(request_, {name, fields, is_partitioned}));
+  });
+}
+
+ServiceReport TableServices::DropIndex(const std::string& name) const {
+  CheckVersionIsWritable(*request_.table);
+  return parka::DropIndex(request_, name);
 }
 
 ServiceReport TableServices::DropPartitions(const std::vector<std::string>& paths) const {

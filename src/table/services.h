@@ -30,6 +30,10 @@ class TableServices {
   // By their paths within the table. A path also stands for the partitions below it.
   ServiceReport DropPartitions(const std::vector<std::string>& paths) const;
 
+  ServiceReport BuildIndex(const std::string& name,
+                           const std::vector<std::string>& fields = {}) const;
+  ServiceReport DropIndex(const std::string& name) const;
+
   std::vector<Finding> Check() const { return CheckTable(request_); }
 
  private:

@@ -1,16 +1,21 @@
 #include "table/table.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include <arrow/type.h>
 
 #include "base/error.h"
+#include "metadata/mirror.h"
 #include "services/upkeep.h"
 #include "storage/local_storage.h"
+#include "table/columns.h"
 #include "table/definition.h"
 #include "table/gate.h"
+#include "table/indexes.h"
 #include "table/retry.h"
 #include "transaction/conflicts.h"
+#include "write/key_forms.h"
 #include "write/writer.h"
 
 namespace parka {
@@ -18,8 +23,8 @@ namespace {
 
 TableContext Locate(const Runtime& runtime, std::string_view location,
                     std::shared_ptr<Storage> storage) {
-  if (storage) return {&runtime, std::move(storage), std::string(location)};
-  return {&runtime, MakeLocalStorage(), ResolveLocalPath(location)};
+  if (storage) return {&runtime, std::move(storage), std::string(location), {}, MetadataMirror()};
+  return {&runtime, MakeLocalStorage(), ResolveLocalPath(location), {}, MetadataMirror()};
 }
 
 // Data files that predate a table's first commit would count as its rows.
@@ -90,12 +95,10 @@ Table Table::Create() const {
     Fail(ErrorKind::kInvalidInput, "can't create a table at ", path(),
          ": the folder has other data in it, and no ", kPropertiesFile, ". Choose an empty folder");
   }
-  // Java lists these without checking that they exist.
-  for (const std::string& folder :
-       {config().archive_folder, std::string(kMarkerFolder), JoinPath(kMetaFolder, ".aux"),
-        std::string(kSchemaHistoryFolder)}) {
-    storage.MakeFolder(context_->PathOf(folder));
-  }
+  // What would stop every write stops the table from being made.
+  FindKeyGenerator(snapshot(), WriterOptions({}));
+  Index::For(snapshot(), WriterOptions({}));
+  MakeTableFolders(storage, path(), config());
   storage.PublishIfAbsent(context_->PathOf(kPropertiesFile), FormatProperties(config().properties),
                           Durability::kSynced);
   Table stored = Refreshed();
@@ -121,29 +124,52 @@ void Table::CheckWrite(const Options& options) const {
 WriteSettings Table::SettingsFor(const Options& options) const {
   CheckWrite(options);
   const Options all = WriterOptions(options);
-  if (!config().created_by_parka && !config().partition_fields.empty() &&
-      !all.Has(Option::kIndexType)) {
+  WriteSettings settings = WriteSettings::From(all, snapshot());
+  const Index& index = settings.index;
+  if (!config().created_by_parka && !config().partition_fields.empty() && !index.is_named &&
+      !index.buckets && !index.uses_record_index && !all.Has(Option::kIndexIsGlobal)) {
     context_->runtime->warn(
         "this table doesn't record its index. If its other writers use a global one, as Flink "
-        "does, a row that changes partition will be duplicated. If they don't, set "
-        "hoodie.index.type=BLOOM to say so");
+        "does, a row that changes partition will be duplicated. Set hoodie.index.type to "
+        "GLOBAL_BLOOM if they do, and to BLOOM if they don't");
   }
-  return WriteSettings::From(all, *context_->runtime);
+  return settings;
 }
 
-WriteSummary Table::Commit(const Options& options, const Attempt& attempt) const {
+std::vector<std::string> Table::IdentifyingFields(const Options& options) const {
+  std::vector<std::string> fields = config().key_fields;
+  const bool is_global = options.Text(Option::kOperation) == "delete" &&
+                         Index::For(snapshot(), WriterOptions(options)).is_global;
+  if (!is_global) std::ranges::copy(config().partition_fields, std::back_inserter(fields));
+  return fields;
+}
+
+WriteSummary Table::Commit(const Options& options, const Attempt& attempt,
+                           const std::vector<ColumnChange>& changes) const {
   ServiceRequest request{
       .table = context_, .options = WriterOptions(options), .is_automatic = true};
+  ServiceReport before = BuildIndexes(request, MissingIndexes(config(), request.options));
+  const std::vector<IndexRequest> outdated = DropOutdatedStatistics(request, changes);
   WriteSummary summary;
-  RetryConflicts(request, /*may_lock=*/true, [&](const Locking& locking) {
+  const auto try_once = [&](const Locking& locking) {
     const Table table = Refreshed();
     CheckNothingIsUndone(table.timeline());
     const Snapshot state = Snapshot::At(table.timeline_);
     CheckWritable(state);
     summary = attempt(table, state, locking);
     request.table = table.context_;
-  });
-  summary.upkeep = RunUpkeep(request).lines;
+  };
+  try {
+    RetryConflicts(request, /*may_lock=*/true, try_once);
+  } catch (const Error&) {
+    RebuildIndexes(request, outdated);
+    throw;
+  }
+  RebuildIndexes(request, outdated);
+  before.Add(RunUpkeep(request));
+  summary.upkeep = before.lines;
+  for (const ColumnChange& change : std::views::reverse(changes))
+    summary.upkeep.insert(summary.upkeep.begin(), change.ToString());
   return summary;
 }
 
@@ -156,25 +182,46 @@ WriteSummary Table::Write(const WriteInput& input, const Options& options) const
     if (settings.operation == Operation::kUpsert) settings.operation = Operation::kInsert;
     settings.combines_keys = false;
   }
-  const Snapshot prepared_for = snapshot();
-  const StagedRows staged = StageRows(prepared_for, input, settings);
-  return (is_stored_ ? *this : Create())
-      .Commit(options, [&](const Table&, const Snapshot& state, const Locking& locking) {
-        if (!AreAlike(prepared_for, state)) {
-          Fail(ErrorKind::kInvalidInput, "the columns or keys of ", path(),
-               " changed during the write. Nothing was committed; run this again");
-        }
-        return WriteStagedRows(state, staged, settings, locking);
-      });
+  const Options all = WriterOptions(options);
+  const Snapshot prepared_for = ReviseColumns(snapshot(), input.column_changes, all);
+  const KeyGenerator generator = FindKeyGenerator(prepared_for, all);
+  const StagedRows staged = StageRows(prepared_for, input, settings, generator);
+  const auto attempt = [&](const Table&, const Snapshot& stored, const Locking& locking) {
+    // Another writer may have made the same changes to the columns.
+    const Snapshot state = ReviseColumns(
+        stored, AreAlike(prepared_for, stored) ? std::vector<ColumnChange>() : input.column_changes,
+        all);
+    if (!AreAlike(prepared_for, state)) {
+      Fail(ErrorKind::kInvalidInput, "the columns or keys of ", path(),
+           " changed during the write. Nothing was committed; run this again");
+    }
+    return WriteStagedRows(state, staged, settings, generator, locking);
+  };
+  return (is_stored_ ? *this : Create()).Commit(options, attempt, input.column_changes);
 }
 
 WriteSummary Table::Change(const std::function<WriteInput(const Table&)>& rows,
                            const Options& options) const {
   WriteSettings settings = SettingsFor(options);
   settings.changes_chosen_rows = true;
+  const KeyGenerator generator = FindKeyGenerator(snapshot(), WriterOptions(options));
   return Commit(options, [&](const Table& table, const Snapshot& state, const Locking& locking) {
-    return WriteStagedRows(state, StageRows(state, rows(table), settings), settings, locking);
+    return WriteStagedRows(ReviseColumns(state, {}, options),
+                           StageRows(state, rows(table), settings, generator), settings, generator,
+                           locking);
   });
+}
+
+WriteSummary Table::AlterColumns(const std::vector<ColumnChange>& changes,
+                                 const Options& options) const {
+  CheckWrite(options);
+  const Options all = WriterOptions(options);
+  CheckValuesConvert(ReviseColumns(snapshot(), changes, all), changes);
+  const auto attempt = [&](const Table&, const Snapshot& state, const Locking& locking) {
+    return WriteStagedRows(ReviseColumns(state, changes, all), {},
+                           {.operation = Operation::kAlterSchema}, KeyGenerator(config()), locking);
+  };
+  return Commit(options, attempt, changes);
 }
 
 WriteSummary Table::EmptyPartitions(const std::set<std::string>& partitions,
@@ -182,7 +229,8 @@ WriteSummary Table::EmptyPartitions(const std::set<std::string>& partitions,
   const WriteSettings settings{.operation = Operation::kDeletePartition,
                                .emptied_partitions = partitions};
   return Commit(options, [&](const Table&, const Snapshot& state, const Locking& locking) {
-    return WriteStagedRows(state, {}, settings, locking);
+    return WriteStagedRows(ReviseColumns(state, {}, options), {}, settings, KeyGenerator(config()),
+                           locking);
   });
 }
 

@@ -42,6 +42,8 @@ class Table {
 
   // Throws what Write would about the table and the options, so that no input need be read first.
   void CheckWrite(const Options& options) const;
+  // The fields by which a delete finds its rows.
+  std::vector<std::string> IdentifyingFields(const Options& options) const;
   // The table's stored writer options, with these on top.
   Options WriterOptions(const Options& options) const;
 
@@ -51,6 +53,9 @@ class Table {
   WriteSummary Change(const std::function<WriteInput(const Table&)>& rows,
                       const Options& options) const;
 
+  // As one commit.
+  WriteSummary AlterColumns(const std::vector<ColumnChange>& changes, const Options& options) const;
+
   // Replaces these partitions with nothing, as one commit.
   WriteSummary EmptyPartitions(const std::set<std::string>& partitions,
                                const Options& options) const;
@@ -58,6 +63,7 @@ class Table {
   // Descriptions, as rows for printing.
   BatchPtr DescribeTimeline(bool with_archive) const;
   BatchPtr DescribeFiles() const;
+  BatchPtr DescribeIndexes() const;
   BatchPtr Describe() const;
 
  private:
@@ -67,7 +73,8 @@ class Table {
 
   WriteSettings SettingsFor(const Options& options) const;
   // Commits what `attempt` writes, and then runs the services that are due.
-  WriteSummary Commit(const Options& options, const Attempt& attempt) const;
+  WriteSummary Commit(const Options& options, const Attempt& attempt,
+                      const std::vector<ColumnChange>& changes = {}) const;
 
   TableContextPtr context_;
   TimelinePtr timeline_;

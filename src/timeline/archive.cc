@@ -98,6 +98,13 @@ std::vector<Instant> ReadHistory(const TableContext& table, bool with_commits,
 
 }  // namespace
 
+bool HasArchive(const TableContext& table) {
+  if (table.config.has_completion_times()) return Manifest::Load(table).version > 0;
+  return std::ranges::any_of(
+      table.storage->List(table.HistoryPathOf("")),
+      [](const DirectoryEntry& entry) { return entry.name.starts_with(kLogArchivePrefix); });
+}
+
 std::vector<Instant> ReadArchive(const TableContext& table, bool with_commits,
                                  const std::string& around) {
   Storage& storage = *table.storage;
@@ -107,7 +114,7 @@ std::vector<Instant> ReadArchive(const TableContext& table, bool with_commits,
     // The earliest releases kept it beside the active instants.
     for (const std::string& place : {folder, table.TimelinePathOf("")}) {
       for (const DirectoryEntry& entry : storage.List(place)) {
-        if (!entry.name.starts_with(".commits_.archive.")) continue;
+        if (!entry.name.starts_with(kLogArchivePrefix)) continue;
         const std::string path = JoinPath(place, entry.name);
         const auto file = storage.Open(path);
         DecodeFile(path, [&] { ReadLogArchive(*file, with_commits, instants); });

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "format/parquet_writer.h"
 #include "timeline/archive.h"
+#include "timeline/log_archive_writer.h"
 #include "timeline/manifest.h"
 
 namespace parka {
@@ -111,6 +112,7 @@ void MergeLevel(const TableContext& table, int level, Manifest& manifest) {
 
 void AppendToArchive(const Timeline& timeline, std::vector<Instant> instants) {
   const TableContext& table = timeline.table();
+  if (!table.config.has_completion_times()) return AppendToLogArchive(timeline, instants);
   Manifest manifest = Manifest::Load(table);
   std::vector<Instant> archived;
   std::erase_if(instants, [&](const Instant& instant) {

@@ -38,6 +38,7 @@ constexpr std::string_view kFields = R"(
 {"name":"logOffset","type":"long?"},
 {"name":"baseFile","type":"string?"},
 {"name":"logFiles","type":["null","strings"]},
+{"name":"cdcStats","type":["null",{"type":"map","values":"long"}]},
 {"name":"totalLogFilesCompacted","type":"long?"},
 {"name":"totalLogReadTimeMs","type":"long?"},
 {"name":"totalLogSizeCompacted","type":"long?"},
@@ -82,9 +83,12 @@ json ToJson(const WriteStat& file) {
   if (const auto name = ParseDataFileName(file.file_name); name && name->is_log()) {
     stat.update({{"logVersion", name->log_version},
                  {"logOffset", 0},
-                 {"baseFile", ""},
-                 {"logFiles", json::array({file.file_name})}});
+                 {"baseFile", file.base_file},
+                 {"logFiles", file.earlier_logs}});
+    stat["logFiles"].push_back(file.file_name);
   }
+  if (!file.change_file.empty())
+    stat["cdcStats"][JoinPath(file.group.partition, file.change_file)] = file.change_file_size;
   return stat;
 }
 
@@ -136,20 +140,22 @@ CommitMetadata ParseCommitMetadata(std::string_view bytes) {
   return commit;
 }
 
-std::string SerializeCommitMetadata(const CommitMetadata& commit, bool is_replace) {
+std::string SerializeCommitMetadata(const CommitMetadata& commit, bool is_replace,
+                                    CommitForm form) {
   json stats = json::object();
   for (const WriteStat& file : commit.files) stats[file.group.partition].push_back(ToJson(file));
   json replaced = json::object();
   for (const FileGroupId& group : commit.replaced)
     replaced[group.partition].push_back(group.file_id);
+  json record = {{"partitionToWriteStats", stats},
+                 {"compacted", commit.compacted},
+                 {"extraMetadata", commit.extra},
+                 {"operationType", commit.operation.empty() ? "UNKNOWN" : commit.operation}};
+  if (is_replace) record["partitionToReplaceFileIds"] = replaced;
+  if (form == CommitForm::kJson) return record.dump(2);
+  record["version"] = 1;
   return WriteHudiRecord(is_replace ? "HoodieReplaceCommitMetadata" : "HoodieCommitMetadata",
-                         absl::StrCat(kFields, is_replace ? kReplacedField : ""),
-                         {{"partitionToWriteStats", stats},
-                          {"partitionToReplaceFileIds", replaced},
-                          {"compacted", commit.compacted},
-                          {"extraMetadata", commit.extra},
-                          {"version", 1},
-                          {"operationType", commit.operation}});
+                         absl::StrCat(kFields, is_replace ? kReplacedField : ""), record);
 }
 
 }  // namespace parka

@@ -28,6 +28,12 @@ struct WriteStat {
   int64_t inserts = 0;
   int64_t updates = 0;
   int64_t deletes = 0;
+  // These aren't read back. The change file that goes with a base file, if any:
+  std::string change_file;
+  int64_t change_file_size = 0;
+  // The files that a log follows, from which Java works out what it changed.
+  std::string base_file;
+  std::vector<std::string> earlier_logs;
 
   bool is_log() const { return file_name.starts_with('.'); }
 };
@@ -49,8 +55,10 @@ struct CommitMetadata {
 // Takes either form. Empty bytes are an empty commit.
 CommitMetadata ParseCommitMetadata(std::string_view bytes);
 
-// The Avro form. A replacecommit has a record of its own.
-std::string SerializeCommitMetadata(const CommitMetadata& commit, bool is_replace);
+enum class CommitForm { kJson, kAvro };
+
+// A replacecommit has a record of its own.
+std::string SerializeCommitMetadata(const CommitMetadata& commit, bool is_replace, CommitForm form);
 
 // The folder of a partition as Java's metadata names it.
 std::string FolderOf(std::string_view partition);

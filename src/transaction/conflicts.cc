@@ -27,11 +27,32 @@ void CheckDisjoint(const std::set<FileGroupId>& ours, const std::set<FileGroupId
   }
 }
 
-bool ChangesColumns(const CommitMetadata& theirs, const CommitMetadata& ours) {
+bool ChangesColumns(const CommitMetadata& theirs, const TableSchema& ours) {
+  const auto with_ids = theirs.extra.find("latest_schema");
+  if (with_ids != theirs.extra.end() &&
+      !(ours.history && ours.history->HasVersion(SchemaHistory::VersionOf(with_ids->second))))
+    return true;
   const auto schema = theirs.extra.find("schema");
   return schema != theirs.extra.end() && schema->second.starts_with('{') &&
-         !TableSchema::Parse(schema->second)
-              .data->Equals(*TableSchema::Parse(ours.extra.at("schema")).data);
+         !TableSchema::Parse(schema->second).data->Equals(*ours.in_files().data);
+}
+
+// Below table version 8 a log is named for its slice, so the compactions must be as they were.
+void CheckCompactions(const Timeline& read, const Timeline& now,
+                      const std::set<FileGroupId>& written) {
+  for (const auto& [group, plan] : read.PlannedGroups()) {
+    if (written.contains(group) &&
+        (now.FindWrite(plan.time) == nullptr || now.IsBeingUndone(plan.time))) {
+      FailConflict("the ", plan.action, " ", plan.time, " has been rolled back");
+    }
+  }
+  for (const Instant& instant : now.instants()) {
+    if (instant.completed_action() != "commit" || read.FindWrite(instant.time) != nullptr) continue;
+    std::set<FileGroupId> groups;
+    if (instant.completed()) groups = now.MetadataOf(instant).Groups();
+    for (const PlannedSlice& slice : now.InputsOf(instant)) groups.insert(slice.group);
+    CheckDisjoint(written, groups, "compaction " + instant.time);
+  }
 }
 
 }  // namespace
@@ -89,8 +110,9 @@ void CheckNotUnderClustering(const std::map<FileGroupId, Instant>& planned,
   }
 }
 
-void CheckConflicts(const Timeline& read, const Timeline& now, const CommitMetadata& commit,
+void CheckConflicts(const Snapshot& snapshot, const Timeline& now, const CommitMetadata& commit,
                     const Assumptions& assumptions) {
+  const Timeline& read = *snapshot.timeline;
   const std::set<FileGroupId> written = commit.Groups();
   std::set<FileGroupId> relied_on = assumptions.groups_read;
   relied_on.insert(written.begin(), written.end());
@@ -101,6 +123,14 @@ void CheckConflicts(const Timeline& read, const Timeline& now, const CommitMetad
   }
 
   CheckContinues(read, now);
+  if (!now.table().config.has_completion_times() && now.table().config.merge_on_read)
+    CheckCompactions(read, now, written);
+  const auto is_later_write = [&](const Instant& instant) {
+    return instant.is_write() && instant.time > assumptions.new_schema_time;
+  };
+  if (!assumptions.new_schema_time.empty() && std::ranges::any_of(now.instants(), is_later_write)) {
+    FailConflict("it began with the columns that this write changes");
+  }
   for (const Instant& instant : now.commits()) {
     if (read.IsCommitted(instant.time)) continue;
     const CommitMetadata& theirs = now.MetadataOf(instant);
@@ -108,10 +138,11 @@ void CheckConflicts(const Timeline& read, const Timeline& now, const CommitMetad
     const bool is_compaction = theirs.only_moves_rows() && theirs.replaced.empty();
     CheckDisjoint(is_compaction ? rewritten : relied_on, theirs.Groups(), who);
     if (theirs.only_moves_rows()) continue;
-    if (ChangesColumns(theirs, commit)) FailConflict(who, " changed the table's columns");
+    if (ChangesColumns(theirs, *snapshot.schema)) FailConflict(who, " changed the table's columns");
     for (const WriteStat& file : theirs.files) {
       const bool may_add_keys = file.inserts > 0 || file.previous_commit.empty();
-      if (may_add_keys && assumptions.partitions_lacking_keys.contains(file.group.partition)) {
+      if (may_add_keys && (assumptions.table_lacks_keys ||
+                           assumptions.partitions_lacking_keys.contains(file.group.partition))) {
         FailConflict(who, " may have inserted the same keys");
       }
       if (assumptions.replaces_table ||

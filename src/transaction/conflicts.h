@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "filegroup/snapshot.h"
 #include "timeline/timeline.h"
 
 namespace parka {
@@ -14,9 +15,12 @@ struct Assumptions {
   std::set<FileGroupId> groups_read;
   // Partitions in which it took keys to be absent.
   std::set<std::string> partitions_lacking_keys;
+  bool table_lacks_keys = false;
   // What it took itself to be replacing all of.
   std::set<std::string> partitions_replaced;
   bool replaces_table = false;
+  // If it adds a schema to the table's history, its time: later instants would be misread by it.
+  std::string new_schema_time;
   // The time of the plan that it runs, if any.
   std::string own_plan;
 };
@@ -40,8 +44,8 @@ void CheckNothingIsCleaned(const Timeline& timeline);
 void CheckNotUnderClustering(const std::map<FileGroupId, Instant>& planned,
                              const std::set<FileGroupId>& groups);
 
-// Throws kConflict unless `commit`, worked out on `read`, is still right on `now`.
-void CheckConflicts(const Timeline& read, const Timeline& now, const CommitMetadata& commit,
+// Throws kConflict unless `commit`, worked out on `snapshot`, is still right on `now`.
+void CheckConflicts(const Snapshot& snapshot, const Timeline& now, const CommitMetadata& commit,
                     const Assumptions& assumptions);
 
 }  // namespace parka

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "transaction/heartbeat.h"
+#include "transaction/listener.h"
 
 namespace parka {
 namespace {
@@ -43,6 +44,7 @@ std::string TimelineEditor::NextTime() {
 }
 
 Instant TimelineEditor::NewInstant(const std::string& action) {
+  newest_ = std::max(newest_, TimelineListener::Of(*table_).NewestTime(*table_));
   std::string time = NextTime();
   // A writer that has withdrawn its instant may not have finished with that time.
   while (table_->storage->OpenIfExists(HeartbeatPath(*table_, time))) time = NextTime();
@@ -60,8 +62,8 @@ void TimelineEditor::Publish(const Instant& instant, std::string_view content) {
 }
 
 void TimelineEditor::Complete(const Instant& instant, std::string_view content) {
-  const Instant completed{instant.time, NextTime(), instant.completed_action(),
-                          InstantState::kCompleted};
+  const Instant completed{instant.time, table_->config.has_completion_times() ? NextTime() : "",
+                          instant.completed_action(), InstantState::kCompleted};
   const std::string path = table_->TimelinePathOf(completed.FileName());
   is_stale_ = true;
   try {

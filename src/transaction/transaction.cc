@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "timeline/schema_files.h"
 #include "timeline/undo_records.h"
 #include "transaction/conflicts.h"
+#include "transaction/listener.h"
 #include "transaction/undo.h"
 
 namespace parka {
@@ -21,20 +23,19 @@ void MarkPartition(const TableContext& table, const std::string& partition,
 
 }  // namespace
 
-Transaction::Transaction(TimelineEditor& editor, Instant instant, bool owns_request)
+Transaction::Transaction(TimelineEditor& editor, Instant instant, Request request)
     : table_(editor.table_ptr()),
       locking_(editor.locking()),
       instant_(std::move(instant)),
-      owns_request_(owns_request),
+      owns_request_(request == Request::kOurs),
       began_after_(editor.timeline()->NewestTime()),
       heartbeat_(*table_, time()) {
   // A power cut may have brought back the markers of an earlier attempt.
   table_->storage->Delete(MarkerFolder(*table_, time()), Durability::kUnsynced);
 }
 
-Transaction::Transaction(TimelineEditor& editor, const std::string& action,
-                         std::string_view request)
-    : Transaction(editor, editor.NewInstant(action), /*owns_request=*/true) {
+Transaction::Transaction(TimelineEditor& editor, const Instant& instant, std::string_view request)
+    : Transaction(editor, instant, Request::kOurs) {
   is_to_be_undone_ = true;
   try {
     editor.Publish(instant_, request);
@@ -43,11 +44,11 @@ Transaction::Transaction(TimelineEditor& editor, const std::string& action,
     throw;
   }
   editor.Publish(instant_.In(InstantState::kInflight),
-                 action == "clustering" ? "" : SerializeCommitMetadata({}, /*is_replace=*/false));
+                 instant.action == "clustering" ? "" : Serialize({}, /*is_replace=*/false));
 }
 
 Transaction::Transaction(TimelineEditor& editor, const Instant& plan)
-    : Transaction(editor, plan.In(InstantState::kRequested), /*owns_request=*/false) {
+    : Transaction(editor, plan.In(InstantState::kRequested), Request::kOthers) {
   if (plan.state == InstantState::kInflight) UndoAttempt(editor, plan);
   began_after_ = editor.timeline()->NewestTime();
   is_to_be_undone_ = true;
@@ -62,9 +63,10 @@ std::unique_ptr<OutputFile> Transaction::CreateFile(const std::string& partition
                                                     const DataFileName& name, bool rewrites_group) {
   const std::string relative = JoinPath(partition, name.ToString());
   Storage& storage = *table_->storage;
-  storage
-      .Create(absl::StrCat(MarkerFolder(*table_, time()), "/", relative, ".marker.",
-                           rewrites_group ? "MERGE" : "CREATE"))
+  const char* kind = rewrites_group ? "MERGE" : "CREATE";
+  if (name.is_log() && !name.is_change_file() && !table_->config.has_completion_times())
+    kind = "APPEND";
+  storage.Create(absl::StrCat(MarkerFolder(*table_, time()), "/", relative, ".marker.", kind))
       ->Finish();
   bool is_first_in_partition = false;
   {
@@ -93,6 +95,12 @@ std::vector<WriteStat> Transaction::RunTasks(
   return files;
 }
 
+std::string Transaction::Serialize(const CommitMetadata& commit, bool is_replace) const {
+  return SerializeCommitMetadata(
+      commit, is_replace,
+      table_->config.has_completion_times() ? CommitForm::kAvro : CommitForm::kJson);
+}
+
 void Transaction::CheckStillOurs(const Timeline& now) const {
   const Instant* ours = now.FindWrite(time());
   const auto undid_ours = [&](const Instant& instant) {
@@ -114,19 +122,27 @@ void Transaction::CheckStillOurs(const Timeline& now) const {
   }
 }
 
-void Transaction::Commit(const CommitMetadata& commit,
+void Transaction::Commit(const CommitMetadata& commit, const TableSchema& schema,
                          const std::function<void(const Timeline&)>& check) {
-  const std::string content =
-      SerializeCommitMetadata(commit, instant_.completed_action() == "replacecommit");
+  CommitMetadata recorded = commit;
+  recorded.extra["schema"] = schema.in_files().data_json;
+  if (schema.history) recorded.extra["latest_schema"] = schema.history->JsonAt(schema.instant);
+  const std::string content = Serialize(recorded, instant_.completed_action() == "replacecommit");
   {
+    const TimelineListener& listener = TimelineListener::Of(*table_);
     TimelineEditor editor(table_, locking_);
     CheckStillOurs(*editor.timeline());
     check(*editor.timeline());
+    listener.CheckCommit(*editor.timeline(), instant_, recorded);
     table_->runtime->CheckCancelled();
+    // It takes a rollback, by the next writer, to remove what these two may leave.
+    is_to_be_undone_ = !schema.history && !table_->config.has_metadata_table();
+    if (schema.history) StoreSchemaHistory(*table_, time(), schema.history->json());
+    listener.BeforeCommit(editor, instant_, recorded);
     try {
       editor.Complete(instant_, content);
     } catch (const Error& error) {
-      is_to_be_undone_ = error.kind() != ErrorKind::kOutcomeUnknown;
+      if (error.kind() == ErrorKind::kOutcomeUnknown) is_to_be_undone_ = false;
       throw;
     }
     is_to_be_undone_ = false;

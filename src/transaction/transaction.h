@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "format/file_names.h"
+#include "record/table_schema.h"
 #include "transaction/heartbeat.h"
 #include "transaction/timeline_editor.h"
 
@@ -19,8 +20,8 @@ namespace parka {
 // unknown. The editor is needed only to construct it, and must be gone before Commit.
 class Transaction {
  public:
-  // Requests a new instant.
-  Transaction(TimelineEditor& editor, const std::string& action, std::string_view request);
+  // Requests an instant that isn't on the timeline.
+  Transaction(TimelineEditor& editor, const Instant& instant, std::string_view request);
   // Takes on a compaction or clustering that has no live owner, undoing any earlier attempt at it.
   Transaction(TimelineEditor& editor, const Instant& plan);
   ~Transaction();
@@ -36,13 +37,17 @@ class Transaction {
   std::vector<WriteStat> RunTasks(std::string_view work, size_t count,
                                   const std::function<std::vector<WriteStat>(size_t)>& task) const;
 
-  // Every file must be finished. `check` is called under the lock, and throws to prevent the
-  // commit. Throws kConflict, or kOutcomeUnknown.
-  void Commit(const CommitMetadata& commit, const std::function<void(const Timeline& now)>& check);
+  // Every file must be finished, and have the columns of `schema`, which is recorded. `check` is
+  // called under the lock, and throws to prevent the commit. Throws kConflict, or kOutcomeUnknown.
+  void Commit(const CommitMetadata& commit, const TableSchema& schema,
+              const std::function<void(const Timeline& now)>& check);
 
  private:
-  Transaction(TimelineEditor& editor, Instant instant, bool owns_request);
+  enum class Request { kOurs, kOthers };
 
+  Transaction(TimelineEditor& editor, Instant instant, Request request);
+
+  std::string Serialize(const CommitMetadata& commit, bool is_replace) const;
   void CheckStillOurs(const Timeline& now) const;
   void Abort() noexcept;
 

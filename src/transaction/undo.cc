@@ -3,28 +3,40 @@
 #include <algorithm>
 
 #include "filegroup/listing.h"
+#include "timeline/schema_files.h"
 #include "transaction/heartbeat.h"
+#include "transaction/listener.h"
+#include "transaction/shared_logs.h"
 
 namespace parka {
 namespace {
 
 // A listing finds them whichever kind of markers their writer kept, and if it kept none.
-std::map<std::string, PartitionFiles> FilesByInstant(const TableContext& table) {
+std::map<std::string, PartitionFiles> FilesByInstant(const TableContext& table,
+                                                     const Listing& listing,
+                                                     bool with_shared_logs) {
   std::map<std::string, PartitionFiles> files;
-  for (const auto& [group, listed] : FilesByGroup(ListPartitions(table))) {
-    for (const ListedFile& file : listed)
-      files[file.parts.instant][group.partition].push_back(file.name);
+  for (const auto& [group, listed] : FilesByGroup(listing)) {
+    for (const ListedFile& file : listed) {
+      if (with_shared_logs || !IsSharedLog(table.config, file.parts))
+        files[file.parts.instant][group.partition].push_back(file.name);
+    }
   }
   return files;
 }
 
-void FindFiles(const TableContext& table, UndoPlan& plan) {
-  std::map<std::string, PartitionFiles> files = FilesByInstant(table);
+// A compaction that is to be run again keeps the logs that later writes have named for it.
+void FindFiles(const Timeline& timeline, UndoPlan& plan, bool keeps_requests) {
+  const Listing listing = ListPartitions(timeline.table());
+  std::map<std::string, PartitionFiles> files =
+      FilesByInstant(timeline.table(), listing, !keeps_requests);
   for (UndoPlan::Target& target : plan.targets) target.files = std::move(files[target.time]);
+  if (!keeps_requests) AddOwnLogs(timeline, listing, plan);
 }
 
 void DeleteFilesOf(const TableContext& table, const UndoPlan::Target& target) {
   table.storage->DeleteFiles(PathsOf(target.files, table.path), *table.runtime);
+  DeleteSchemaFiles(table, [&](const std::string& time) { return time == target.time; });
   table.storage->Delete(MarkerFolder(table, target.time), Durability::kUnsynced);
 }
 
@@ -32,6 +44,7 @@ void Execute(TimelineEditor& editor, const Instant& undo, const UndoPlan& plan,
              bool keeps_requests) {
   const TableContext& table = editor.table();
   editor.Publish(undo.In(InstantState::kInflight));
+  TimelineListener::Of(table).BeforeUndo(editor, undo, plan, CancelBlocks(table, undo, plan));
   for (const UndoPlan::Target& target : plan.targets) {
     const Instant write{.time = target.time, .action = target.action};
     editor.Withdraw(write, InstantState::kCompleted);
@@ -48,10 +61,10 @@ std::string MarkerFolder(const TableContext& table, const std::string& instant) 
   return table.PathOf(JoinPath(kMarkerFolder, instant));
 }
 
-UndoPlan PlanUndo(const TableContext& table, const std::vector<Instant>& writes) {
+UndoPlan PlanUndo(const Timeline& timeline, const std::vector<Instant>& writes) {
   UndoPlan plan;
   for (const Instant& write : writes) plan.targets.push_back({write.time, write.action});
-  FindFiles(table, plan);
+  FindFiles(timeline, plan, /*keeps_requests=*/false);
   return plan;
 }
 
@@ -87,19 +100,22 @@ void FinishUndo(TimelineEditor& editor, const Instant& undo) {
                               write->action == "compaction" &&
                               OwnerOf(editor.table(), undo.time) != Owner::kDeadParka;
   Heartbeat heartbeat(editor.table(), undo.time);
-  FindFiles(editor.table(), plan);
+  FindFiles(*timeline, plan, keeps_requests);
   Execute(editor, undo, plan, keeps_requests);
   heartbeat.Remove();
 }
 
 void UndoAttempt(TimelineEditor& editor, const Instant& plan) {
-  DeleteFilesOf(editor.table(), PlanUndo(editor.table(), {plan}).targets[0]);
+  UndoPlan attempt{{{plan.time, plan.action}}};
+  FindFiles(*editor.timeline(), attempt, /*keeps_requests=*/true);
+  DeleteFilesOf(editor.table(), attempt.targets[0]);
   editor.Withdraw(plan, InstantState::kInflight);
 }
 
 std::map<std::string, PartitionFiles> FindOrphans(const TableContextPtr& table) {
   // In this order, since an instant is requested before its files are made.
-  std::map<std::string, PartitionFiles> files = FilesByInstant(*table);
+  std::map<std::string, PartitionFiles> files =
+      FilesByInstant(*table, ListPartitions(*table), /*with_shared_logs=*/false);
   const Timeline timeline(table);
   std::erase_if(files, [&](const auto& entry) {
     return timeline.FindWrite(entry.first) != nullptr || timeline.IsArchived(entry.first);

@@ -13,7 +13,7 @@ namespace parka {
 std::string MarkerFolder(const TableContext& table, const std::string& instant);
 
 // Finds the files of these writes, which are given newest first.
-UndoPlan PlanUndo(const TableContext& table, const std::vector<Instant>& writes);
+UndoPlan PlanUndo(const Timeline& timeline, const std::vector<Instant>& writes);
 
 // A restore if the plan has a savepoint, and otherwise a rollback. Returns its instant.
 std::string RunUndo(TimelineEditor& editor, const UndoPlan& plan);

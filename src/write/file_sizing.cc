@@ -4,6 +4,9 @@
 #include <cmath>
 #include <optional>
 
+#include <arrow/record_batch.h>
+
+#include "record/columns.h"
 #include "transaction/conflicts.h"
 
 namespace parka {
@@ -25,22 +28,25 @@ class TaskPlanner {
         planned_(snapshot.timeline->PlannedGroups()) {}
 
   void Plan(const RoutedPartition& partition, std::vector<GroupTask>& tasks) {
+    for (const GroupChanges& group : partition.groups) {
+      if (group.has_rows()) CheckNotUnderClustering(planned_, {group.slice.group});
+    }
+    if (settings_.index.buckets) return PlanBuckets(partition, tasks);
     const std::shared_ptr<BatchBuffer>& inserts = partition.inserts;
+    const int64_t total = inserts ? inserts->rows() : 0;
     int64_t next = 0;
     const auto add = [&](const GroupChanges* group, int64_t rows) {
       tasks.push_back({partition.path, group != nullptr ? std::optional(*group) : std::nullopt,
                        inserts, std::exchange(next, next + rows), rows});
     };
     for (const GroupChanges* group : InFillingOrder(partition)) {
-      const FileGroupId& id = group->slice.group;
-      if (group->rows) CheckNotUnderClustering(planned_, {id});
-      const int64_t left = inserts->rows() - next;
+      const int64_t left = total - next;
       const int64_t room = settings_.format.max_file_bytes - group->slice.bytes();
       const int64_t rows = left > 0 && TakesInserts(*group) ? RowsThatFit(inserts, left, room) : 0;
-      if (group->rows || rows > 0) add(group, rows);
+      if (group->has_rows() || rows > 0) add(group, rows);
     }
     // Equal shares, each allowed a little over the target rather than leave a sliver.
-    const int64_t left = inserts->rows() - next;
+    const int64_t left = total - next;
     if (left == 0) return;
     const int64_t most = settings_.format.max_file_bytes + settings_.format.max_file_bytes / 16;
     const int64_t per_file = std::max<int64_t>(RowsThatFit(inserts, left, most), 1);
@@ -50,13 +56,46 @@ class TaskPlanner {
   }
 
  private:
+  void PlanBuckets(const RoutedPartition& partition, std::vector<GroupTask>& tasks) const {
+    const Buckets& buckets = *settings_.index.buckets;
+    const int32_t count = buckets.CountIn(partition.path);
+    std::map<int32_t, std::shared_ptr<BatchBuffer>> inserts;
+    std::vector<BatchBuffer*> targets;
+    std::vector<int32_t> target_of(count, -1);
+    const BatchStream batches = partition.inserts->Read();
+    while (const BatchPtr batch = batches()) {
+      std::vector<int32_t> routes;
+      for (const std::string_view key : TextViews(*batch->GetColumnByName(key_column_))) {
+        const int32_t bucket = buckets.Of(key, count);
+        if (target_of[bucket] < 0) {
+          target_of[bucket] = static_cast<int32_t>(targets.size());
+          targets.push_back(
+              (inserts[bucket] = std::make_shared<BatchBuffer>(partition.inserts->area())).get());
+        }
+        routes.push_back(target_of[bucket]);
+      }
+      AppendByGroup(batch, routes, targets, 0);
+    }
+    for (BatchBuffer* target : targets) target->Seal();
+    for (const GroupChanges& group : partition.groups) {
+      GroupTask task{.partition = partition.path,
+                     .changes = group,
+                     .bucket = Buckets::OfGroup(group.slice.group)};
+      if (const auto own = inserts.extract(task.bucket))
+        task.insert_count = (task.inserts = own.mapped())->rows();
+      if (group.has_rows() || task.inserts) tasks.push_back(std::move(task));
+    }
+    for (const auto& [bucket, rows] : inserts)
+      tasks.push_back({partition.path, std::nullopt, rows, 0, rows->rows(), bucket});
+  }
+
   // Groups that are being rewritten anyway come first, and then the smallest.
   static std::vector<const GroupChanges*> InFillingOrder(const RoutedPartition& partition) {
     std::vector<const GroupChanges*> groups;
     groups.reserve(partition.groups.size());
     for (const GroupChanges& group : partition.groups) groups.push_back(&group);
     std::ranges::stable_sort(groups, {}, [](const GroupChanges* group) {
-      return std::pair(!group->rows, group->slice.bytes());
+      return std::pair(!group->has_rows(), group->slice.bytes());
     });
     return groups;
   }
@@ -65,7 +104,7 @@ class TaskPlanner {
   // table only a group with no logs, old or new, is rewritten for them.
   bool TakesInserts(const GroupChanges& group) const {
     const bool has_logs =
-        snapshot_.table().config.merge_on_read && (group.rows || !group.slice.logs.empty());
+        snapshot_.table().config.merge_on_read && (group.has_rows() || !group.slice.logs.empty());
     return !has_logs && group.slice.bytes() < settings_.small_file_bytes &&
            !planned_.contains(group.slice.group);
   }

@@ -6,6 +6,7 @@
 #include <arrow/record_batch.h>
 
 #include "base/error.h"
+#include "filegroup/change_writer.h"
 #include "filegroup/log_writer.h"
 #include "filegroup/slice_logs.h"
 #include "filegroup/slice_reader.h"
@@ -26,8 +27,8 @@ class TaskRunner {
   std::vector<WriteStat> Run() {
     if (task_.changes) {
       const GroupChanges& changes = *task_.changes;
-      const bool to_log = job_.snapshot.table().config.merge_on_read && !changes.needs_rewrite &&
-                          task_.insert_count == 0;
+      const bool to_log =
+          config().merge_on_read && !changes.needs_rewrite && task_.insert_count == 0;
       if (to_log) return {WriteLog(changes)};
       Rewrite(changes);
     }
@@ -37,10 +38,11 @@ class TaskRunner {
   }
 
  private:
+  const TableConfig& config() const { return job_.snapshot.table().config; }
   const Runtime& runtime() const { return *job_.snapshot.table().runtime; }
 
   DataFileName NameFor(const std::string& file_id) const {
-    return DataFileName::OfBase(file_id, job_.instant, number_);
+    return BaseFileName(job_.snapshot, file_id, job_.instant, number_);
   }
 
   static WriteStat StatFor(const GroupChanges& changes, const DataFileName& name) {
@@ -76,6 +78,9 @@ class TaskRunner {
         RepeatText(job_.instant, rows), sequence,
         job_.key_column.empty() ? sequence : staged.GetColumnByName(job_.key_column),
         for_log(task_.partition), for_log(log_file_id)};
+    // As Flink marks an upsert when it isn't told which kind it is.
+    if (schema_.stored->GetFieldIndex(kOperationColumn) >= 0)
+      columns.push_back(RepeatText("I", rows));
     for (int i = 0; i < schema_.data->num_fields(); ++i) columns.push_back(staged.column(i));
     return MakeBatch(schema_.stored, rows, std::move(columns));
   }
@@ -97,22 +102,43 @@ class TaskRunner {
     return kept.size() == keys.size() ? staged : TakeRows(staged, kept);
   }
 
+  template <typename Take>
+  void ForEachDeparture(const GroupChanges& changes, const Take& take) const {
+    const BatchStream batches = changes.departures ? changes.departures->Read() : StreamOf({});
+    while (const BatchPtr batch = batches()) {
+      std::vector<std::string_view> keys = TextViews(*batch->GetColumnByName(job_.key_column));
+      take(keys);
+    }
+  }
+
   WriteStat WriteLog(const GroupChanges& changes) {
-    DataFileName name = NameFor(changes.slice.group.file_id);
-    name.log_version = 1;
-    name.extension.clear();
+    const FileSlice& slice = changes.slice;
+    const DataFileName name =
+        NextLogName(config(), slice, changes.compaction, job_.instant, number_);
     WriteStat stat = StatFor(changes, name);
-    LogWriter log(job_.create_file(task_.partition, name, false), job_.instant, schema_,
+    if (!config().has_completion_times()) stat.previous_commit = name.instant;
+    const PlannedSlice earlier = slice.ForPlan();
+    stat.base_file = earlier.base;
+    stat.earlier_logs = earlier.logs;
+    LogWriter log(job_.create_file(task_.partition, name, false), job_.instant, schema_.in_files(),
                   job_.settings.log_block_bytes);
-    const BatchStream batches = changes.rows->Read();
+    ForEachDeparture(changes, [&](std::vector<std::string_view>& keys) {
+      for (const std::string_view key : keys) log.AppendDelete({std::string(key), task_.partition});
+    });
+    // Before version 9 an entry has room for one value. Routing has seen that the delete wins.
+    const bool keeps_ordering =
+        rule_.ordering_fields.size() == 1 || config().version >= kNewestTableVersion;
+    const BatchStream batches = changes.rows ? changes.rows->Read() : StreamOf({});
     while (const BatchPtr batch = batches()) {
       runtime().CheckCancelled();
       const BatchPtr rows = SplitOffDeletes(
           batch, [&](std::string_view key, const VersionReader& versions, int64_t row) {
-            log.AppendDelete({std::string(key), task_.partition, versions.OrderingValues(row)});
+            log.AppendDelete(
+                {std::string(key), task_.partition,
+                 keeps_ordering ? versions.OrderingValues(row) : std::vector<JavaValue>()});
           });
       if (!rows) continue;
-      log.AppendRows(*Stamp(*rows, name.file_id));
+      log.AppendRows(*ForFiles(job_.snapshot, Stamp(*rows, name.file_id)));
       stat.rows += rows->num_rows();
     }
     stat.file_size = log.Finish();
@@ -121,6 +147,10 @@ class TaskRunner {
 
   Overlay LoadChanges(const GroupChanges& changes, const MergeRule& rule, Shard shard) {
     Overlay overlay(rule, schema_.stored, Overlay::Duplicates::kChangeAll);
+    ForEachDeparture(changes, [&](std::vector<std::string_view>& keys) {
+      shard.Keep(keys);
+      overlay.AddDeletes(keys, std::vector(keys.size(), Version{.is_delete = true}));
+    });
     const BatchStream batches = changes.rows ? changes.rows->Read() : StreamOf({});
     while (BatchPtr batch = batches()) {
       std::vector<std::string_view> keys = TextViews(*batch->GetColumnByName(job_.key_column));
@@ -149,24 +179,49 @@ class TaskRunner {
     StartBase(StatFor(changes, name), name,
               stored_rows + changes.counts.inserted + task_.insert_count);
 
+    if (config().IsOn("hoodie.table.cdc.enabled")) StartChanges(slice.group.file_id);
+
     MergeRule rule = rule_;
     if (job_.settings.later_write_wins) rule.ordering_fields.clear();
     constexpr int64_t kOverlayBytesPerRow = 200;
     const int64_t bytes =
-        changes.rows ? changes.rows->bytes() + changes.rows->rows() * kOverlayBytesPerRow : 0;
+        changes.counts.deleted * kOverlayBytesPerRow +
+        (changes.rows ? changes.rows->bytes() + changes.rows->rows() * kOverlayBytesPerRow : 0);
     for (Shard shard{0, ShardsFor(bytes, runtime())}; shard.index < shard.count; ++shard.index) {
       Overlay overlay = LoadChanges(changes, rule, shard);
-      const bool may_copy = base && slice.logs.empty() && shard.count == 1;
+      const bool may_copy = base && slice.logs.empty() && shard.count == 1 && !changes_;
       if (!may_copy || !base_->AppendPatched(base, overlay, rule)) {
         const BatchStream stored = ReadSlice(job_.snapshot, slice, schema_.stored);
         while (const BatchPtr batch = stored()) {
-          std::vector<std::string_view> keys = TextViews(*batch->column(kRecordKeyIndex));
-          const BatchPtr rows = shard.Keep(batch, keys);
-          base_->Append(overlay.Apply(overlay.MatchKeys(*rows, keys), rows));
+          changes.has_rows() ? AppendMerged(batch, shard, overlay) : base_->Append(batch);
         }
       }
-      while (const BatchPtr rows = overlay.NextUnmatched()) base_->Append(rows);
+      while (const BatchPtr rows = overlay.NextUnmatched()) AppendNew(rows);
     }
+  }
+
+  void AppendMerged(const BatchPtr& stored, Shard shard, Overlay& overlay) {
+    const ArrayPtr record_keys = KeysOf(config(), *stored);
+    std::vector<std::string_view> keys = TextViews(*record_keys);
+    const BatchPtr before = shard.Keep(stored, keys);
+    const Overlay::Patch patch = overlay.MatchKeys(*before, keys);
+    const BatchPtr after = overlay.Apply(patch, before);
+    base_->Append(after);
+    if (changes_) changes_->AddPatch(patch, before, after);
+  }
+
+  void AppendNew(const BatchPtr& rows) {
+    base_->Append(rows);
+    if (changes_) changes_->AddInserts(rows);
+  }
+
+  void StartChanges(const std::string& file_id) {
+    DataFileName name = DataFileName::OfLog(file_id, job_.instant, number_);
+    name.extension = "cdc";
+    stats_.back().change_file = name.ToString();
+    changes_ =
+        std::make_unique<ChangeWriter>(job_.create_file(task_.partition, name, false),
+                                       job_.snapshot, job_.instant, job_.settings.log_block_bytes);
   }
 
   void AppendInserts() {
@@ -181,14 +236,16 @@ class TaskRunner {
     while (const BatchPtr batch = batches()) {
       runtime().CheckCancelled();
       for (int64_t first = 0; first < batch->num_rows(); first += step) {
-        if (base_ && base_->size() >= most_bytes) FinishBase();
+        if (base_ && base_->size() >= most_bytes && task_.bucket < 0) FinishBase();
         if (!base_) {
-          const DataFileName name = NameFor(runtime().NewUuid() + "-0");
+          const DataFileName name = NameFor(
+              task_.bucket < 0 ? runtime().NewUuid() + "-0"
+                               : job_.settings.index.buckets->NewFileId(task_.bucket, runtime()));
           StartBase({.group = {task_.partition, name.file_id}, .file_name = name.ToString()}, name,
                     rows_left);
         }
         const BatchPtr rows = batch->Slice(first, step);
-        base_->Append(Stamp(*rows));
+        AppendNew(Stamp(*rows));
         stats_.back().inserts += rows->num_rows();
         rows_left -= rows->num_rows();
       }
@@ -199,14 +256,16 @@ class TaskRunner {
     stats_.push_back(stat);
     base_ = std::make_unique<BaseFileWriter>(
         job_.create_file(task_.partition, name, !stat.previous_commit.empty()),
-        BaseFileWriter::Identity{task_.partition, stat.file_name, expected_rows}, schema_,
-        job_.settings.format, runtime());
+        BaseFileWriter::Identity{task_.partition, stat.file_name, expected_rows}, job_.snapshot,
+        job_.settings.format);
   }
 
   void FinishBase() {
     stats_.back().rows = base_->rows();
     stats_.back().file_size = base_->Finish();
     base_.reset();
+    if (changes_) stats_.back().change_file_size = changes_->Finish();
+    changes_.reset();
   }
 
   const WriteJob& job_;
@@ -216,6 +275,7 @@ class TaskRunner {
   const MergeRule& rule_;
   int64_t next_sequence_ = 0;
   std::unique_ptr<BaseFileWriter> base_;
+  std::unique_ptr<ChangeWriter> changes_;
   std::vector<WriteStat> stats_;
 };
 

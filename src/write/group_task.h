@@ -19,6 +19,8 @@ struct GroupTask {
   std::shared_ptr<BatchBuffer> inserts;
   int64_t first_insert = 0;
   int64_t insert_count = 0;
+  // If not negative, all its rows belong in the one group of this bucket.
+  int32_t bucket = -1;
 };
 
 // What the tasks of one write share.

@@ -25,6 +25,7 @@ struct Winner {
   int64_t row;
   Version version;
   int32_t input_rows = 1;
+  int32_t partition = 0;  // Its number, if the write spans partitions.
 };
 
 // A winner, judged against one stored copy of its key.
@@ -35,7 +36,24 @@ struct Hit {
   bool wins;
   bool is_needed;  // It would change what the group holds.
   bool fits_log;
+  bool fills_gaps;  // Even if it loses.
 };
+
+// Rows by their number, each with a group to go to.
+using SparseRoutes = std::vector<std::pair<int64_t, int32_t>>;
+
+// `routes` are in order, and `first_row` is the number of the batch's first.
+void AppendSparse(const BatchPtr& batch, int64_t first_row, const SparseRoutes& routes,
+                  std::span<BatchBuffer* const> targets) {
+  std::vector<int32_t> rows;
+  std::vector<int32_t> groups;
+  for (auto route = std::ranges::lower_bound(routes, std::pair(first_row, 0));
+       route != routes.end() && route->first < first_row + batch->num_rows(); ++route) {
+    rows.push_back(static_cast<int32_t>(route->first - first_row));
+    groups.push_back(route->second);
+  }
+  if (!rows.empty()) AppendByGroup(TakeRows(batch, rows), groups, targets, 0);
+}
 
 // A delete block holds decimals at one scale, which must not round the ordering value.
 bool DeleteBlocksHoldOrdering(const Snapshot& snapshot) {
@@ -48,18 +66,30 @@ bool DeleteBlocksHoldOrdering(const Snapshot& snapshot) {
 
 class Router {
  public:
-  Router(const Snapshot& snapshot, const WriteSettings& settings, const std::string& key_column,
-         const BatchBuffer& rows, RoutedPartition& result)
+  // `result` has the groups, and as its inserts all the rows.
+  Router(const Snapshot& snapshot, const WriteSettings& settings, const GroupFinder& finder,
+         const StagedRows& staged, RoutedPartition& result)
       : snapshot_(snapshot),
         settings_(settings),
-        key_column_(key_column),
-        rows_(rows),
+        finder_(finder),
+        key_column_(staged.key_column),
+        paths_(staged.paths),
+        input_(result.inserts),
+        rows_(*input_),
         result_(result),
         insert_(static_cast<int32_t>(result.groups.size())),
         deletes_fit_logs_(DeleteBlocksHoldOrdering(snapshot)),
-        routes_(rows.rows(), kDropped) {}
+        routes_(rows_.rows(), kDropped) {
+    if (!settings.index.buckets || !settings.looks_up_keys()) return;
+    bucket_groups_.resize(settings.index.buckets->CountIn(result.path), insert_);
+    for (int32_t group = 0; group < insert_; ++group) {
+      const size_t bucket = Buckets::OfGroup(result.groups[group].slice.group);
+      if (bucket < bucket_groups_.size()) bucket_groups_[bucket] = group;
+    }
+  }
 
-  void Route() {
+  // Returns the rows of new keys, by their partition's number.
+  std::vector<std::shared_ptr<BatchBuffer>> Route() {
     const BatchPtr first = rows_.Read(0, 1024)();
     const auto& keys = As<arrow::StringArray>(*first->GetColumnByName(key_column_));
     const int64_t bytes_per_key =
@@ -72,7 +102,9 @@ class Router {
       snapshot_.table().runtime->ForEach(shards, [&](size_t shard) { RouteShard(*narrow[shard]); });
     }
     // If all are new, as in a load, they stay where they are.
-    if (std::ranges::count(routes_, insert_) < rows_.rows()) Distribute();
+    return std::ranges::count(routes_, insert_) == rows_.rows() && departures_.empty()
+               ? std::vector{input_}
+               : Distribute();
   }
 
  private:
@@ -93,7 +125,7 @@ class Router {
   std::vector<std::shared_ptr<BatchBuffer>> ScatterKeys(int32_t count) const {
     auto shards = NewBuffers(count);
     std::vector<std::string> fields = snapshot_.rule->Fields();
-    fields.push_back(key_column_);
+    fields.insert(fields.end(), {key_column_, kPartitionNumberColumn});
     int64_t next_row = 0;
     const BatchStream batches = rows_.Read();
     while (const BatchPtr batch = batches()) {
@@ -130,9 +162,11 @@ class Router {
           keys.Add(TextViews(*batch->GetColumnByName(key_column_)));
       const VersionReader versions(*snapshot_.rule, *batch);
       const ArrayPtr row_numbers = batch->GetColumnByName(kRowNumberColumn);
+      const ArrayPtr partitions = batch->GetColumnByName(kPartitionNumberColumn);
       for (int64_t i = 0; i < batch->num_rows(); ++i) {
         Winner row{row_numbers ? As<arrow::Int64Array>(*row_numbers).Value(i) : next_row++,
                    versions.At(i)};
+        if (partitions) row.partition = As<arrow::Int32Array>(*partitions).Value(i);
         row.version.is_delete = row.version.is_delete || settings_.operation == Operation::kDelete;
         if (numbers[i] == std::ssize(winners)) {
           winners.push_back(std::move(row));
@@ -156,10 +190,17 @@ class Router {
     // Readers merge the logs first and the base last. So after a delete, a row with a lower
     // ordering value than the deleted one would bring that one back. So would a row that is
     // hidden in the logs now, once a compaction has moved it to the base.
-    const bool may_uncover = result_.groups[group].is_being_compacted &&
+    const bool may_uncover = !result_.groups[group].compaction.empty() && !change.is_advisory &&
                              stored.in_logs != nullptr && stored.in_logs->ordering.empty() &&
                              !change.ordering.empty();
-    const bool fits_log = !may_uncover && beats(stored.in_logs) && beats(stored.in_base) &&
+    const bool has_gaps = snapshot_.rule->fill != MergeRule::Fill::kNothing && !change.is_delete;
+    const bool fills_gaps = has_gaps && !current.is_delete && !settings_.later_write_wins;
+    // Its gaps would be filled from the deleted row.
+    const bool may_revive = has_gaps && current.is_delete && stored.in_base != nullptr;
+    const bool is_disputed = change.is_advisory && !change.is_delete && stored.in_logs != nullptr &&
+                             change.ordering < stored.in_logs->ordering;
+    const bool fits_log = !may_uncover && !may_revive && !is_disputed &&
+                          (fills_gaps || (beats(stored.in_logs) && beats(stored.in_base))) &&
                           (!change.is_delete || change.ordering.empty() || deletes_fit_logs_);
     return {
         .key = stored.key_number,
@@ -167,15 +208,20 @@ class Router {
         .is_live = !current.is_delete,
         .wins = Wins(change, current),
         .is_needed = !change.is_delete || !current.is_delete || change.ordering != current.ordering,
-        .fits_log = fits_log};
+        .fits_log = fits_log,
+        .fills_gaps = fills_gaps};
   }
 
   // Ordered by key, and then by group.
   std::vector<Hit> FindHits(const KeyMap& keys, const std::vector<Winner>& winners) const {
     if (!settings_.looks_up_keys()) return {};
     std::vector<std::vector<Hit>> by_group(result_.groups.size());
+    std::vector<const FileSlice*> slices;
+    for (const GroupChanges& group : result_.groups) slices.push_back(&group.slice);
+    const std::vector<bool> candidates = finder_.Candidates(slices, keys);
     snapshot_.table().runtime->ForEach(by_group.size(), [&](size_t group) {
-      FindKeys(snapshot_, result_.groups[group].slice, keys, settings_.use_bloom_filter,
+      if (!candidates[group]) return;
+      FindKeys(snapshot_, *slices[group], keys, settings_.index.uses_bloom_filters,
                [&](const StoredKey& stored) {
                  by_group[group].push_back(Judge(winners[stored.key_number].version, stored,
                                                  static_cast<int32_t>(group)));
@@ -208,8 +254,8 @@ class Router {
     for (const Hit& hit : hits) {
       GroupChanges& group = result_.groups[hit.group];
       group.was_matched = true;
-      if (hit.is_live != is_live || !hit.wins || (won && !is_live)) continue;
-      won = true;
+      if (hit.is_live != is_live || !(hit.wins || hit.fills_gaps) || (won && !is_live)) continue;
+      won = won || hit.wins;
       if (!hit.is_needed) continue;
       // A log changes only the first copy of a key.
       group.needs_rewrite =
@@ -226,6 +272,52 @@ class Router {
     ++(won || outcome == &RowCounts::absent ? counts.*outcome : counts.stale);
   }
 
+  // Under a global index, takes the key out of the other partitions. Returns false, having done
+  // nothing, if the row is to be treated as in any one partition.
+  bool MoveKey(const Winner& winner, std::span<const Hit> hits, RowCounts& counts) {
+    if (!settings_.spans_partitions() || winner.version.is_delete) return false;
+    const auto is_home = [&](const Hit& hit) {
+      return result_.groups[hit.group].slice.group.partition == paths_[winner.partition];
+    };
+    const bool is_live = std::ranges::any_of(hits, &Hit::is_live);
+    if (std::ranges::all_of(hits, is_home) || (is_live && !settings_.index.moves_rows))
+      return false;
+    for (const Hit& hit : hits) result_.groups[hit.group].was_matched = true;
+    if (std::ranges::any_of(hits,
+                            [&](const Hit& hit) { return hit.is_live == is_live && !hit.wins; })) {
+      ++counts.stale;
+      return true;
+    }
+    const Hit* home = nullptr;
+    for (const Hit& hit : hits) {
+      if (is_home(hit) && (home == nullptr || (hit.is_live && !home->is_live))) home = &hit;
+    }
+    for (const Hit& hit : hits) {
+      GroupChanges& group = result_.groups[hit.group];
+      if (!hit.is_live || (home != nullptr && hit.group == home->group)) continue;
+      departures_.emplace_back(winner.row, hit.group);
+      group.needs_rewrite =
+          group.needs_rewrite || std::ranges::count(hits, hit.group, &Hit::group) > 1;
+      ++group.counts.deleted;
+    }
+    routes_[winner.row] = home != nullptr ? home->group : insert_ + winner.partition;
+    if (home != nullptr) {
+      GroupChanges& group = result_.groups[home->group];
+      group.needs_rewrite = group.needs_rewrite || !home->fits_log;
+      ++(home->is_live ? group.counts.updated : group.counts.inserted);
+    }
+    ++(is_live ? counts.updated : counts.inserted);
+    return true;
+  }
+
+  void RouteNewKey(std::string_view key, const Winner& winner) {
+    int32_t& route = routes_[winner.row] = insert_ + winner.partition;
+    if (bucket_groups_.empty()) return;
+    route = bucket_groups_[settings_.index.buckets->Of(
+        key, static_cast<int32_t>(bucket_groups_.size()))];
+    if (route != insert_) ++result_.groups[route].counts.inserted;
+  }
+
   void RouteShard(const BatchBuffer& rows) {
     KeyMap keys;
     RowCounts counts;
@@ -239,70 +331,86 @@ class Router {
       if (hit != first) {
         if (settings_.changes_chosen_rows)
           CheckOnlyChosenRowsChange(keys.key(key), winners[key], {first, hit});
-        RouteStoredKey(winners[key], {first, hit}, counts);
+        if (!MoveKey(winners[key], {first, hit}, counts))
+          RouteStoredKey(winners[key], {first, hit}, counts);
       } else if (winners[key].version.is_delete) {
         ++counts.absent;
       } else {
-        routes_[winners[key].row] = insert_;
+        RouteNewKey(keys.key(key), winners[key]);
         ++counts.inserted;
       }
     }
     result_.counts += counts;
   }
 
-  void Distribute() {
-    const auto buffers = NewBuffers(insert_ + 1);
+  std::vector<std::shared_ptr<BatchBuffer>> Distribute() {
+    const auto buffers = NewBuffers(insert_ + std::max<size_t>(paths_.size(), 1));
+    const auto departures = NewBuffers(departures_.empty() ? 0 : insert_);
     const std::vector<BatchBuffer*> targets = Pointers(buffers);
+    const std::vector<BatchBuffer*> exits = Pointers(departures);
     std::ranges::sort(further_routes_);
-    auto further = further_routes_.begin();
+    std::ranges::sort(departures_);
     int64_t first_row = 0;
     const BatchStream batches = rows_.Read();
     while (const BatchPtr batch = batches()) {
       AppendByGroup(batch, std::span(routes_).subspan(first_row, batch->num_rows()), targets, 0);
-      std::vector<int32_t> rows;
-      std::vector<int32_t> groups;
-      for (; further != further_routes_.end() && further->first < first_row + batch->num_rows();
-           ++further) {
-        rows.push_back(static_cast<int32_t>(further->first - first_row));
-        groups.push_back(further->second);
-      }
-      if (!rows.empty()) AppendByGroup(TakeRows(batch, rows), groups, targets, 0);
+      AppendSparse(batch, first_row, further_routes_, targets);
+      AppendSparse(SelectColumns(batch, ColumnsHolding(*batch->schema(), {key_column_})), first_row,
+                   departures_, exits);
       first_row += batch->num_rows();
     }
     for (const auto& buffer : buffers) buffer->Seal();
+    for (const auto& buffer : departures) buffer->Seal();
     for (int32_t group = 0; group < insert_; ++group) {
       if (buffers[group]->rows() > 0) result_.groups[group].rows = buffers[group];
+      if (!departures.empty() && departures[group]->rows() > 0)
+        result_.groups[group].departures = departures[group];
     }
-    result_.inserts = buffers[insert_];
+    return {buffers.begin() + insert_, buffers.end()};
   }
 
   const Snapshot& snapshot_;
   const WriteSettings& settings_;
+  const GroupFinder& finder_;
   const std::string& key_column_;
+  const std::vector<std::string>& paths_;
+  const std::shared_ptr<BatchBuffer> input_;
   const BatchBuffer& rows_;
   RoutedPartition& result_;
-  const int32_t insert_;  // The route of a new key.
+  const int32_t insert_;  // The route of a new key, before its partition's number is added.
+  std::vector<int32_t> bucket_groups_;  // The route of a new key in each bucket.
   const bool deletes_fit_logs_;
 
   std::mutex mutex_;
   std::vector<int32_t> routes_;
   // For keys that inserts have left in several groups.
-  std::vector<std::pair<int64_t, int32_t>> further_routes_;
+  SparseRoutes further_routes_;
+  SparseRoutes departures_;
 };
 
 }  // namespace
 
-RoutedPartition RoutePartition(const Snapshot& snapshot, const WriteSettings& settings,
-                               const StagedRows& staged, const std::string& path,
-                               std::vector<GroupChanges> groups) {
-  const std::shared_ptr<BatchBuffer>& rows = staged.partitions.at(path);
-  RoutedPartition result{.path = path, .groups = std::move(groups), .inserts = rows};
-  if (settings.combines_keys) {
-    Router(snapshot, settings, staged.key_column, *rows, result).Route();
-  } else {
-    result.counts.inserted = rows->rows();
+std::vector<RoutedPartition> RouteRows(const Snapshot& snapshot, const WriteSettings& settings,
+                                       const GroupFinder& finder, const StagedRows& staged,
+                                       const std::string& path, std::vector<GroupChanges> groups) {
+  RoutedPartition all{
+      .path = path, .groups = std::move(groups), .inserts = staged.partitions.at(path)};
+  if (!settings.combines_keys) {
+    all.counts.inserted = all.inserts->rows();
+    return {all};
   }
-  return result;
+  const std::vector<std::shared_ptr<BatchBuffer>> inserts =
+      Router(snapshot, settings, finder, staged, all).Route();
+  all.inserts = inserts[0];
+  if (!settings.spans_partitions()) return {all};
+  std::map<std::string, RoutedPartition> by_path;
+  for (GroupChanges& group : all.groups)
+    by_path[group.slice.group.partition].groups.push_back(std::move(group));
+  for (size_t i = 0; i < std::min(staged.paths.size(), inserts.size()); ++i)
+    by_path[staged.paths[i]].inserts = inserts[i];
+  std::vector<RoutedPartition> routed = {{.counts = all.counts}};
+  for (auto& [name, partition] : by_path) routed.emplace_back(std::move(partition)).path = name;
+  return routed;
 }
 
 }  // namespace parka

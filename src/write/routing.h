@@ -15,26 +15,32 @@ struct GroupChanges {
   FileSlice slice;
   // Null if there are none. At most one row for each key, and none that is stale.
   std::shared_ptr<BatchBuffer> rows;
-  // Its inserts are of keys that the group has deleted.
+  // The keys that move to another partition. Null if there are none.
+  std::shared_ptr<BatchBuffer> departures;
+  // Its inserts are of keys that the group has deleted, or that are its bucket's.
   RowCounts counts;
   // Whether it has any of the write's keys, even if only stale ones.
   bool was_matched = false;
   // Whether readers would merge the rows to the wrong result if they went into a log.
   bool needs_rewrite = false;
-  // Whether a compaction is about to move the rows of its earlier logs into a base file.
-  bool is_being_compacted = false;
+  // The compaction that is about to move the rows of its earlier logs into a base file, or "".
+  std::string compaction;
+
+  bool has_rows() const { return rows || departures; }
 };
 
 struct RoutedPartition {
   std::string path;
   std::vector<GroupChanges> groups;
-  std::shared_ptr<BatchBuffer> inserts;
+  std::shared_ptr<BatchBuffer> inserts;  // May be null.
   RowCounts counts;
 };
 
-// `groups` are all those of the partition, with no changes yet.
-RoutedPartition RoutePartition(const Snapshot& snapshot, const WriteSettings& settings,
-                               const StagedRows& staged, const std::string& path,
-                               std::vector<GroupChanges> groups);
+// Routes the rows that are staged under `path`. `groups`, with no changes yet, are all those of
+// that partition; or if the write spans partitions, of the table. Only then is there more than one
+// result.
+std::vector<RoutedPartition> RouteRows(const Snapshot& snapshot, const WriteSettings& settings,
+                                       const GroupFinder& finder, const StagedRows& staged,
+                                       const std::string& path, std::vector<GroupChanges> groups);
 
 }  // namespace parka

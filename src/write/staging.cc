@@ -28,9 +28,10 @@ void CheckOrdering(const MergeRule& rule, const arrow::RecordBatch& batch) {
 
 class Stager {
  public:
-  Stager(const Snapshot& snapshot, const WriteSettings& settings)
+  Stager(const Snapshot& snapshot, const WriteSettings& settings, const KeyGenerator& generator)
       : snapshot_(snapshot),
         settings_(settings),
+        generator_(generator),
         area_(std::make_shared<SpillArea>(snapshot.table().runtime->buffer_budget())) {}
 
   void StagePart(const WriteInput& input, size_t part) {
@@ -73,7 +74,7 @@ class Stager {
   std::pair<BatchPtr, std::string> WithKeys(const BatchPtr& batch) const {
     const TableConfig& config = snapshot_.table().config;
     ArrayPtr keys = batch->GetColumnByName(kRecordKeyColumn);
-    if (!keys && !config.key_fields.empty()) keys = RecordKeys(config, *batch);
+    if (!keys && !config.key_fields.empty()) keys = generator_.Keys(*batch);
     arrow::FieldVector fields;
     std::vector<ArrayPtr> columns;
     std::string key_column;
@@ -93,12 +94,35 @@ class Stager {
     return {MakeBatch(arrow::schema(fields), batch->num_rows(), columns), key_column};
   }
 
+  BatchPtr WithPartitionNumbers(const BatchPtr& rows, Partitioning partitioning) {
+    std::vector<int32_t> numbers;
+    {
+      const std::scoped_lock lock(mutex_);
+      for (const std::string& path : partitioning.paths) {
+        const auto [entry, is_new] = path_numbers_.try_emplace(path, staged_.paths.size());
+        if (is_new) staged_.paths.push_back(path);
+        numbers.push_back(entry->second);
+      }
+    }
+    for (int32_t& row : partitioning.rows) row = numbers[row];
+    return Unwrap(rows->AddColumn(
+        rows->num_columns(), kPartitionNumberColumn,
+        std::make_shared<arrow::Int32Array>(
+            rows->num_rows(), arrow::Buffer::FromVector(std::move(partitioning.rows)))));
+  }
+
   void Add(const BatchPtr& batch, Pending& pending) {
-    const auto [rows, key_column] = WithKeys(batch);
+    auto [rows, key_column] = WithKeys(batch);
     if (settings_.operation != Operation::kDelete) CheckOrdering(*snapshot_.rule, *rows);
     const ArrayPtr paths = batch->GetColumnByName(kPartitionColumn);
+    const auto partition = [&] {
+      return paths ? GroupByPath(*paths) : generator_.Partition(*batch);
+    };
+    if (settings_.spans_partitions() && settings_.operation != Operation::kDelete)
+      rows = WithPartitionNumbers(rows, partition());
     const Partitioning partitioning =
-        paths ? GroupByPath(*paths) : PartitionRows(snapshot_.table().config, *batch);
+        settings_.spans_partitions() ? Partitioning{{""}, std::vector<int32_t>(rows->num_rows())}
+                                     : partition();
     std::vector<int32_t> groups;
     {
       const std::scoped_lock lock(mutex_);
@@ -133,6 +157,8 @@ class Stager {
 
   const Snapshot& snapshot_;
   const WriteSettings& settings_;
+  const KeyGenerator& generator_;
+  std::map<std::string, int32_t> path_numbers_;
   std::shared_ptr<SpillArea> area_;
   std::mutex mutex_;
   StagedRows staged_;
@@ -141,8 +167,8 @@ class Stager {
 }  // namespace
 
 StagedRows StageRows(const Snapshot& snapshot, const WriteInput& input,
-                     const WriteSettings& settings) {
-  Stager stager(snapshot, settings);
+                     const WriteSettings& settings, const KeyGenerator& generator) {
+  Stager stager(snapshot, settings, generator);
   snapshot.table().runtime->ForEach(input.parts,
                                     [&](size_t part) { stager.StagePart(input, part); });
   return stager.Finish();

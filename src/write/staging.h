@@ -6,15 +6,21 @@
 #include <string>
 
 #include "filegroup/snapshot.h"
+#include "record/keys.h"
 #include "spill/batch_buffer.h"
 #include "write/write_request.h"
 
 namespace parka {
 
+inline constexpr const char* kPartitionNumberColumn = "partition number";
+
 // The whole input, checked. It can be replayed after a conflict.
 struct StagedRows {
   // Sealed, and in input order. A delete's batches have only the key column.
   std::map<std::string, std::shared_ptr<BatchBuffer>> partitions;
+  // If the write spans partitions, its rows are all under "" instead, and kPartitionNumberColumn
+  // says which of these each is for. A delete is for none.
+  std::vector<std::string> paths;
   // The column with the record keys. Empty if they are yet to be generated.
   std::string key_column;
   // Deletes among rows that are inserted without a lookup.
@@ -23,6 +29,6 @@ struct StagedRows {
 
 // Touches no file of the table. A bad row is an error that says where it came from.
 StagedRows StageRows(const Snapshot& snapshot, const WriteInput& input,
-                     const WriteSettings& settings);
+                     const WriteSettings& settings, const KeyGenerator& generator);
 
 }  // namespace parka

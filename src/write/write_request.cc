@@ -12,10 +12,10 @@ namespace parka {
 
 namespace {
 
-constexpr std::array<std::string_view, 7> kOperationNames = {
-    "UPSERT",          "INSERT",           "BULK_INSERT",
-    "DELETE",          "INSERT_OVERWRITE", "INSERT_OVERWRITE_TABLE",
-    "DELETE_PARTITION"};
+constexpr std::array<std::string_view, 8> kOperationNames = {
+    "UPSERT",           "INSERT",           "BULK_INSERT",
+    "DELETE",           "INSERT_OVERWRITE", "INSERT_OVERWRITE_TABLE",
+    "DELETE_PARTITION", "ALTER_SCHEMA"};
 
 }  // namespace
 
@@ -23,7 +23,8 @@ std::string_view OperationName(Operation operation) {
   return kOperationNames.at(static_cast<size_t>(operation));
 }
 
-WriteSettings WriteSettings::From(const Options& options, const Runtime& runtime) {
+WriteSettings WriteSettings::From(const Options& options, const Snapshot& snapshot) {
+  const Runtime& runtime = *snapshot.table().runtime;
   const std::string operation = absl::AsciiStrToUpper(options.Text(Option::kOperation));
   WriteSettings settings{
       .operation = static_cast<Operation>(std::ranges::find(kOperationNames, operation) -
@@ -31,7 +32,7 @@ WriteSettings WriteSettings::From(const Options& options, const Runtime& runtime
       .later_write_wins =
           options.Text(Option::kMergeMode) == "COMMIT_TIME_ORDERING" ||
           options.Text(Option::kPayloadClass).ends_with("OverwriteWithLatestAvroPayload"),
-      .use_bloom_filter = options.Text(Option::kIndexType) == "BLOOM",
+      .index = Index::For(snapshot, options),
 
       .log_block_bytes = std::min(options.Number(Option::kLogBlockSize), runtime.task_budget() / 4),
       .format = BaseFileFormat::From(options, runtime)};

@@ -10,6 +10,8 @@
 #include "base/arrow_util.h"
 #include "base/options.h"
 #include "filegroup/base_writer.h"
+#include "index/index.h"
+#include "record/schema_change.h"
 
 namespace parka {
 
@@ -21,6 +23,7 @@ enum class Operation {
   kInsertOverwrite,  // Replaces the partitions that its rows fall in.
   kInsertOverwriteTable,
   kDeletePartition,
+  kAlterSchema,
 };
 
 // As commits record it: "UPSERT" and so on.
@@ -28,8 +31,9 @@ std::string_view OperationName(Operation operation);
 
 // Rows to write, in parts that can be read in parallel. Later rows are later writes.
 //
-// Batches have the table's data columns, in its types; a delete needs only the key and partition
-// fields. They may add `_hoodie_is_deleted`. Rows that were read from the table may bring their
+// Batches have the table's data columns, in its types; a delete needs only the key fields,
+// and unless the index is global the partition fields. They may add `_hoodie_is_deleted`. Rows that
+// were read from the table may bring their
 // `_hoodie_record_key` and `_hoodie_partition_path`, which are then taken as they are.
 struct WriteInput {
   size_t parts = 0;
@@ -37,6 +41,8 @@ struct WriteInput {
   std::function<BatchStream(size_t part)> open;
   // Where a part's row came from, for messages: "trips.csv, row 7".
   std::function<std::string(size_t part, int64_t row)> describe;
+  // Made in the same commit. The batches have the columns as changed.
+  std::vector<ColumnChange> column_changes;
 };
 
 // The options of one write, parsed once.
@@ -47,7 +53,7 @@ struct WriteSettings {
   bool later_write_wins = false;
   // The rows were picked from the table, as by UPDATE, and no others may change.
   bool changes_chosen_rows = false;
-  bool use_bloom_filter = true;
+  Index index;
 
   int64_t small_file_bytes = 0;
   int64_t log_block_bytes = 0;
@@ -59,9 +65,16 @@ struct WriteSettings {
     return operation == Operation::kUpsert || operation == Operation::kDelete;
   }
 
-  bool replaces_groups() const { return operation >= Operation::kInsertOverwrite; }
+  bool replaces_groups() const {
+    return operation >= Operation::kInsertOverwrite && operation <= Operation::kDeletePartition;
+  }
 
-  static WriteSettings From(const Options& options, const Runtime& runtime);
+  // Whether a key is sought in every partition.
+  bool spans_partitions() const {
+    return index.is_global && looks_up_keys() && !changes_chosen_rows;
+  }
+
+  static WriteSettings From(const Options& options, const Snapshot& snapshot);
 };
 
 // Each input row is counted once.
@@ -85,7 +98,7 @@ struct WriteSummary {
   // If not, a row that is marked as a delete was only left out, and is counted as absent.
   bool looked_up_keys = true;
   int64_t replaced_groups = 0;
-  // What the services that followed the commit did.
+  // What else it did: to the columns, and in the services that followed.
   std::vector<std::string> upkeep;
 
   // One line; another on how to let stale rows win, if there were any; and those of the upkeep.

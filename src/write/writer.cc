@@ -8,6 +8,7 @@
 #include "transaction/conflicts.h"
 #include "transaction/transaction.h"
 #include "write/file_sizing.h"
+#include "write/partial_rows.h"
 
 namespace parka {
 namespace {
@@ -29,7 +30,8 @@ void CheckNotNested(const TableContext& table, const StagedRows& staged, const s
   for (std::string above(ParentPath(path));
        !is_nested && !above.empty() && std::ranges::count(above, '/') >= usual_slashes;
        above = ParentPath(above)) {
-    is_nested = staged.partitions.contains(above) || HoldsPartition(table, above, false);
+    is_nested = staged.partitions.contains(above) || std::ranges::count(staged.paths, above) > 0 ||
+                HoldsPartition(table, above, false);
   }
   if (is_nested) {
     Fail(ErrorKind::kInvalidInput, "the partition ", Quoted(path),
@@ -38,30 +40,62 @@ void CheckNotNested(const TableContext& table, const StagedRows& staged, const s
   }
 }
 
+// By the path that their rows are staged under.
+std::map<std::string, std::vector<GroupChanges>> GroupsFor(const Snapshot& snapshot,
+                                                           const std::vector<std::string>& paths,
+                                                           const WriteSettings& settings) {
+  std::map<std::string, std::vector<GroupChanges>> groups;
+  for (const std::string& path : paths) groups[path];
+  if (settings.replaces_groups() || paths.empty()) return groups;
+  const std::map<FileGroupId, Instant> planned = snapshot.timeline->PlannedGroups();
+  for (const FileSlice& slice :
+       settings.spans_partitions() ? ListSlices(snapshot) : ListSlicesIn(snapshot, paths)) {
+    const auto plan = planned.find(slice.group);
+    const bool is_compacted = plan != planned.end() && plan->second.action == "compaction";
+    // Below table version 8, the logs of a write that never committed make a slice too.
+    if (!is_compacted && !snapshot.Sees(slice.instant())) continue;
+    groups[settings.spans_partitions() ? "" : slice.group.partition].push_back(
+        {.slice = slice, .compaction = is_compacted ? plan->second.time : ""});
+  }
+  return groups;
+}
+
 std::vector<RoutedPartition> Route(const Snapshot& snapshot, const StagedRows& staged,
                                    const WriteSettings& settings) {
   std::vector<std::string> paths;
-  std::map<std::string, std::vector<GroupChanges>> groups;
-  for (const auto& [path, rows] : staged.partitions) {
-    paths.push_back(path);
-    groups[path];
-  }
-  if (!settings.replaces_groups()) {
-    const std::map<FileGroupId, Instant> planned = snapshot.timeline->PlannedGroups();
-    for (const FileSlice& slice : ListSlicesIn(snapshot, paths)) {
-      groups[slice.group.partition].push_back(
-          {.slice = slice, .is_being_compacted = planned.contains(slice.group)});
-    }
-  }
-  std::vector<RoutedPartition> routed(paths.size());
+  for (const auto& [path, rows] : staged.partitions) paths.push_back(path);
+  std::map<std::string, std::vector<GroupChanges>> groups = GroupsFor(snapshot, paths, settings);
+  const GroupFinder finder(settings.index, snapshot);
+  std::vector<std::vector<RoutedPartition>> results(paths.size());
   snapshot.table().runtime->ForEach(paths.size(), [&](size_t i) {
-    routed[i] =
-        RoutePartition(snapshot, settings, staged, paths[i], std::move(groups.at(paths[i])));
-    if (routed[i].groups.empty() && routed[i].inserts->rows() > 0) {
-      CheckNotNested(snapshot.table(), staged, paths[i]);
+    results[i] =
+        RouteRows(snapshot, settings, finder, staged, paths[i], std::move(groups.at(paths[i])));
+    for (const RoutedPartition& partition : results[i]) {
+      if (partition.groups.empty() && partition.inserts && partition.inserts->rows() > 0)
+        CheckNotNested(snapshot.table(), staged, partition.path);
     }
   });
+  std::vector<RoutedPartition> routed;
+  for (std::vector<RoutedPartition>& some : results)
+    std::ranges::move(some, std::back_inserter(routed));
   return routed;
+}
+
+Assumptions AssumptionsOf(const std::vector<RoutedPartition>& routed,
+                          const WriteSettings& settings) {
+  Assumptions assumptions;
+  for (const RoutedPartition& partition : routed) {
+    // Two writers mustn't both begin one bucket, even with different keys.
+    if ((settings.looks_up_keys() || settings.index.buckets) &&
+        partition.counts.inserted + partition.counts.absent > 0) {
+      assumptions.partitions_lacking_keys.insert(partition.path);
+      assumptions.table_lacks_keys = settings.spans_partitions();
+    }
+    for (const GroupChanges& group : partition.groups) {
+      if (group.was_matched) assumptions.groups_read.insert(group.slice.group);
+    }
+  }
+  return assumptions;
 }
 
 // Returns the groups that an overwrite replaces, and notes that it counts on there being no others.
@@ -81,40 +115,44 @@ std::vector<FileGroupId> GroupsToReplace(const Snapshot& snapshot, const StagedR
   return groups;
 }
 
+int64_t RowsIn(const StagedRows& staged) {
+  int64_t rows = 0;
+  for (const auto& [path, buffer] : staged.partitions) rows += buffer->rows();
+  return rows;
+}
+
 std::unique_ptr<Transaction> Begin(const Snapshot& snapshot, const WriteSettings& settings,
                                    const Locking& locking) {
   TimelineEditor editor(snapshot.timeline->table_ptr(), locking);
   const TableContext& table = snapshot.table();
   if (settings.replaces_groups()) {
-    return std::make_unique<Transaction>(editor, "replacecommit",
+    return std::make_unique<Transaction>(editor, editor.NewInstant("replacecommit"),
                                          ClusteringPlan().Serialize(table.path));
   }
-  return std::make_unique<Transaction>(editor,
-                                       table.config.merge_on_read ? "deltacommit" : "commit", "");
+  return std::make_unique<Transaction>(
+      editor, editor.NewInstant(table.config.merge_on_read ? "deltacommit" : "commit"), "");
 }
 
 }  // namespace
 
-WriteSummary WriteStagedRows(const Snapshot& snapshot, const StagedRows& staged,
-                             const WriteSettings& settings, const Locking& locking) {
+WriteSummary WriteStagedRows(const Snapshot& snapshot, const StagedRows& input,
+                             const WriteSettings& settings, const KeyGenerator& generator,
+                             const Locking& locking) {
+  const bool has_gaps = snapshot.rule->fill != MergeRule::Fill::kNothing &&
+                        settings.combines_keys && settings.operation != Operation::kDelete &&
+                        !settings.changes_chosen_rows;
+  const StagedRows staged =
+      has_gaps ? MergePartialRows(snapshot, input, settings, generator) : input;
   const std::vector<RoutedPartition> routed = Route(snapshot, staged, settings);
-  WriteSummary summary{.rows = {.absent = staged.dropped_deletes},
+  WriteSummary summary{.rows = {.superseded = has_gaps ? RowsIn(input) - RowsIn(staged) : 0,
+                                .absent = input.dropped_deletes},
                        .looked_up_keys = settings.looks_up_keys()};
-  Assumptions assumptions;
-  for (const RoutedPartition& partition : routed) {
-    summary.rows += partition.counts;
-    if (settings.looks_up_keys() && partition.counts.inserted + partition.counts.absent > 0) {
-      assumptions.partitions_lacking_keys.insert(partition.path);
-    }
-    for (const GroupChanges& group : partition.groups) {
-      if (group.was_matched) assumptions.groups_read.insert(group.slice.group);
-    }
-  }
+  for (const RoutedPartition& partition : routed) summary.rows += partition.counts;
+  Assumptions assumptions = AssumptionsOf(routed, settings);
   const std::vector<GroupTask> tasks =
       PlanGroupTasks(snapshot, settings, staged.key_column, routed);
 
-  CommitMetadata commit{.operation = std::string(OperationName(settings.operation)),
-                        .extra = {{"schema", snapshot.schema->data_json}}};
+  CommitMetadata commit{.operation = std::string(OperationName(settings.operation))};
   if (settings.replaces_groups())
     commit.replaced = GroupsToReplace(snapshot, staged, settings, assumptions);
 
@@ -123,9 +161,11 @@ WriteSummary WriteStagedRows(const Snapshot& snapshot, const StagedRows& staged,
                      std::bind_front(&Transaction::CreateFile, transaction.get())};
   commit.files = transaction->RunTasks("writing", tasks.size(),
                                        [&](size_t i) { return RunGroupTask(job, tasks[i], i); });
-  transaction->Commit(commit, [&](const Timeline& now) {
-    CheckConflicts(*snapshot.timeline, now, commit, assumptions);
-  });
+  if (snapshot.schema->history && snapshot.schema->instant == kNextSchemaInstant)
+    assumptions.new_schema_time = transaction->time();
+  transaction->Commit(
+      commit, CommittedAt(*snapshot.schema, transaction->time()),
+      [&](const Timeline& now) { CheckConflicts(snapshot, now, commit, assumptions); });
   summary.instant = transaction->time();
   summary.replaced_groups = std::ssize(commit.replaced);
   return summary;

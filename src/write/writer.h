@@ -6,8 +6,10 @@
 
 namespace parka {
 
-// Throws kConflict, having removed its files, if the snapshot no longer holds.
+// The snapshot's schema may be a revised one. Throws kConflict, having removed its files, if the
+// snapshot no longer holds.
 WriteSummary WriteStagedRows(const Snapshot& snapshot, const StagedRows& staged,
-                             const WriteSettings& settings, const Locking& locking);
+                             const WriteSettings& settings, const KeyGenerator& generator,
+                             const Locking& locking);
 
 }  // namespace parka

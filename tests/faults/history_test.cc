@@ -26,9 +26,13 @@ void Require(bool holds, const std::string& what) {
   if (!holds) throw std::logic_error(what);
 }
 
+bool IsOfMetadataTable(const std::string& path) {
+  return path.find("/.hoodie/metadata/") != std::string::npos;
+}
+
 class History {
  public:
-  History(uint64_t seed, Tally& tally) : random_(seed), tally_(tally) {}
+  History(uint64_t seed, Form form, Tally& tally) : random_(seed), form_(form), tally_(tally) {}
 
   // Returns the first thing that went wrong and what led to it, or "".
   std::string Run(int operations) {
@@ -192,7 +196,7 @@ class History {
 
     void OnPublished(const std::string& path) {
       const auto instant = ParseInstantFileName(BaseName(path));
-      if (!instant) return;
+      if (!instant || IsOfMetadataTable(path)) return;
       absl::StrAppend(&history_.log_, "  ", name_, " published ", BaseName(path), "\n");
       history_.CheckIsNewest(*instant);
       const std::string& bytes = history_.disk_.files.at(path)->bytes;
@@ -253,20 +257,24 @@ class History {
   void Create() {
     const Option retention = std::array{kCleanCommits, kCleanVersions, kCleanHours}.at(Below(3));
     const bool is_mor = !Chance(3);
-    NewProcess()->Create(is_mor ? "mor" : "cow",
-                         OptionsOf({{retention, Chance(2) ? "1" : "2"},
-                                    {kCompactDeltaCommits, Chance(2) ? "2" : "3"},
-                                    {kKeepMinCommits, "2"},
-                                    {kKeepMaxCommits, "3"},
-                                    {kSmallFileLimit, Chance(2) ? "0" : "1MB"},
-                                    {kLockWaitMillis, "1000000000"}}));
+    NewProcess()->Create(
+        is_mor ? "mor" : "cow",
+        OptionsOf(form_).With(OptionsOf({{retention, Chance(2) ? "1" : "2"},
+                                         {kCompactDeltaCommits, Chance(2) ? "2" : "3"},
+                                         {kKeepMinCommits, "2"},
+                                         {kKeepMaxCommits, "3"},
+                                         {kSmallFileLimit, Chance(2) ? "0" : "1MB"},
+                                         {kLockWaitMillis, "1000000000"}})));
   }
 
   void CheckIsNewest(const Instant& published) const {
-    if (published.state == InstantState::kInflight) return;
+    // Version 6 records no time of completion.
+    if (published.state == InstantState::kInflight ||
+        (published.completed() && OptionsOf(form_).Has(kTableVersion)))
+      return;
     for (const auto& [path, file] : disk_.files) {
       const auto other = ParseInstantFileName(BaseName(path));
-      if (!other || other->FileName() == published.FileName()) continue;
+      if (!other || IsOfMetadataTable(path) || other->FileName() == published.FileName()) continue;
       Require(other->sort_time() < published.sort_time(),
               published.FileName() + " is not later than " + path);
     }
@@ -296,6 +304,7 @@ class History {
   }
 
   std::mt19937_64 random_;
+  Form form_;
   Tally& tally_;
   MemoryDisk disk_;
   SimulatedClock clock_;
@@ -314,24 +323,26 @@ int SettingOr(const char* variable, int fallback) {
 // In parts, so that the seeds can be shared among processes.
 constexpr int kParts = 4;
 class Histories : public testing::TestWithParam<int> {};
-INSTANTIATE_TEST_SUITE_P(, Histories, testing::Range(0, kParts));
+INSTANTIATE_TEST_SUITE_P(, Histories, testing::Range(0, kParts + 3));
 
+// The parts past kParts are of the other forms of table, with a tenth of the seeds each.
 TEST_P(Histories, AgreeWithTheModel) {
   const int first = SettingOr("PARKA_FIRST_SEED", 0);
+  const auto form = static_cast<Form>(std::max(0, GetParam() - kParts + 1));
   Tally tally;
   for (int seed = first + GetParam(); seed < first + SettingOr("PARKA_SEEDS", 1000);
-       seed += kParts) {
-    if (History(seed, tally).Run(kOperationsPerRound).empty()) continue;
+       seed += form == Form::kPlain ? kParts : 10) {
+    if (History(seed, form, tally).Run(kOperationsPerRound).empty()) continue;
     for (int operations = 1;; ++operations) {
-      const std::string story = History(seed, tally).Run(operations);
-      ASSERT_TRUE(story.empty()) << "seed " << seed << ", shrunk to " << operations
-                                 << " commands a round: " << story;
+      const std::string story = History(seed, form, tally).Run(operations);
+      ASSERT_TRUE(story.empty()) << NameOf(form) << ", seed " << seed << ", shrunk to "
+                                 << operations << " commands a round: " << story;
     }
   }
   for (const char* name :
        {"upsert", "delete", "insert_overwrite", "increment", "read", "as of", "compact", "cluster",
         "clean", "archive", "savepoint", "restore", "rollback"}) {
-    EXPECT_GT(tally[name], 10) << name;
+    EXPECT_GT(tally[name], form == Form::kPlain ? 10 : 2) << name;
   }
 }
 

@@ -64,6 +64,21 @@ Options OptionsOf(const std::map<Option, std::string>& values) {
   return options;
 }
 
+std::string NameOf(Form form) {
+  return std::array{"Plain", "Version6", "Indexed", "IndexedVersion6"}.at(static_cast<int>(form));
+}
+
+Options OptionsOf(Form form) {
+  Options options;
+  if (form == Form::kVersion6 || form == Form::kIndexedVersion6)
+    options.Set(Option::kTableVersion, "6");
+  if (form == Form::kIndexed || form == Form::kIndexedVersion6) {
+    options.Set(Option::kIndexType, "RECORD_INDEX");
+    options.Set(Option::kMetadataDeltaCommits, "3");
+  }
+  return options;
+}
+
 std::optional<Error> FailureOf(const std::function<void()>& work) {
   try {
     work();

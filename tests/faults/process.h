@@ -58,6 +58,11 @@ class Process {
 
 Options OptionsOf(const std::map<Option, std::string>& values);
 
+// The kinds of table whose writes and services differ in what they store.
+enum class Form { kPlain, kVersion6, kIndexed, kIndexedVersion6 };
+std::string NameOf(Form form);
+Options OptionsOf(Form form);
+
 // The failure of `work`, if any.
 std::optional<Error> FailureOf(const std::function<void()>& work);
 

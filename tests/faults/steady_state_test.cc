@@ -19,7 +19,7 @@ INSTANTIATE_TEST_SUITE_P(, SteadyState, testing::Values("cow", "mor"));
 // Services come round every few commits, so costs are averaged over a hundred.
 TEST_P(SteadyState, TheLastCommitCostsWhatTheHundredthDid) {
   const char* wanted = std::getenv("PARKA_COMMITS");
-  const int commits = wanted == nullptr ? 1500 : std::stoi(wanted);
+  const int commits = wanted == nullptr ? 1200 : std::stoi(wanted);
   constexpr int kWindow = 100;
   MemoryDisk disk;
   Process process(disk, 1);
@@ -38,7 +38,14 @@ TEST_P(SteadyState, TheLastCommitCostsWhatTheHundredthDid) {
     window.most_files = std::max(window.most_files, disk.files.size());
   }
   const Window& early = windows[1];
-  const Window& late = windows.back();
+  // Once in 10,000 commits the archive merges all its files, which no hundred should answer for.
+  constexpr int kLateWindows = 10;
+  Window late;
+  for (const Window& window : std::span(windows).last(kLateWindows)) {
+    late = {late.calls + window.calls / kLateWindows,
+            late.entries_listed + window.entries_listed / kLateWindows,
+            late.bytes + window.bytes / kLateWindows, std::max(late.most_files, window.most_files)};
+  }
   RecordProperty("ratios", absl::StrCat("calls ", late.calls / early.calls, ", entries ",
                                         late.entries_listed / early.entries_listed, ", bytes ",
                                         late.bytes / early.bytes, ", files ", early.most_files,

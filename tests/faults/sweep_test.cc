@@ -19,6 +19,7 @@ struct Scenario {
   // What it does to the rows. Null for a service that changes none.
   std::optional<Rows> after;
   std::function<void(const Process&)> prepare = [](const Process&) {};
+  Form form = Form::kPlain;
 };
 
 void PrintTo(const Scenario& scenario, std::ostream* out) { *out << scenario.name; }
@@ -102,6 +103,16 @@ std::vector<Scenario> Scenarios() {
   return all;
 }
 
+// `names` picks among those of merge-on-read tables. With none, all are taken.
+std::vector<Scenario> ScenariosOf(Form form, const std::set<std::string>& names = {}) {
+  std::vector<Scenario> picked;
+  for (const Scenario& scenario : Scenarios()) {
+    if (names.empty() || (scenario.type == "mor" && names.contains(scenario.name)))
+      picked.emplace_back(scenario).form = form;
+  }
+  return picked;
+}
+
 // What the next writer or service does about the dead, before its own work.
 void RecoverFromCrash(const Process& process) {
   const Table table = process.Open();
@@ -121,7 +132,8 @@ class Sweep : public testing::TestWithParam<Scenario> {
 
   Sweep() {
     const Process process(start_, 1);
-    process.Create(GetParam().type, OptionsOf({{kSmallFileLimit, "0"}}));
+    process.Create(GetParam().type,
+                   OptionsOf(GetParam().form).With(OptionsOf({{kSmallFileLimit, "0"}})));
     process.Write(kFirst);
     process.Write({{1, 2}});
     process.Write({{0, 3}, {3, 3}});
@@ -203,8 +215,19 @@ class Sweep : public testing::TestWithParam<Scenario> {
   std::set<std::string> recovered_;
 };
 
-INSTANTIATE_TEST_SUITE_P(, Sweep, testing::ValuesIn(Scenarios()),
-                         [](const auto& info) { return info.param.name + "_" + info.param.type; });
+const auto kName = [](const testing::TestParamInfo<Scenario>& info) {
+  return absl::StrCat(info.param.name, "_", info.param.type, "_", NameOf(info.param.form));
+};
+INSTANTIATE_TEST_SUITE_P(, Sweep, testing::ValuesIn(Scenarios()), kName);
+INSTANTIATE_TEST_SUITE_P(Old, Sweep,
+                         testing::ValuesIn(ScenariosOf(Form::kVersion6, {"Upsert", "RollBack"})),
+                         kName);
+INSTANTIATE_TEST_SUITE_P(LongOld, Sweep, testing::ValuesIn(ScenariosOf(Form::kVersion6)), kName);
+INSTANTIATE_TEST_SUITE_P(LongIndexed, Sweep,
+                         testing::ValuesIn(ScenariosOf(Form::kIndexed,
+                                                       {"Upsert", "Delete", "Compact", "Clean",
+                                                        "RollBack", "Restore"})),
+                         kName);
 
 TEST_P(Sweep, OneCallFails) {
   std::set<std::string> seen;

@@ -103,8 +103,7 @@ void RefuseIfUnsupported(const TokenCursor& cursor) {
       std::ranges::count(cursor.rest(), "connector", &Token::value) > 0) {
     Refuse("A temporary Hudi table", "Use CREATE TABLE, and DROP TABLE when done: its files stay");
   }
-  if (cursor.Sees("CREATE INDEX"))
-    Refuse("CREATE INDEX", "Keys are indexed by the bloom filters in base files");
+  if (cursor.Sees("CREATE INDEX")) Refuse("CREATE INDEX", "Use `parka index`");
 }
 
 }  // namespace
@@ -159,8 +158,8 @@ Statement ParseStatement(Tokens tokens) {
     if (cursor.Sees("PURGE")) Refuse("PURGE", "Drop the table, then delete its folder");
   } else if (cursor.Accept("ALTER TABLE")) {
     const std::string name = ParseTableName(cursor);
-    if (!cursor.Accept("RENAME TO")) Refuse("This ALTER TABLE", "Only RENAME TO is");
-    statement = RenameTable{name, ParseTableName(cursor)};
+    statement = cursor.Accept("RENAME TO") ? Statement(RenameTable{name, ParseTableName(cursor)})
+                                           : AlterColumns{name, ParseColumnChanges(cursor)};
   } else {
     return ForDuckDb{};
   }

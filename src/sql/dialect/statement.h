@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/arrow_util.h"
+#include "record/schema_change.h"
 #include "sql/dialect/tokens.h"
 
 namespace parka {
@@ -34,6 +35,11 @@ struct DropTable {
 struct RenameTable {
   std::string name;
   std::string new_name;
+};
+
+struct AlterColumns {
+  std::string table;
+  std::vector<ColumnChange> changes;
 };
 
 struct DescribeTable {
@@ -70,13 +76,15 @@ struct ChangeRows {
 // Any other statement, such as a query.
 struct ForDuckDb {};
 
-using Statement = std::variant<CreateTable, DropTable, RenameTable, DescribeTable, ShowTables,
-                               SetOption, Insert, ChangeRows, ForDuckDb>;
+using Statement = std::variant<CreateTable, DropTable, RenameTable, AlterColumns, DescribeTable,
+                               ShowTables, SetOption, Insert, ChangeRows, ForDuckDb>;
 
 // The result points into `tokens`. A statement that Parka doesn't support is refused by name.
 Statement ParseStatement(Tokens tokens);
 
 CreateTable ParseCreateTable(TokenCursor& cursor);
+// What follows ALTER TABLE and its name.
+std::vector<ColumnChange> ParseColumnChanges(TokenCursor& cursor);
 std::string ParseTableName(TokenCursor& cursor);
 std::vector<std::string> ParseNames(Tokens list);
 // A key, such as hoodie.index.type, or a value: in quotes, or bare.

@@ -92,6 +92,8 @@ bool Engine::HasTemporary(const std::string& name) {
   return found;
 }
 
+void Engine::UseMetadata(MetadataUse use) { state_->environment.metadata = use; }
+
 Rows Engine::Query(const std::string& sql, const Table* pinned) {
   const Runtime& runtime = state_->environment.runtime;
   state_->environment.tables.clear();

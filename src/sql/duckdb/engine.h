@@ -26,6 +26,8 @@ class Engine {
   // `sql` is one statement in DuckDB's own spelling. All its scans of a table see one state: that
   // of `pinned` for that table, and otherwise the one at the statement's start.
   Rows Query(const std::string& sql, const Table* pinned = nullptr);
+  // For the scans of later statements.
+  void UseMetadata(MetadataUse use);
   // Whether DuckDB itself has a temporary table or view of this name.
   bool HasTemporary(const std::string& name);
 

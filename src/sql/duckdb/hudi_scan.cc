@@ -98,6 +98,7 @@ Request RequestOf(const duckdb::TableFunctionBindInput& input, const ScanEnviron
                        (table.find('/') != std::string::npos && !environment.catalog->Find(table));
   Request request{is_path ? CatalogEntry{table} : environment.catalog->Get(table)};
   Query& query = request.query;
+  query.metadata = environment.metadata;
   const auto is_second_of = [&](std::string_view first, std::string_view second) {
     const std::string given = absl::AsciiStrToLower(TextOf(input.inputs[1]));
     if (given != first && given != second) {

@@ -19,6 +19,7 @@ struct ScanEnvironment {
   const Catalog* catalog;
   // The tables that the current statement has opened, by path.
   std::map<std::string, Table> tables;
+  MetadataUse metadata;
 };
 
 // The environment must outlive the database.

@@ -1,0 +1,94 @@
+#include "index/index.h"
+
+#include <algorithm>
+#include <set>
+
+#include "metadata/lookups.h"
+
+namespace parka {
+
+Index Index::For(const Snapshot& snapshot, const Options& options) {
+  const TableContext& table = snapshot.table();
+  std::string type = options.Text(Option::kIndexType);
+  Index index{.moves_rows = options.Flag(Option::kMovesRows), .is_named = !type.empty()};
+  const bool starts_over = options.Text(Option::kOperation) == "insert_overwrite_table" &&
+                           index.is_named && type != "BUCKET";
+  if (!starts_over && HasBuckets(snapshot, options)) {
+    if (index.is_named && type != "BUCKET") {
+      Fail(ErrorKind::kInvalidInput, table.path, " has a bucket index, which ", type,
+           " would break. Leave hoodie.index.type out");
+    }
+    index.buckets = std::make_shared<Buckets>(snapshot, options);
+    return index;
+  }
+  const bool has_record_index = table.config.HasIndex(kRecordIndex);
+  const bool is_partitioned =
+      has_record_index && IndexDefinitions::Load(table).partitions_record_index;
+  if (type.empty() && has_record_index)
+    type = is_partitioned ? "RECORD_LEVEL_INDEX" : "RECORD_INDEX";
+  index.uses_record_index = type.starts_with("RECORD_");
+  index.uses_bloom_filters = !type.ends_with("SIMPLE");
+  index.is_global = type.starts_with("GLOBAL_") || type == "RECORD_INDEX";
+  if (options.Has(Option::kIndexIsGlobal) && !index.uses_record_index)
+    index.is_global = options.Flag(Option::kIndexIsGlobal);
+  if (index.uses_record_index && has_record_index && index.is_global == is_partitioned) {
+    Fail(ErrorKind::kInvalidInput, "the record index of ", table.path, " is a ",
+         is_partitioned ? "RECORD_LEVEL_INDEX" : "RECORD_INDEX", ", and not a ", type,
+         ". Leave hoodie.index.type out, or drop it with `parka index TABLE --drop record_index`");
+  }
+  index.is_global = index.is_global && !table.config.partition_fields.empty();
+  return index;
+}
+
+GroupFinder::GroupFinder(const Index& index, const Snapshot& snapshot) : index_(index) {
+  if (!index.uses_record_index || !snapshot.table().config.HasIndex(kRecordIndex)) return;
+  may_lack_live_keys_ = MayLackLiveKeys(snapshot);
+  metadata_ = MetadataTable::Open(*snapshot.timeline);
+  if (metadata_ && metadata_->is_ahead()) metadata_.reset();
+}
+
+std::vector<bool> GroupFinder::Candidates(std::span<const FileSlice* const> slices,
+                                          const KeyMap& keys) const {
+  if (slices.empty()) return {};
+  if (index_.buckets) return InBuckets(slices, keys);
+  return metadata_ ? InRecordIndex(slices, keys) : std::vector(slices.size(), true);
+}
+
+std::vector<bool> GroupFinder::InBuckets(std::span<const FileSlice* const> slices,
+                                         const KeyMap& keys) const {
+  const int32_t count = index_.buckets->CountIn(slices[0]->group.partition);
+  std::vector<bool> is_hit(count);
+  for (int32_t key = 0; key < keys.size(); ++key) {
+    is_hit[index_.buckets->Of(keys.key(key), count)] = true;
+    is_hit[index_.buckets->OtherOf(keys.key(key), count)] = true;
+  }
+  std::vector<bool> candidates;
+  for (const FileSlice* slice : slices) {
+    const int32_t bucket = Buckets::OfGroup(slice->group);
+    if (bucket >= count) {
+      Fail(ErrorKind::kInvalidInput, "the table has the bucket ", bucket, ", so it has more than ",
+           count, ". Give ", OptionKey(Option::kBucketCount), " as its other writers do");
+    }
+    candidates.push_back(is_hit[bucket]);
+  }
+  return candidates;
+}
+
+std::vector<bool> GroupFinder::InRecordIndex(std::span<const FileSlice* const> slices,
+                                             const KeyMap& keys) const {
+  std::vector<std::string_view> wanted(keys.size());
+  for (int32_t key = 0; key < keys.size(); ++key) wanted[key] = keys.key(key);
+  const KeyPlaces places = FindKeyPlaces(*metadata_, std::move(wanted), slices[0]->group.partition);
+  if (may_lack_live_keys_ && places.keys_found < keys.size())
+    return std::vector(slices.size(), true);
+  // A writer with another index finds a deleted key in its old base file, so it must return there.
+  const bool seeks_deleted = !index_.is_named && places.keys_found < keys.size();
+  std::vector<bool> candidates;
+  for (const FileSlice* slice : slices) {
+    candidates.push_back(places.groups.contains(slice->group) ||
+                         (seeks_deleted && !slice->logs.empty()));
+  }
+  return candidates;
+}
+
+}  // namespace parka

@@ -1,0 +1,52 @@
+// Which index a write uses, and which file groups that leaves to be searched for its keys.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "filegroup/file_slice.h"
+#include "index/buckets.h"
+#include "record/key_map.h"
+
+namespace parka {
+
+struct Index {
+  // A key is unique in the table, and not only in its partition.
+  bool is_global = false;
+  // Under a global index, a row whose partition changes goes to the new one.
+  bool moves_rows = false;
+  bool uses_bloom_filters = true;
+  bool uses_record_index = false;
+  // Whether an option said so. If not, other writers may be using another index.
+  bool is_named = false;
+  std::shared_ptr<const Buckets> buckets;
+
+  // By the options, and then by what the table shows. Throws if they contradict each other.
+  static Index For(const Snapshot& snapshot, const Options& options);
+};
+
+class MetadataTable;
+
+// For one attempt at a write. The index must outlive it. Thread-safe.
+class GroupFinder {
+ public:
+  GroupFinder(const Index& index, const Snapshot& snapshot);
+
+  // For each slice, whether it may hold any of the keys. The slices are all those of one partition,
+  // or under a global index of the table.
+  std::vector<bool> Candidates(std::span<const FileSlice* const> slices, const KeyMap& keys) const;
+
+ private:
+  std::vector<bool> InBuckets(std::span<const FileSlice* const> slices, const KeyMap& keys) const;
+  std::vector<bool> InRecordIndex(std::span<const FileSlice* const> slices,
+                                  const KeyMap& keys) const;
+
+  const Index& index_;
+  std::shared_ptr<const MetadataTable> metadata_;
+  bool may_lack_live_keys_ = false;
+};
+
+}  // namespace parka

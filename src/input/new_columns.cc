@@ -1,0 +1,96 @@
+#include "input/new_columns.h"
+
+#include <algorithm>
+
+#include <absl/strings/match.h>
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+#include <arrow/type_traits.h>
+
+#include "record/columns.h"
+#include "record/keys.h"
+
+namespace parka {
+namespace {
+
+using Kind = ColumnChange::Kind;
+
+// What a list or map holds, and otherwise null.
+TypePtr ItemsOf(const arrow::DataType& type) {
+  if (type.id() == arrow::Type::MAP) return As<arrow::MapType>(type).item_type();
+  return arrow::is_list_like(type.id()) ? type.field(0)->type() : nullptr;
+}
+
+// Returns `stored` with the added fields, but not yet widened.
+TypePtr Compare(const TypePtr& stored, const TypePtr& given, const std::vector<std::string>& path,
+                std::vector<ColumnChange>& changes) {
+  if (ItemsOf(*stored) && ItemsOf(*given)) {
+    const TypePtr items = Compare(ItemsOf(*stored), ItemsOf(*given), path, changes);
+    if (stored->id() == arrow::Type::LIST) return arrow::list(stored->field(0)->WithType(items));
+    return arrow::map(arrow::utf8(), As<arrow::MapType>(*stored).item_field()->WithType(items));
+  }
+  if (stored->id() != arrow::Type::STRUCT || given->id() != arrow::Type::STRUCT) {
+    if (IsWidening(*stored, *given))
+      changes.push_back({.kind = Kind::kRetype, .path = path, .type = given});
+    return stored;
+  }
+  arrow::FieldVector fields = stored->fields();
+  for (const FieldPtr& field : given->fields()) {
+    const int index = FindField(fields, field->name());
+    std::vector<std::string> inner = path;
+    inner.push_back(index < 0 ? field->name() : fields[index]->name());
+    if (index >= 0) {
+      fields[index] =
+          fields[index]->WithType(Compare(fields[index]->type(), field->type(), inner, changes));
+    } else {
+      fields.push_back(arrow::field(field->name(), StorableType(field->type(), field->name())));
+      changes.push_back({.kind = Kind::kAdd, .path = inner, .type = fields.back()->type()});
+    }
+  }
+  return arrow::struct_(fields);
+}
+
+bool Fits(const UserFile& file, int column, const FieldPtr& target) {
+  try {
+    for (size_t part = 0; part < file.parts(); ++part) {
+      const BatchStream batches = file.Read(part, {column}, {target});
+      while (const BatchPtr batch = batches())
+        ConvertColumn(batch->column(0), *target, file.SpellingOf(column));
+    }
+    return true;
+  } catch (const BadValue&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+std::vector<ColumnChange> ChangesToHold(const UserFile& file, const arrow::Schema& table) {
+  std::vector<ColumnChange> all;
+  const SchemaPtr schema = file.schema();
+  for (int column = 0; column < schema->num_fields(); ++column) {
+    const FieldPtr& field = schema->field(column);
+    if (IsMetaColumn(field->name()) || absl::EqualsIgnoreCase(field->name(), kIsDeletedColumn))
+      continue;
+    const int index = FindField(table.fields(), field->name());
+    if (index < 0) {
+      all.push_back({.kind = Kind::kAdd,
+                     .path = {field->name()},
+                     .type = StorableType(field->type(), field->name())});
+      continue;
+    }
+    std::vector<ColumnChange> changes;
+    const FieldPtr& stored = table.field(index);
+    const FieldPtr extended =
+        stored->WithType(Compare(stored->type(), field->type(), {stored->name()}, changes));
+    const auto is_retype = [](const ColumnChange& change) { return change.kind == Kind::kRetype; };
+    // A text file's types are guesses, and a value that doesn't fit is more likely a mistake.
+    if (std::ranges::any_of(changes, is_retype) &&
+        (file.SpellingOf(column).is_text_file || Fits(file, column, extended)))
+      std::erase_if(changes, is_retype);
+    all.insert(all.end(), changes.begin(), changes.end());
+  }
+  return all;
+}
+
+}  // namespace parka

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "input/input_file.h"
+#include "record/schema_change.h"
+
+namespace parka {
+
+// What a table needs to hold the file's rows: the columns and fields that it lacks, and the file's
+// own wider type wherever that is declared and a value needs it.
+std::vector<ColumnChange> ChangesToHold(const UserFile& file, const arrow::Schema& table);
+
+}  // namespace parka

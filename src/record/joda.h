@@ -1,0 +1,37 @@
+// Times in the patterns of Joda-Time, which Hudi's timestamp key generator takes.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/time/time.h>
+
+namespace parka {
+
+// A name such as Europe/Oslo, or an offset such as GMT+8:00. Throws kInvalidInput.
+absl::TimeZone JavaTimeZone(std::string_view name);
+
+class JodaPattern {
+ public:
+  // Throws kUnsupported for a letter that it doesn't know.
+  explicit JodaPattern(std::string_view pattern);
+
+  void Format(absl::Time time, absl::TimeZone zone, std::string& out) const;
+  // Nullopt unless all of `text` fits. An offset in it replaces `zone`.
+  std::optional<absl::Time> Parse(std::string_view text, absl::TimeZone& zone) const;
+
+ private:
+  struct Part {
+    char letter = 0;  // 0 for literal text.
+    int width = 0;
+    std::string text;
+
+    bool is_number() const;
+  };
+
+  std::vector<Part> parts_;
+};
+
+}  // namespace parka

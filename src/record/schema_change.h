@@ -1,0 +1,48 @@
+// Changes to a table's columns, and the schema that they lead to.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "record/table_schema.h"
+
+namespace parka {
+
+struct ColumnChange {
+  enum class Kind { kAdd, kDrop, kRename, kRetype, kComment, kMove };
+
+  Kind kind;
+  // A column and the fields within it. Lists and maps stand for their items.
+  std::vector<std::string> path;
+  // The new name, or the comment.
+  std::string text;
+  TypePtr type;
+  // Where to add or move it: after this field, first if that is "", and otherwise last.
+  std::optional<std::string> after;
+
+  // A sentence for the user, once it is made.
+  std::string ToString() const;
+  // Whether stored values would be read under another name or as another type.
+  bool reinterprets() const {
+    return kind == Kind::kDrop || kind == Kind::kRename || kind == Kind::kRetype;
+  }
+};
+
+// Whether every reader can widen stored values so, with no loss and no history of schemas.
+bool IsWidening(const arrow::DataType& from, const arrow::DataType& to);
+
+// The instant of a revised schema until it has been given its commit's.
+inline constexpr const char* kNextSchemaInstant = "99999999999999999";
+
+// Throws kInvalidInput for a change that doesn't apply, or that needs a history which the table
+// lacks. With a history, columns that it doesn't know yet enter it, changes or none.
+TableSchema Revise(const TableSchema& schema, const std::vector<ColumnChange>& changes,
+                   bool starts_history);
+
+TableSchema CommittedAt(TableSchema revised, const std::string& instant);
+
+// Throws kInvalidInput unless Hudi can store fields with these names.
+void CheckColumnNames(const arrow::FieldVector& fields, int depth = 0);
+
+}  // namespace parka

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/arrow_util.h"
+#include "base/options.h"
+#include "record/joda.h"
+
+namespace parka {
+
+// Names a folder for the time in a field, as the timestamp key generator does.
+class TimeFolder {
+ public:
+  // Throws kInvalidInput if the options lack what a field of this type needs.
+  TimeFolder(const Options& options, const arrow::DataType& type);
+
+  // Returns false if the value is no time.
+  bool Append(const arrow::Array& values, int64_t row, std::string& out) const;
+
+ private:
+  std::optional<absl::Time> Parse(std::string_view text, absl::TimeZone& zone) const;
+
+  JodaPattern output_;
+  std::vector<JodaPattern> inputs_;
+  absl::Duration unit_;
+  std::optional<absl::TimeZone> input_zone_;
+  std::optional<absl::TimeZone> output_zone_;
+};
+
+}  // namespace parka

@@ -1,0 +1,16 @@
+// Leaves out the slices that the metadata table shows to have no row that meets a predicate.
+#pragma once
+
+#include <vector>
+
+#include "metadata/metadata_table.h"
+#include "record/predicate.h"
+
+namespace parka {
+
+// `has_newest_rows` says that the slices are whole and the newest, as indexes of rows describe
+// them.
+void SkipSlices(const MetadataTable& metadata, const Snapshot& snapshot, const Predicate& predicate,
+                bool has_newest_rows, std::vector<FileSlice>& slices);
+
+}  // namespace parka

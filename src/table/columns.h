@@ -1,0 +1,20 @@
+// What a table allows of changes to its columns.
+#pragma once
+
+#include <vector>
+
+#include "base/options.h"
+#include "filegroup/snapshot.h"
+#include "record/schema_change.h"
+
+namespace parka {
+
+// The snapshot with its schema revised. Throws kInvalidInput for a change to a column that the
+// table's keys, partitions, ordering or indexes rely on.
+Snapshot ReviseColumns(const Snapshot& snapshot, const std::vector<ColumnChange>& changes,
+                       const Options& options);
+
+// Reads the retyped columns, and throws kInvalidInput if a stored value doesn't fit its new type.
+void CheckValuesConvert(const Snapshot& revised, const std::vector<ColumnChange>& changes);
+
+}  // namespace parka

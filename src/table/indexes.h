@@ -1,0 +1,20 @@
+// The work on indexes that goes with a write.
+#pragma once
+
+#include <vector>
+
+#include "metadata/indexing.h"
+#include "record/schema_change.h"
+
+namespace parka {
+
+// Waits for what is in the way.
+ServiceReport BuildIndexes(const ServiceRequest& request, const std::vector<IndexRequest>& indexes);
+
+// Statistics go by a column's name and type, so some changes outdate them. Returns what to rebuild.
+std::vector<IndexRequest> DropOutdatedStatistics(const ServiceRequest& request,
+                                                 const std::vector<ColumnChange>& changes);
+// A failure is only a warning, since the table is whole without them.
+void RebuildIndexes(const ServiceRequest& request, std::vector<IndexRequest> indexes);
+
+}  // namespace parka

@@ -1,0 +1,23 @@
+// Undoing writes below table version 8, where a log is named for its slice, and only its blocks say
+// who wrote them.
+#pragma once
+
+#include <vector>
+
+#include "filegroup/listing.h"
+#include "timeline/timeline.h"
+#include "timeline/undo_records.h"
+
+namespace parka {
+
+bool IsSharedLog(const TableConfig& config, const DataFileName& name);
+
+// Gives each target the logs that it alone wrote, and that no plan counts on.
+void AddOwnLogs(const Timeline& timeline, const Listing& listing, UndoPlan& plan);
+
+// Cancels the targets' blocks in the logs that stay, by adding logs of rollback commands. Returns
+// those of this undo, including any that an earlier attempt added.
+std::vector<WriteStat> CancelBlocks(const TableContext& table, const Instant& undo,
+                                    const UndoPlan& plan);
+
+}  // namespace parka

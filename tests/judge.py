@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from tools.java_hudi import start_spark, write_hudi
 from tools.toolchain import HUDI_VERSION
 
+FOR_SMALL_JOBS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=400m"
 TYPES = {"cow": "COPY_ON_WRITE", "mor": "MERGE_ON_READ"}
 
 
@@ -28,7 +29,7 @@ class Java:
     def __init__(self, scratch, hudi=HUDI_VERSION):
         self.scratch = scratch
         self.numbers = itertools.count()
-        self.spark = start_spark(scratch, "3g", cores=2, shuffle_partitions=1, hudi=hudi)
+        self.spark = start_spark(scratch, "3g", cores=2, shuffle_partitions=1, hudi=hudi, jvm_flags=FOR_SMALL_JOBS)
 
     def rows(self, table, options=None, where=None):
         output = self.scratch / f"rows-{next(self.numbers)}"

@@ -35,7 +35,7 @@ def test_rows_move_between_partitions(parka, table_type, index):
     assert write([(1, 6, "b"), (2, 4, "b"), (4, 1, "a"), (4, 2, "b")]) == {
         "inserted": 1,
         "updated": 1,
-        "stale": 1,
+        "stale": 1, "replaced": 1,
     }
     assert places() == [(1, 6, "b"), (2, 5, "a"), (3, 5, "a"), (4, 2, "b")]
     write([(1, 7, "a")])
@@ -53,7 +53,7 @@ def test_buckets_are_told_from_the_stored_rows(parka, java):
     }
     java.write(table, [{"id": key, "ts": 1} for key in range(60)], options)
     source = parka.parquet([{"id": key, "ts": 2} for key in range(50, 70)])
-    assert "5" in parka.fails("write", table, source, "-ohoodie.bucket.index.num.buckets=8")
+    assert "doesn't fit 8 buckets" in parka.fails("write", table, source, "-ohoodie.bucket.index.num.buckets=8")
     assert "bucket index" in parka.fails("write", table, source, "-ohoodie.index.type=BLOOM")
     assert parka.write(table, source).counts == {"inserted": 10, "updated": 10}
     java.write(table, [{"id": key, "ts": 3} for key in range(60, 70)], options)
@@ -86,16 +86,18 @@ def test_indexes_built_on_a_live_table_serve_java(parka, java, table_type):
     table.upsert([1, 2, 10])
     table.delete([3, 9])
     agree()
+    table.run("compact")
+    agree()
+    assert "secondary_index_by_ts" in parka.fails("index", table.path, "--drop", "record_index")
+    # Without its timeline server, Java can't write to any table that has a secondary index.
+    table.run("index", "--drop", "secondary_index_by_ts")
     options = definition(table_type, partition="part") | {
         "hoodie.metadata.enable": "true",
         "hoodie.metadata.record.index.enable": "true",
         "hoodie.index.type": "RECORD_INDEX",
     }
     java.write(table.path, table.next_rows([2, 3, 10]), options)
-    table.run("compact")
     agree()
-    assert "secondary_index_by_ts" in parka.fails("index", table.path, "--drop", "record_index")
-    table.run("index", "--drop", "secondary_index_by_ts")
     table.run("index", "--drop", "files")
     assert not (table.path / ".hoodie/metadata").exists()
     assert values_of(java.rows(table.path)) == table.model
@@ -108,7 +110,7 @@ def test_an_expression_index_stops_writes_until_it_is_dropped(parka, java):
     name = java.attach(table)
     java.sql(
         f"CREATE INDEX low ON {name} USING column_stats(v) OPTIONS(expr='lower')",
-        {"hoodie.metadata.enable": "true"},
+        {"hoodie.write.lock.provider": "org.apache.hudi.client.transaction.lock.InProcessLockProvider"},
     )
     source = parka.parquet([{"id": 2, "ts": 1, "v": "B"}])
     assert f"parka index {table} --drop expr_index_low" in parka.fails("write", table, source)

@@ -207,10 +207,6 @@ def test_a_bad_csv_value(parka, table, column, text, problem):
         ('{"id":2,"ts":1,"s":"x","p":"a","tags":[1,2.5]}', "row 2 (line 3), column tags: '2.5'"),
         ('{"id":2,"ts":1,"s":"x","p":"a","tags":7}', "row 2 (line 3), column tags: '7'"),
         (
-            '{"id":2,"ts":1,"s":"x","p":"a","tag":7}',
-            "row 2 (line 3), column 'tag': the table has no",
-        ),
-        (
             '{"id":2,"id":3,"ts":1,"s":"x","p":"a"}',
             "row 2 (line 3), column id: the key 'id' is given",
         ),
@@ -229,13 +225,12 @@ def test_a_bad_json_line(parka, table, line, problem):
     ("column", "values"),
     [
         ("id", pa.array([1, None])),
-        ("n", pa.array([1, 2**40])),
-        ("n", pa.array([1.0, 1.5])),
-        ("f", pa.array([0.5, 0.123456789012])),
+        ("id", pa.array([1.0, 1.5])),
+        ("n", pa.array(["1", "x"])),
         ("d", pa.array([Decimal("1.000"), Decimal("1.001")])),
         ("at", pa.array([1000, 1001], pa.timestamp("ns"))),
         ("s", pa.array([b"a", b"\xff"])),
-        ("tags", pa.array([[1, 2, 3], [2**40]])),
+        ("tags", pa.array([["1", "2", "3"], ["x"]])),
     ],
 )
 def test_a_bad_parquet_value(parka, table, column, values):
@@ -249,7 +244,7 @@ def test_a_bad_parquet_value(parka, table, column, values):
     ("content", "problem"),
     [
         (b"", "is empty"),
-        (b"id,ts,s,p,tss\n1,1,x,a,1\n", "Did you mean 'ts'?"),
+        (b"id,s,p,tss\n1,x,a,1\n", "Did you mean 'ts'?"),
         (b"id,ts,s\n1,1,x\n", "lacks the table's column p"),
         (b"id,ts,s,p,S\n1,1,x,a,y\n", "two columns named"),
         (b"id,ts,s,p\n1,1,x,a\n2,1,x\n", "row 2 (line 3) has 3 fields"),
@@ -306,8 +301,7 @@ def test_a_missing_column_is_not_nulled_unasked(parka):
         ("id,v", ["--key=idd"], "Did you mean 'id'?"),
         ("id,v", ["--key=v"], "null or empty"),
         ("id,my v", ["--key=id"], "Rename it"),
-        ("id,v", ["--key=id", "-ohoodie.index.type=BUCKET"], "BUCKET"),
-        ("id,v", ["--key=id", "-ohoodie.metadata.enable=true"], "metadata table"),
+        ("id,v", ["--key=id", "-ohoodie.index.bucket.engine=CONSISTENT_HASHING"], "consistent-hashing"),
         ("id,v", ["--key=id", "--op=delete"], "no table"),
     ],
 )

@@ -86,11 +86,17 @@ def test_payloads(parka, java, payload, kind, version):
     for batch in EVENTS[1:]:
         twins.write(batch)
     expected = java.rows(twins.theirs)
+    ours = java.rows(twins.ours)
     if "Postgres" in payload and version != "9":
         # Here Java shows the marker. On version 9 it keeps the old value, as the payload intends.
-        expected = [row | {"a": "first"} if row["a"] == UNAVAILABLE else row for row in expected]
+        for row in expected + ours:
+            row["a"] = row["a"] and row["a"].replace(UNAVAILABLE, "first")
     assert unordered(parka.rows(twins.theirs, "--meta")) == unordered(expected)
-    assert comparable(java.rows(twins.ours)) == comparable(expected)
+    if "debezium" in payload and version != "9":
+        # Java logs the stale delete, which then takes effect. Parka leaves it out.
+        assert [row["a"] for row in ours if row["id"] == 6] == ["first"]
+        ours, expected = ([row for row in rows if row["id"] != 6] for rows in (ours, expected))
+    assert comparable(ours) == comparable(expected)
 
 
 def test_several_ordering_fields(parka, java):

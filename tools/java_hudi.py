@@ -9,7 +9,7 @@ from tools.toolchain import HUDI_VERSION, PARTS
 
 
 def start_spark(
-    scratch: Path, memory: str, cores: int, shuffle_partitions: int, hudi: str = HUDI_VERSION
+    scratch: Path, memory: str, cores: int, shuffle_partitions: int, hudi: str = HUDI_VERSION, jvm_flags: str = ""
 ) -> Any:
     home = PARTS["spark"].folder
     (bundle,) = PARTS[f"hudi-{hudi}"].folder.glob("hudi-*.jar")
@@ -24,7 +24,7 @@ def start_spark(
 
     settings = {
         "spark.driver.extraClassPath": bundle,
-        "spark.driver.extraJavaOptions": "-Duser.timezone=UTC",
+        "spark.driver.extraJavaOptions": f"-Duser.timezone=UTC {jvm_flags}",
         "spark.driver.memory": memory,
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",

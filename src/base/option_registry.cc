@@ -137,6 +137,21 @@ constexpr OptionSpec kSpecs[] = {
      "true", "Let a read pass over the files that the metadata table rules out."},
     {kSchemaOnRead, "hoodie.schema.on.read.enable", "", kWriter, kFlag, "false",
      "Let a change of columns begin a history of schemas, which renaming and dropping need."},
+    {kQueryType, "hoodie.datasource.query.type", "", kCall, kChoice, "snapshot",
+     "Which rows a read gives.", "snapshot|read_optimized|incremental"},
+    {kIncrementalFormat, "hoodie.datasource.query.incremental.format", "", kCall, kChoice, "latest_state",
+     "Whether an incremental read gives rows or changes.", "latest_state|cdc"},
+    {kAsOf, "as.of.instant", "", kCall, kText, "", "Read the table as it was at this time."},
+    {kSince, "hoodie.datasource.read.begin.instanttime", "", kCall, kText, "",
+     "An incremental read gives the rows written after this time."},
+    {kFirstCommit, "read.start-commit", "", kCall, kText, "",
+     "Read the rows written at this time or later."},
+    {kUntil, "hoodie.datasource.read.end.instanttime", "read.end-commit", kCall, kText, "",
+     "Read the rows written up to and including this time."},
+    {kOverwriteMode, "hoodie.datasource.overwrite.mode",
+     "spark.sql.sources.partitionOverwriteMode,write.partition.overwrite.mode", kCall, kChoice, "STATIC",
+     "Whether `INSERT OVERWRITE` replaces all the partitions that it could write, or those that it does.",
+     "STATIC|DYNAMIC"},
     {kOperation, "hoodie.datasource.write.operation", "write.operation", kCall, kChoice, "upsert",
      "What `parka write` and `INSERT INTO` do with their rows.",
      "upsert|insert|bulk_insert|delete|insert_overwrite|insert_overwrite_table"},
@@ -248,10 +263,6 @@ constexpr MissingFeature kMissingFeatures[] = {
     {"hoodie.datasource.hive_sync.enable,hoodie.datasource.meta.sync.enable,hive_sync.enable,"
      "hive_sync.enabled",
      "false", "catalog sync"},
-    {"hoodie.datasource.query.type", "snapshot", "choosing the query type by option"},
-    {"as.of.instant,hoodie.datasource.read.begin.instanttime,"
-     "hoodie.datasource.read.end.instanttime,read.start-commit,read.end-commit",
-     "", "choosing the time of a read by option"},
     {"read.streaming.enabled", "false", "a streaming read"},
 };
 

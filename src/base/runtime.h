@@ -50,6 +50,8 @@ class Runtime {
 
   // Makes running work throw kCancelled soon. Safe in a signal handler.
   void Cancel() { cancelled_ = true; }
+  // Lets new work run, once the cancelled work has ended.
+  void Resume() { cancelled_ = false; }
   bool cancelled() const { return cancelled_; }
   void CheckCancelled() const;
 

@@ -122,7 +122,7 @@ void RunWrite(const Arguments& arguments, const Runtime& runtime) {
 void RunRead(const Arguments& arguments, const Runtime& runtime) {
   const std::string format = OutputFormat(arguments);
   const Table table = Table::Open(runtime, arguments.path);
-  Query query = arguments.query;
+  Query query = arguments.query.With(arguments.options);
   query.metadata = MetadataUse::From(arguments.options);
   const Scan scan = table.Read(query);
   const std::vector<int> columns = ChooseColumns(*scan.schema(), arguments);

@@ -125,10 +125,13 @@ void Mirror(const TimelineEditor& editor, const std::function<void(const Session
 
 class MetadataListener : public TimelineListener {
  public:
-  // Logs merge by the time of their request. A later one of Java's replaces a partition's bounds.
+  // Logs merge by the time of their request, so the entries of a later instant would outrank this
+  // one's: the keys that an undo deletes, and the bounds that Java replaces.
   void CheckCommit(const Timeline& now, const Instant& instant,
                    const CommitMetadata& commit) const override {
-    if (!now.table().config.HasIndex(kPartitionStats) || commit.only_moves_rows()) return;
+    if (commit.only_moves_rows()) return;
+    if (HasRowIndex(now.table().config)) CheckNoLaterUndo(now, instant);
+    if (!now.table().config.HasIndex(kPartitionStats)) return;
     std::set<std::string> partitions;
     for (const WriteStat& file : commit.files) partitions.insert(file.group.partition);
     for (const Instant& other : now.commits()) {
@@ -210,6 +213,16 @@ class MetadataListener : public TimelineListener {
                                     ? MetadataContext(std::make_shared<TableContext>(table))
                                     : nullptr;
     return own ? std::make_shared<Timeline>(own) : nullptr;
+  }
+
+  static void CheckNoLaterUndo(const Timeline& now, const Instant& instant) {
+    for (const Instant& undo : now.instants()) {
+      if (!undo.is_undo() || undo.time < instant.time) continue;
+      const TimelinePtr own = OwnTimeline(now.table());
+      if (!own || own->FindWrite(undo.time) == nullptr) continue;
+      Fail(ErrorKind::kConflict, "the ", undo.action, " ", undo.time,
+           " has changed the indexes during the write. Nothing was committed; run this again");
+    }
   }
 
   // Deletes whatever the commits' files hold, and puts back what their groups are left with.

@@ -14,7 +14,8 @@
 namespace parka {
 namespace {
 
-constexpr std::string_view kLetters = "yYxMwdDeEaHkKhmsSZ";
+constexpr std::string_view kJodaLetters = "yYxMwdDeEaHkKhmsSZ";
+constexpr std::string_view kSparkLetters = "yQMdDEaHkKhmsSXZ";
 
 std::optional<int> TakeNumber(std::string_view& text, size_t most_digits) {
   const size_t digits = std::min({text.find_first_not_of("0123456789"), text.size(), most_digits});
@@ -62,6 +63,8 @@ int64_t NumberOf(char letter, absl::Time time, absl::TimeZone zone) {
       return std::stoll(absl::FormatTime("%V", time, zone));
     case 'M':
       return civil.month();
+    case 'Q':
+      return (civil.month() + 2) / 3;
     case 'd':
       return civil.day();
     case 'D':
@@ -85,7 +88,7 @@ int64_t NumberOf(char letter, absl::Time time, absl::TimeZone zone) {
   }
 }
 
-// `fields` are by letter, with `S` in milliseconds.
+// `fields` are by letter, with `S` in microseconds.
 std::optional<absl::Time> Assemble(std::map<char, int> fields, absl::TimeZone zone) {
   const auto get = [&](char letter, int fallback) {
     return fields.try_emplace(letter, fallback).first->second;
@@ -99,7 +102,7 @@ std::optional<absl::Time> Assemble(std::map<char, int> fields, absl::TimeZone zo
                         fields['h'] <= 12 && fields['K'] < 12 && fields['k'] <= 24;
   const absl::TimeZone::TimeInfo moment = zone.At(civil + int64_t{86400} * (get('D', 1) - 1));
   if (!is_valid || moment.kind == absl::TimeZone::TimeInfo::SKIPPED) return std::nullopt;
-  return moment.pre + absl::Milliseconds(fields['S']);
+  return moment.pre + absl::Microseconds(fields['S']);
 }
 
 }  // namespace
@@ -120,11 +123,12 @@ absl::TimeZone JavaTimeZone(std::string_view name) {
 }
 
 bool JodaPattern::Part::is_number() const {
-  return letter != 0 && letter != 'E' && letter != 'a' && letter != 'Z' &&
+  return letter != 0 && letter != 'E' && letter != 'a' && letter != 'Z' && letter != 'X' &&
          (letter != 'M' || width < 3);
 }
 
-JodaPattern::JodaPattern(std::string_view pattern) {
+JodaPattern::JodaPattern(std::string_view pattern, Letters letters) : is_sparks_(letters == Letters::kSpark) {
+  const std::string_view known = is_sparks_ ? kSparkLetters : kJodaLetters;
   bool is_quoted = false;
   for (size_t i = 0; i < pattern.size(); ++i) {
     const char letter = pattern[i];
@@ -140,12 +144,11 @@ JodaPattern::JodaPattern(std::string_view pattern) {
     }
   }
   for (const Part& part : parts_) {
-    if (part.letter == 0 ||
-        (absl::StrContains(kLetters, part.letter) && (part.letter != 'Z' || part.width < 3)))
-      continue;
+    const bool is_too_wide = absl::StrContains("ZQ", part.letter) && part.width > 2;
+    if (part.letter == 0 || (absl::StrContains(known, part.letter) && !is_too_wide)) continue;
     Fail(ErrorKind::kUnsupported, "the date format ", Quoted(pattern), " has ",
          std::string(part.width, part.letter), ", which isn't supported. Use the letters ",
-         kLetters, ", and put other text in quotes");
+         known, ", and put other text in quotes");
   }
 }
 
@@ -153,7 +156,7 @@ void JodaPattern::Format(absl::Time time, absl::TimeZone zone, std::string& out)
   const auto append = [&](const char* format) { out += absl::FormatTime(format, time, zone); };
   for (const Part& part : parts_) {
     if (part.letter == 'S') {
-      std::string digits = absl::StrFormat("%03d", (absl::ToUnixMillis(time) % 1000 + 1000) % 1000);
+      std::string digits = absl::FormatTime(is_sparks_ ? "%E6f" : "%E3f", time, zone);
       digits.resize(part.width, '0');
       out += digits;
     } else if (part.is_number()) {
@@ -162,7 +165,9 @@ void JodaPattern::Format(absl::Time time, absl::TimeZone zone, std::string& out)
       absl::StrAppendFormat(&out, "%s%0*d", number < 0 ? "-" : "", part.width,
                             std::abs(is_short_year ? number % 100 : number));
     } else if (part.letter == 'Z') {
-      append(part.width == 1 ? "%z" : "%Ez");
+      append(part.width == 1 || is_sparks_ ? "%z" : "%Ez");
+    } else if (part.letter == 'X') {
+      append(zone.At(time).offset == 0 ? "Z" : (part.width < 3 ? "%z" : "%Ez"));
     } else if (part.letter == 'M') {
       append(part.width == 3 ? "%b" : "%B");
     } else if (part.letter == 'E') {
@@ -191,11 +196,11 @@ std::optional<absl::Time> JodaPattern::Parse(std::string_view text, absl::TimeZo
           text, std::min(is_bounded && (is_year || part.letter == 'S') ? part.width : usual, 9));
       const size_t digits = size - text.size();
       if (value && part.letter == 'S')
-        value = std::stoi(absl::StrFormat("%0*d00", digits, *value).substr(0, 3));
+        value = std::stoi(absl::StrFormat("%0*d00000", digits, *value).substr(0, 6));
       // Joda's century moves with the date. This is where it stood in 2025.
-      if (value && is_year && part.width == 2 && digits == 2) *value += *value < 45 ? 2000 : 1900;
+      if (value && is_year && part.width == 2 && digits == 2) *value += *value < 45 || is_sparks_ ? 2000 : 1900;
       if (part.letter == 'x' || part.letter == 'w') value.reset();
-    } else if (part.letter == 'Z') {
+    } else if (part.letter == 'Z' || part.letter == 'X') {
       offset = TakeOffset(text);
       if (offset) value = 0;
     } else if (part.letter != 0) {

@@ -1,4 +1,5 @@
-// Times in the patterns of Joda-Time, which Hudi's timestamp key generator takes.
+// Times in the patterns of Joda-Time, which Hudi's timestamp key generator takes, and in the
+// like ones of Spark's SQL.
 #pragma once
 
 #include <optional>
@@ -15,8 +16,11 @@ absl::TimeZone JavaTimeZone(std::string_view name);
 
 class JodaPattern {
  public:
+  // Spark's have quarters, microseconds and `X` for an offset, and no weeks.
+  enum class Letters { kJoda, kSpark };
+
   // Throws kUnsupported for a letter that it doesn't know.
-  explicit JodaPattern(std::string_view pattern);
+  explicit JodaPattern(std::string_view pattern, Letters letters = Letters::kJoda);
 
   void Format(absl::Time time, absl::TimeZone zone, std::string& out) const;
   // Nullopt unless all of `text` fits. An offset in it replaces `zone`.
@@ -32,6 +36,7 @@ class JodaPattern {
   };
 
   std::vector<Part> parts_;
+  bool is_sparks_;
 };
 
 }  // namespace parka

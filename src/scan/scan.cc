@@ -15,13 +15,20 @@
 #include "record/columns.h"
 #include "scan/changes.h"
 #include "scan/skipping.h"
+#include <absl/strings/str_format.h>
 
 namespace parka {
 namespace {
 
 constexpr int64_t kBytesPerPart = 16 << 20;
 
-Query WithInstantTimes(Query query, const TableConfig& config) {
+// Times compare as text, so this need not be a time of day.
+std::string JustBefore(const std::string& time) {
+  return absl::StrFormat("%0*d", time.size(), std::stoll(time) - 1);
+}
+
+Query WithInstantTimes(Query query, const Timeline& timeline) {
+  const TableConfig& config = timeline.table().config;
   if (query.as_of && (query.since || query.until || query.changes)) {
     Fail(ErrorKind::kUsage, "a read is either as of one time or of a range of changes, not both");
   }
@@ -34,7 +41,12 @@ Query WithInstantTimes(Query query, const TableConfig& config) {
   if (query.changes && !query.since) query.since = "earliest";
   for (std::optional<std::string>* time : {&query.as_of, &query.since, &query.until}) {
     if (*time) *time = ParseQueryTime(**time, config.timeline_is_utc);
+    // Java's change query goes by the instants that its rows carry.
+    const Instant* commit = *time && query.changes ? timeline.FindWrite(**time) : nullptr;
+    if (commit != nullptr && commit->completed()) *time = commit->sort_time();
   }
+  if (query.includes_since && query.since && query.since != "0")
+    query.since = JustBefore(*query.since);
   if (query.since && query.until && *query.since > *query.until) {
     Fail(ErrorKind::kInvalidInput, "the range ends at ", *query.until, ", before it begins at ",
          *query.since);
@@ -143,8 +155,32 @@ MetadataUse MetadataUse::From(const Options& options) {
   return {options.Flag(Option::kMetadataTable), options.Flag(Option::kDataSkipping) && !is_off};
 }
 
+Query Query::With(const Options& options) const {
+  Query query = *this;
+  const std::string type = options.Text(Option::kQueryType);
+  query.read_optimized = read_optimized || type == "read_optimized";
+  if (as_of || since || until || changes) return query;
+  const auto time = [&](Option option) {
+    return options.Text(option).empty() ? std::nullopt : std::optional(options.Text(option));
+  };
+  query.as_of = time(Option::kAsOf);
+  query.since = time(Option::kFirstCommit);
+  query.includes_since = query.since.has_value();
+  if (type == "incremental") {
+    query.changes = options.Text(Option::kIncrementalFormat) == "cdc";
+    if (!query.since) query.since = time(Option::kSince);
+    if (!query.since && !time(Option::kUntil))
+      Fail(ErrorKind::kInvalidInput, "an incremental read needs ", OptionKey(Option::kSince));
+  } else if (time(Option::kSince)) {
+    Fail(ErrorKind::kInvalidInput, OptionKey(Option::kSince), " needs ", OptionKey(Option::kQueryType), "=incremental");
+  }
+  query.until = time(Option::kUntil);
+  if (query.until && !query.since) query.since = "earliest";
+  return query;
+}
+
 Scan::Scan(TimelinePtr timeline, const Query& query)
-    : query_(WithInstantTimes(query, timeline->table().config)),
+    : query_(WithInstantTimes(query, *timeline)),
       snapshot_(Snapshot::At(std::move(timeline), CutoffOf(query_))),
       schema_(query_.changes ? ChangeSchema() : ReaderSchema(snapshot_)) {}
 
@@ -237,7 +273,9 @@ Splits Scan::Plan(const std::vector<int>& columns, Predicate predicate) const {
       return batch ? AsOutput(*batch, output) : nullptr;
     };
   };
-  return {splits->size(), open};
+  size_t files = 0;
+  for (const FileSlice& slice : slices) files += slice.logs.size() + (slice.base ? 1 : 0);
+  return {splits->size(), open, files};
 }
 
 int64_t Scan::EstimatedRows() const {

@@ -29,16 +29,21 @@ struct Query {
   // the time that commits completed, and before that by the time that they were requested.
   std::optional<std::string> since;
   std::optional<std::string> until;
+  bool includes_since = false;
   bool read_optimized = false;
   // One row for each insert, update and delete in the range, instead of the rows themselves.
   bool changes = false;
   MetadataUse metadata;
+
+  // With what Spark's and Flink's read options ask for, where it says nothing itself.
+  Query With(const Options& options) const;
 };
 
 // Work that any thread can do, in any order. Their rows, in this order, are the result.
 struct Splits {
   size_t count = 0;
   std::function<BatchStream(size_t)> open;
+  size_t files = 0;  // The base and log files that they read.
 };
 
 // A query bound to one committed state. Thread-safe.

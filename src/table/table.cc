@@ -175,6 +175,7 @@ WriteSummary Table::Commit(const Options& options, const Attempt& attempt,
 
 WriteSummary Table::Write(const WriteInput& input, const Options& options) const {
   WriteSettings settings = SettingsFor(options);
+  settings.emptied_partitions = input.emptied_partitions;
   if (config().key_fields.empty()) {
     if (settings.operation == Operation::kDelete) {
       Fail(ErrorKind::kInvalidInput, path(), " has no key to delete by. Use SQL's DELETE");
@@ -201,9 +202,9 @@ WriteSummary Table::Write(const WriteInput& input, const Options& options) const
 }
 
 WriteSummary Table::Change(const std::function<WriteInput(const Table&)>& rows,
-                           const Options& options) const {
+                           const Options& options, bool adds_keys) const {
   WriteSettings settings = SettingsFor(options);
-  settings.changes_chosen_rows = true;
+  settings.changes_chosen_rows = !adds_keys || !settings.index.is_global;
   const KeyGenerator generator = FindKeyGenerator(snapshot(), WriterOptions(options));
   return Commit(options, [&](const Table& table, const Snapshot& state, const Locking& locking) {
     return WriteStagedRows(ReviseColumns(state, {}, options),

@@ -50,8 +50,9 @@ class Table {
   // After a conflict, the rows are written again on the new state.
   WriteSummary Write(const WriteInput& input, const Options& options) const;
   // For rows that depend on what the table holds: `rows` is asked again after each conflict.
+  // Unless it `adds_keys`, each of them stands for a stored row.
   WriteSummary Change(const std::function<WriteInput(const Table&)>& rows,
-                      const Options& options) const;
+                      const Options& options, bool adds_keys = false) const;
 
   // As one commit.
   WriteSummary AlterColumns(const std::vector<ColumnChange>& changes, const Options& options) const;

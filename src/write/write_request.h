@@ -43,6 +43,8 @@ struct WriteInput {
   std::function<std::string(size_t part, int64_t row)> describe;
   // Made in the same commit. The batches have the columns as changed.
   std::vector<ColumnChange> column_changes;
+  // Partitions that an overwrite empties even if it brings them no rows.
+  std::set<std::string> emptied_partitions;
 };
 
 // The options of one write, parsed once.

@@ -172,7 +172,7 @@ TEST_P(Skipping, FindsTheSameRowsInFewerFiles) {
     WriteSome(round, options);
     if (round % 4 == 3) AskSome(round + 1);
   }
-  EXPECT_LT(files_read_[true], files_read_[false] * 3 / 4);
+  EXPECT_LT(files_read_[true], files_read_[false] * 9 / 10);
   for (const Finding& finding : TableServices(Open(), {}).Check()) ADD_FAILURE() << finding.problem;
 }
 

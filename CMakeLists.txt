@@ -19,7 +19,7 @@ find_package(roaring CONFIG REQUIRED)
 find_package(simdjson CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
-foreach(library arrow parquet duckdb)
+foreach(library arrow parquet duckdb edit)
   find_library(${library}_LIBRARY ${library} REQUIRED)
 endforeach()
 
@@ -47,11 +47,13 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
 add_executable(parka ${cli_sources})
 set_source_files_properties(src/cli/main.cc
   PROPERTIES COMPILE_DEFINITIONS PARKA_VERSION="${PROJECT_VERSION}")
-target_link_libraries(parka PRIVATE parka_sql CLI11::CLI11)
+target_link_libraries(parka PRIVATE parka_sql CLI11::CLI11 ${edit_LIBRARY})
 
 file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/*.cc tests/faults/*.cc)
 add_executable(parka_tests EXCLUDE_FROM_ALL ${test_sources})
-target_link_libraries(parka_tests PRIVATE parka_engine GTest::gmock_main)
+target_link_libraries(parka_tests PRIVATE parka_sql GTest::gmock_main)
+set_source_files_properties(tests/unit/dialect_test.cc
+  PROPERTIES COMPILE_DEFINITIONS PARKA_CASES="${PROJECT_SOURCE_DIR}/tests/cases")
 
 # tools/fuzz.py builds the fuzzer with clang. This target lets clang-tidy see it.
 add_library(parka_fuzz OBJECT EXCLUDE_FROM_ALL tests/fuzz/parsers.cc)

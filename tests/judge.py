@@ -29,7 +29,9 @@ class Java:
     def __init__(self, scratch, hudi=HUDI_VERSION):
         self.scratch = scratch
         self.numbers = itertools.count()
-        self.spark = start_spark(scratch, "3g", cores=2, shuffle_partitions=1, hudi=hudi, jvm_flags=FOR_SMALL_JOBS)
+        self.spark = start_spark(
+            scratch, "3g", cores=2, shuffle_partitions=1, hudi=hudi, jvm_flags=FOR_SMALL_JOBS
+        )
 
     def rows(self, table, options=None, where=None):
         output = self.scratch / f"rows-{next(self.numbers)}"

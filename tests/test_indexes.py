@@ -35,7 +35,8 @@ def test_rows_move_between_partitions(parka, table_type, index):
     assert write([(1, 6, "b"), (2, 4, "b"), (4, 1, "a"), (4, 2, "b")]) == {
         "inserted": 1,
         "updated": 1,
-        "stale": 1, "replaced": 1,
+        "stale": 1,
+        "replaced": 1,
     }
     assert places() == [(1, 6, "b"), (2, 5, "a"), (3, 5, "a"), (4, 2, "b")]
     write([(1, 7, "a")])
@@ -53,7 +54,9 @@ def test_buckets_are_told_from_the_stored_rows(parka, java):
     }
     java.write(table, [{"id": key, "ts": 1} for key in range(60)], options)
     source = parka.parquet([{"id": key, "ts": 2} for key in range(50, 70)])
-    assert "doesn't fit 8 buckets" in parka.fails("write", table, source, "-ohoodie.bucket.index.num.buckets=8")
+    assert "doesn't fit 8 buckets" in parka.fails(
+        "write", table, source, "-ohoodie.bucket.index.num.buckets=8"
+    )
     assert "bucket index" in parka.fails("write", table, source, "-ohoodie.index.type=BLOOM")
     assert parka.write(table, source).counts == {"inserted": 10, "updated": 10}
     java.write(table, [{"id": key, "ts": 3} for key in range(60, 70)], options)
@@ -110,7 +113,9 @@ def test_an_expression_index_stops_writes_until_it_is_dropped(parka, java):
     name = java.attach(table)
     java.sql(
         f"CREATE INDEX low ON {name} USING column_stats(v) OPTIONS(expr='lower')",
-        {"hoodie.write.lock.provider": "org.apache.hudi.client.transaction.lock.InProcessLockProvider"},
+        {
+            "hoodie.write.lock.provider": "org.apache.hudi.client.transaction.lock.InProcessLockProvider"
+        },
     )
     source = parka.parquet([{"id": 2, "ts": 1, "v": "B"}])
     assert f"parka index {table} --drop expr_index_low" in parka.fails("write", table, source)

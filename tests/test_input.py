@@ -301,7 +301,11 @@ def test_a_missing_column_is_not_nulled_unasked(parka):
         ("id,v", ["--key=idd"], "Did you mean 'id'?"),
         ("id,v", ["--key=v"], "null or empty"),
         ("id,my v", ["--key=id"], "Rename it"),
-        ("id,v", ["--key=id", "-ohoodie.index.bucket.engine=CONSISTENT_HASHING"], "consistent-hashing"),
+        (
+            "id,v",
+            ["--key=id", "-ohoodie.index.bucket.engine=CONSISTENT_HASHING"],
+            "consistent-hashing",
+        ),
         ("id,v", ["--key=id", "--op=delete"], "no table"),
     ],
 )

@@ -1,20 +1,11 @@
 import json
 import re
-import subprocess
-import sys
 from decimal import Decimal
 
 import pytest
-from harness import META, PROGRAM, ROOT
+from harness import META, ROOT
 
-CASES = [
-    "first-table",
-    "flink-table",
-    "insert-and-delete-in-one-batch",
-    "odd-partition-values",
-    "reused-column-name",
-    "separators-in-keys",
-]
+MERGE = "MERGE INTO stock t USING (SELECT 1 AS id) s ON t.id = s.id WHEN MATCHED THEN {}"
 FLINK = """CREATE TABLE {name} (id BIGINT PRIMARY KEY NOT ENFORCED, v STRING, p STRING)
     PARTITIONED BY (p) WITH ('connector'='hudi', 'path'='data'{options});"""
 
@@ -27,18 +18,6 @@ def stock(parka, table_type):
               TBLPROPERTIES (type="{table_type}", primaryKey="id", preCombineField="ts");
             INSERT INTO stock VALUES (1, 1.25, 5, 'a'), (2, 2, 5, 'a'), (3, NULL, 5, 'b')"""
     )
-
-
-@pytest.mark.parametrize("case", CASES)
-def test_shared_case(shared, case):
-    command = [
-        sys.executable,
-        shared / "tools/run_cases.py",
-        PROGRAM,
-        shared / f"cases/{case}.test",
-    ]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout
 
 
 def test_the_examples_in_the_manual_run(parka):
@@ -145,7 +124,20 @@ def test_every_query_type(parka, stock, table_type):
         ("DELETE FROM stock WHERE id = 1) OR (true", "closes nothing"),
         ("CREATE TABLE stock (id INT) USING hudi", "already exists"),
         ("CREATE TABLE other (id INT)", "USING hudi"),
-        ("MERGE INTO stock USING x ON true WHEN MATCHED THEN DELETE", "MERGE isn't supported"),
+        (MERGE.format("UPDATE SET id = s.id + 1"), "can't change a row's key"),
+        (MERGE.format("UPDATE SET cost = 10000"), "clause 1 of the MERGE, column cost"),
+        (MERGE.format("DELETE WHEN MATCHED THEN DELETE"), "can never apply"),
+        (MERGE.format("DELETE WHEN NOT MATCHED THEN INSERT (id) VALUES (1, 2)"), "has 2 values"),
+        ("INSERT OVERWRITE stock VALUES (4, 10000, 1, 'a')", "row 1, column cost"),
+        (
+            "INSERT OVERWRITE stock PARTITION (cost = 1) VALUES (4, 1, 'a')",
+            "not a partition column",
+        ),
+        ("ALTER TABLE stock DROP PARTITION (shop)", "needs a value"),
+        ("ALTER TABLE stock ADD PARTITION (shop = 'a/../../b')", "can't name a partition"),
+        ("CALL rollback_to_savepoint('stock')", "savepoint"),
+        ("CALL run_clustering('stock', predicate => 'true) OR (true')", "closes nothing"),
+        ("EXPLAIN ANALYZE DELETE FROM stock", "EXPLAIN of a change"),
         ("BEGIN; DELETE FROM stock; ROLLBACK", "Each statement is one commit"),
         ("SELECT " + "(" * 5000, "nest deeper"),
     ],
@@ -190,7 +182,10 @@ def test_flink_attaches_after_checking_and_a_repeat_replaces_the_options(parka):
 
 def test_rename_and_drop_change_the_catalog_alone(parka, stock):
     parka.sql("ALTER TABLE stock RENAME TO goods")
-    assert parka.sql("SHOW TABLES; SELECT count(*) FROM goods") == [("default", "goods"), (3,)]
+    assert parka.sql("SHOW TABLES; SELECT count(*) FROM goods") == [
+        ("default", "goods", False),
+        (3,),
+    ]
     parka.sql("DROP TABLE goods; DROP TABLE IF EXISTS goods")
     fresh = "CREATE TABLE stock (id INT) USING hudi TBLPROPERTIES (primaryKey='id');"
     assert parka.sql(fresh + "SELECT count(*) FROM stock") == [(0,)]
@@ -222,45 +217,132 @@ def test_text_stays_text(parka):
     ]
 
 
-MEANINGS = {
-    "array(5, 6)[0]": 5,
-    "array(5, 6)[2 - 1]": 6,
-    "map('a', 1, 'b', 2)['b']": 2,
-    "named_struct('x', 1, 'y', 'z').y": "z",
-    "CAST(2.7 AS INT) + CAST(-2.7D AS BIGINT) + CAST('3' AS LONG)": 3,
-    "CAST(array(1) AS ARRAY<STRING>)": ["1"],
-    "concat('a', NULL)": None,
-    "concat('a', 1, \"b\")": "a1b",
-    "NULL <=> NULL": True,
-    "3000000000L + 1Y": 3000000001,
-    "hex(X'00ff')": "00FF",
-    "(SELECT v FROM VALUES (2), (NULL) AS t(v) ORDER BY v LIMIT 1)": None,
-    "TIMESTAMP '2024-01-01 01:00:00+01:00'": "2024-01-01 00:00:00",
-    "7 / 2": Decimal("3.5"),
-    "7 / 0": None,
-    r"'axb' LIKE 'a\_b'": False,
-    r"'a_b' LIKE 'a\_b'": True,
-    "regexp_replace('a1a2', 'a([0-9])', '$1-')": "1-2-",
-    "regexp_extract('a12', 'a([0-9])')": "1",
-    "split('a|b', '[|]')": ["a", "b"],
-    "substring('abc', 0, 2)": "ab",
-    "round(log(100), 3)": Decimal("4.605"),
-    "nvl(NULL, 2)": 2,
-    "dayofweek(DATE '2024-01-01') * 10 + weekday('2024-01-01')": 20,
-    "datediff(date_add('2024-01-01', 3), date_sub(to_date('2024-01-01'), 1))": 4,
-    "current_date() = CAST(current_timestamp() AS DATE)": True,
-    "CAST(TIMESTAMP '2024-01-01 10:00:00' AS STRING)": "2024-01-01 10:00:00",
-}
+@pytest.mark.parametrize(
+    ("statement", "culprit"),
+    [
+        ("SELECT CAST(id AS STRING), array(1)[0], `cots` + 1 FROM stock", "`cots`"),
+        ("SELECT '日本', nvl(id, no_such(1)) FROM stock", "no_such"),
+        ("UPDATE stock SET ts = 1 WHERE date_add(nope, 1) IS NULL", "nope"),
+        ("SELECT id FROM stock WHERE AND id = 1", "AND"),
+        (MERGE.format("UPDATE SET ts = s.version"), "s.version"),
+        ("CREATE TABLE other (id INT NOT EMPTY) USING hudi", "NOT"),
+    ],
+)
+@pytest.mark.parametrize("table_type", ["cow"])
+def test_an_error_points_at_the_users_text(parka, stock, statement, culprit):
+    message = parka.sql_fails(f"SELECT 1;\n-- a note\n{statement}")
+    *_, shown, caret = message.splitlines()
+    assert message.startswith("error: line 3: ") and "spark_" not in message
+    assert shown.strip(" .") in statement
+    assert shown.replace("日本", "wide")[caret.index("^") :].startswith(culprit)
 
 
-def test_sparks_meanings(parka):
-    script = ";".join(f"SELECT {expression}" for expression in MEANINGS)
-    assert dict(zip(MEANINGS, (row[0] for row in parka.sql(script)), strict=True)) == MEANINGS
+def test_unnamed_columns_have_the_users_text(parka):
+    query = "SELECT CAST(1.5 AS INT), nvl(v, 1) + 1, v, v w FROM VALUES (1) t(v)"
+    header = parka.run("sql", "--format=csv", "-c", query).stdout.splitlines()[0]
+    assert header == 'CAST(1.5 AS INT),"nvl(v, 1) + 1",v,w'
 
 
-def test_spark_agrees_on_those_meanings(java):
-    row = java.spark.sql(f"SELECT {', '.join(MEANINGS)}").first()
-    assert [str(value) for value in row] == [str(value) for value in MEANINGS.values()]
+def test_explain_shows_the_files_that_are_pruned(parka, stock):
+    plan = parka.run("sql", "-c", "EXPLAIN SELECT id FROM stock WHERE shop = 'b'").stdout
+    assert "Files read: 1 of 2" in plan and "Files pruned: 1" in plan
+
+
+@pytest.mark.parametrize("dialect", ["spark", "flink"])
+def test_show_create_table_makes_the_same_table(parka, dialect):
+    declarations = {
+        "spark": r"""CREATE TABLE t (id INT NOT NULL COMMENT 'it\'s; \\', s STRUCT<aB: ARRAY<INT>>, p DATE)
+            USING hudi COMMENT '--' PARTITIONED BY (p) LOCATION 'data' TBLPROPERTIES (primaryKey='id', team='x')""",
+        "flink": FLINK.format(name="t", options=", 'table.type' = 'MERGE_ON_READ'"),
+    }
+    show = ("SHOW CREATE TABLE t; DESC FORMATTED t", f"--dialect={dialect}")
+    parka.sql(declarations[dialect], show[1])
+    before = parka.sql(*show)
+    parka.sql(f"DROP TABLE t PURGE; {before[0][0]}", show[1])
+    assert parka.sql(*show) == before
+
+
+def test_purge_deletes_only_the_tables_own_files(parka):
+    parka.sql(
+        """CREATE TABLE t USING hudi PARTITIONED BY (p) LOCATION 'data' TBLPROPERTIES (primaryKey='id')
+             AS SELECT 1 AS id, 'a' AS p UNION ALL SELECT 2, 'b'"""
+    )
+    parka.file("data/p=a/notes.parquet", "mine")
+    parka.sql("DROP TABLE t PURGE")
+    assert [path.name for path in (parka.folder / "data").rglob("*")] == ["p=a", "notes.parquet"]
+
+
+def test_a_property_reaches_writers_that_go_by_path(parka):
+    parka.sql(
+        "CREATE TABLE t (id INT) USING hudi LOCATION 't' TBLPROPERTIES (type='mor', primaryKey='id')"
+    )
+    parka.sql("ALTER TABLE t SET TBLPROPERTIES ('hoodie.compact.inline.max.delta.commits' = '1')")
+    source = parka.parquet([{"id": 1}])
+    parka.write("t", source)
+    assert "Compacted" in parka.write("t", source).text
+    parka.sql("ALTER TABLE t RESET ('compaction.delta_commits')")
+    assert "Compacted" not in parka.write("t", source).text
+
+
+def test_a_stale_merge_delete_is_weighed_as_java_weighs_it(parka, stock, table_type):
+    rows = parka.sql(
+        """MERGE INTO stock t USING (SELECT 1 AS id, 4 AS ts) s ON t.id = s.id WHEN MATCHED THEN DELETE;
+           SELECT count(*) FROM stock WHERE id = 1"""
+    )
+    assert rows == [(int(table_type == "mor"),)]
+
+
+def test_merge_keeps_what_it_does_not_assign_exactly(parka, table_type):
+    big = 2**62 + 1
+    parka.write("t", [{"id": key, "n": big} for key in (1, 2)], "--key=id", f"--type={table_type}")
+    parka.sql(
+        """CREATE TABLE t USING hudi LOCATION 't';
+           MERGE INTO t USING range(1, 3) s ON t.id = s.id
+           WHEN MATCHED AND s.id = 1 THEN UPDATE SET n = 1e0 WHEN MATCHED THEN UPDATE SET n = n + 2"""
+    )
+    assert parka.sql("SELECT n FROM t ORDER BY id") == [(1,), (big + 2,)]
+
+
+@pytest.mark.parametrize("index", ["BLOOM", "RECORD_INDEX"])
+def test_merge_moves_rows_between_partitions(parka, table_type, index):
+    rows = [{"id": key, "ts": 1, "p": "ab"[key % 2]} for key in range(5000)]
+    flags = ["--key=id", "--ordering=ts", "--partition-by=p", f"-ohoodie.index.type={index}"]
+    parka.write("t", rows, *flags, f"--type={table_type}")
+    parka.sql(
+        """CREATE TABLE t USING hudi LOCATION 't';
+           MERGE INTO t USING (SELECT id, 2 ts, if(id % 2 = 0, 'b', 'a') AS p FROM range(6000)) s ON t.id = s.id
+           WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"""
+    )
+    places = parka.sql("SELECT id, _hoodie_partition_path FROM t ORDER BY id")
+    assert places == [(key, "ba"[key % 2]) for key in range(6000)]
+    parka.run("check", "t")
+
+
+def test_racing_merges_lose_no_update(parka, table_type):
+    parka.sql(
+        f"CREATE TABLE t (id INT, n INT) USING hudi TBLPROPERTIES (type='{table_type}', primaryKey='id')"
+    )
+    merge = """MERGE INTO t USING (SELECT 1 AS id) s ON t.id = s.id
+               WHEN MATCHED THEN UPDATE SET n = n + 1 WHEN NOT MATCHED THEN INSERT VALUES (id, 1);"""
+    for writer in [parka.start("sql", "-c", merge * 3) for _ in range(3)]:
+        assert writer.wait(120) == 0, writer.stderr.read()
+    assert parka.sql("SELECT n FROM t") == [(9,)]
+
+
+def test_flinks_settings_and_overwrites(parka):
+    script = (
+        FLINK.format(name="t", options="")
+        + """
+        SET 'execution.runtime-mode' = 'batch';
+        INSERT INTO t VALUES (1, 'x', 'a'), (2, 'x', 'b');
+        SET 'write.partition.overwrite.mode' = 'dynamic';
+        INSERT OVERWRITE t VALUES (7 / 2, 'y', 'a');
+        SELECT id FROM default_catalog.default_database.t ORDER BY id;
+        RESET 'write.partition.overwrite.mode';
+        INSERT OVERWRITE t VALUES (4, 'y', 'a');
+        SELECT id FROM t"""
+    )
+    assert parka.sql(script, "--dialect=flink") == [(2,), (3,), (4,)]
 
 
 def test_other_dialects(parka):

@@ -22,9 +22,10 @@ SCHEMA = pa.schema(
 )
 DAY = 86_400_000
 VERSIONS = {"0.15.0": 6, "1.0.2": 8, "1.2.0": 9}
+OUTPUT_FORMAT = "hoodie.keygen.timebased.output.dateformat"
 BY_TIME = {
     "hoodie.keygen.timebased.timestamp.type": "EPOCHMILLISECONDS",
-    "hoodie.keygen.timebased.output.dateformat": "yyyy/MM/dd",
+    OUTPUT_FORMAT: "yyyy/MM/dd",
     "hoodie.keygen.timebased.timezone": "GMT+8:00",
 }
 # The class, the key fields, the partition fields, and further options.
@@ -34,7 +35,12 @@ GENERATORS = {
     "lone-complex": ("Complex", "id", "region", {}),
     "unpartitioned": ("Nonpartitioned", "id", "", {}),
     "timestamp": ("TimestampBased", "id", "at", BY_TIME),
-    "custom": ("Custom", "id,code", "region:SIMPLE,at:TIMESTAMP", BY_TIME),
+    "custom": (
+        "Custom",
+        "id,code",
+        "region:SIMPLE,at:TIMESTAMP",
+        BY_TIME | {OUTPUT_FORMAT: "yyyyMMdd"},
+    ),
     "generated": ("Simple", "", "region", {}),
 }
 INDEXES = {
@@ -44,7 +50,11 @@ INDEXES = {
         "hoodie.record.index.update.partition.path": "true",
         "hoodie.metadata.record.index.min.filegroup.count": "2",
     },
-    "RECORD_LEVEL_INDEX": {"hoodie.metadata.record.level.index.enable": "true"},
+    "RECORD_LEVEL_INDEX": {
+        "hoodie.metadata.record.level.index.enable": "true",
+        # Without its timeline server, Java 1.2.0 fails on its own table if it has both.
+        "hoodie.metadata.index.column.stats.enable": "false",
+    },
     "BLOOM": {
         "hoodie.metadata.index.bloom.filter.enable": "true",
         "hoodie.bloom.index.use.metadata": "true",
@@ -87,7 +97,7 @@ class Setup:
             ).lower(),
             "hoodie.index.type": self.index,
         }
-        options |= more | INDEXES.get(self.index, {}) | UPKEEP
+        options |= more | UPKEEP | INDEXES.get(self.index, {})
         return {name: value for name, value in options.items() if value}
 
 
@@ -116,6 +126,10 @@ class Game:
         self.random = random.Random(str(setup))
         self.model = {}
         self.turn = 0
+        # Java 1.0.2 can't read its own logs if a key that is ordered by a long returns after a delete.
+        self.schema = (
+            SCHEMA.set(2, pa.field("ts", pa.int32())) if setup.release == "1.0.2" else SCHEMA
+        )
         self.has_key = setup.generator != "generated"
 
     def rows(self, keys):
@@ -140,7 +154,7 @@ class Game:
         options = self.setup.options() | (upkeep or {})
         if by_java:
             options["hoodie.datasource.write.operation"] = operation
-            self.java.write(self.table, rows, options, SCHEMA)
+            self.java.write(self.table, rows, options, self.schema)
             return
         if not self.table.exists():
             options["hoodie.write.table.version"] = VERSIONS[self.setup.release]
@@ -149,7 +163,9 @@ class Game:
             options = {name: value for name, value in options.items() if name in UPKEEP}
             if self.setup.index.startswith("GLOBAL"):
                 options["hoodie.index.type"] = self.setup.index
-        self.parka.write(self.table, rows, "--op", operation, *option_flags(options), schema=SCHEMA)
+        self.parka.write(
+            self.table, rows, "--op", operation, *option_flags(options), schema=self.schema
+        )
 
     def play(self):
         by_java = self.turn % 2 == (self.setup.creator == "parka")
@@ -243,4 +259,5 @@ def test_turns(parka, java_release, setup, turns):
         if turn in (5, 18, 19):
             game.verify_metadata()
     assert parka.report("info", game.table)["version"] == VERSIONS[setup.release]
-    assert "column_stats" in [index["index"] for index in parka.report("index", game.table)]
+    indexes = {index["index"] for index in parka.report("index", game.table)}
+    assert indexes & {"column_stats", "record_index"}

@@ -1,6 +1,7 @@
-"""Fuzzes the Avro, log, Kryo and HFile parsers under the address and UB sanitizers.
+"""Fuzzes the Avro, log, Kryo, HFile and SQL parsers under the address and UB sanitizers.
 
-The seeds are cut from the Hudi tables under a folder. Inputs that fail are left in build/fuzz.
+The seeds are cut from the Hudi tables under a folder, and from the SQL cases. Inputs that fail are
+left in build/fuzz.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from tools.toolchain import PARTS
 
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "build" / "fuzz"
-PARSERS = ("avro", "log", "kryo", "hfile")
+PARSERS = ("avro", "log", "kryo", "hfile", "sql")
 CODECS = "avro_decoder avro_json avro_schema delete_block hfile inflate kryo log_file row_source"
 LARGEST_SEED = 24_000
 DELETE_BLOCK, AVRO_BLOCK, HFILE_BLOCK = 1, 3, 4
@@ -49,6 +50,7 @@ def build(pool: ThreadPoolExecutor) -> Path:
         return output
 
     sources = [ROOT / "src" / "format" / f"{name}.cc" for name in CODECS.split()]
+    sources += (ROOT / "src" / "sql" / "dialect").glob("*.cc")
     objects = list(pool.map(compile_one, [*sources, *(ROOT / "tests" / "fuzz").glob("*.cc")]))
     libraries: list[str | Path] = [
         "-larrow",
@@ -56,6 +58,7 @@ def build(pool: ThreadPoolExecutor) -> Path:
         "-lroaring",
         "-lz",
         *environment.glob("lib/libabsl_str*.so"),
+        *environment.glob("lib/libabsl_time*.so"),
     ]
     search = [f"-L{environment}/lib", f"-Wl,-rpath,{environment}/lib"]
     engine = ROOT / "build" / "release" / "libparka_engine.a"
@@ -83,6 +86,11 @@ def seeds_in_log(data: bytes) -> Iterator[tuple[str, bytes]]:
 
 
 def write_seeds(tables: Path) -> None:
+    cases = "".join(file.read_text() for file in (ROOT / "tests" / "cases").iterdir())
+    for number, sql in enumerate(
+        re.findall(r"^(?:query|statement).*\n((?:[^-\n].*\n)+)", cases, re.M)
+    ):
+        (WORK / "sql" / f"seed-{number}").write_text(sql)
     for file in tables.rglob("*"):
         data = file.read_bytes() if file.is_file() else b""
         seeds = list(seeds_in_log(data)) if data.startswith(b"#HUDI#") else []

@@ -9,7 +9,12 @@ from tools.toolchain import HUDI_VERSION, PARTS
 
 
 def start_spark(
-    scratch: Path, memory: str, cores: int, shuffle_partitions: int, hudi: str = HUDI_VERSION, jvm_flags: str = ""
+    scratch: Path,
+    memory: str,
+    cores: int,
+    shuffle_partitions: int,
+    hudi: str = HUDI_VERSION,
+    jvm_flags: str = "",
 ) -> Any:
     home = PARTS["spark"].folder
     (bundle,) = PARTS[f"hudi-{hudi}"].folder.glob("hudi-*.jar")

@@ -47,4 +47,7 @@ std::span<const MissingFeature> MissingFeatures();
 // Patterns, with `*` at either end, for keys that only tune Spark or Flink.
 std::span<const std::string_view> EngineTuningKeys();
 
+// The key of the option that has this name or alias. Any other name stays as it is.
+std::string MainKeyOf(std::string_view name);
+
 }  // namespace parka

@@ -198,6 +198,16 @@ std::map<std::string, std::string> Options::ToMap() const {
 
 std::string_view OptionKey(Option option) { return SpecOf(option).key; }
 
+std::string MainKeyOf(std::string_view name) {
+  for (const OptionSpec& spec : OptionSpecs()) {
+    for (const std::string& entry : NamesOf(spec)) {
+      if (absl::EqualsIgnoreCase(absl::StripSuffix(entry, kMegabytes), name))
+        return std::string(spec.key);
+    }
+  }
+  return std::string(name);
+}
+
 std::string OptionReference() {
   std::string page =
       "# Options\n\n"

@@ -3,13 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
 #include <iostream>
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_format.h>
-#include <absl/strings/strip.h>
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
@@ -67,25 +63,6 @@ std::string OutputFormat(const Arguments& arguments) {
   return arguments.format;
 }
 
-void RunShell(Session& session, const std::function<void(const StatementResult&)>& show,
-              const Runtime& runtime) {
-  std::string script;
-  for (std::string line;
-       std::cerr << (script.empty() ? "parka> " : "    -> "), std::getline(std::cin, line);) {
-    if (script.empty() && (line == "exit" || line == "quit" || line == "exit;" || line == "quit;"))
-      return;
-    if (!script.empty() || !absl::StripAsciiWhitespace(line).empty())
-      absl::StrAppend(&script, line, "\n");
-    if (!absl::StripTrailingAsciiWhitespace(line).ends_with(';')) continue;
-    try {
-      session.Run(std::exchange(script, ""), show);
-    } catch (const Error& error) {
-      if (runtime.cancelled()) throw;
-      std::cerr << "error: " << error.what() << '\n';
-    }
-  }
-}
-
 void PrintLogAsJson(const std::string& path) {
   const auto output = OpenOutput("");
   const char* separator = "[\n";
@@ -135,27 +112,6 @@ void RunRead(const Arguments& arguments, const Runtime& runtime) {
     ReadInOrder(scan.Plan(columns), runtime, print);
   }
   printer->Finish();
-}
-
-void RunSql(const Arguments& arguments, const Runtime& runtime) {
-  Session session(runtime, arguments.warehouse, arguments.dialect, arguments.options);
-  const auto show = [&](const StatementResult& result) {
-    if (result.rows.schema)
-      MakePrinter(arguments.format, result.rows.schema, OpenOutput(""), runtime)
-          ->PrintAll(result.rows.batches);
-    if (!result.summary.empty()) std::cerr << result.summary << '\n';
-  };
-  if (arguments.sql) return session.Run(*arguments.sql, show);
-  if (!arguments.sql_file && isatty(STDIN_FILENO) != 0) return RunShell(session, show, runtime);
-  std::ifstream file;
-  if (arguments.sql_file) file.open(*arguments.sql_file);
-  if (arguments.sql_file && (!file || std::filesystem::is_directory(*arguments.sql_file))) {
-    Fail(ErrorKind::kNotFound, "the script ", *arguments.sql_file,
-         " can't be opened. Check its path");
-  }
-  const std::string script(std::istreambuf_iterator<char>(arguments.sql_file ? file : std::cin),
-                           {});
-  session.Run(absl::StripPrefix(script, "\xEF\xBB\xBF"), show);
 }
 
 void RunTimeline(const Arguments& arguments, const Runtime& runtime) {

@@ -2,7 +2,6 @@
 #include <malloc.h>
 
 #include <clocale>
-#include <csignal>
 #include <iostream>
 
 #include <CLI/CLI.hpp>
@@ -11,6 +10,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/progress.h"
+#include "cli/signals.h"
 
 namespace parka {
 namespace {
@@ -51,10 +51,7 @@ class CommandLine {
     static auto* const runtime =
         new Runtime(threads_, ParseByteSize(memory_limit_).value_or(kDefaultMemoryLimit));
     runtime->progress = ShowProgress;
-    struct sigaction cancel{};
-    cancel.sa_handler = [](int) { runtime->Cancel(); };
-    cancel.sa_flags = static_cast<int>(SA_RESETHAND);  // A second signal ends the process at once.
-    for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &cancel, nullptr);
+    CancelOnSignals(*runtime);
 
     for (const std::string& option : options_) {
       const size_t equals = option.find('=');

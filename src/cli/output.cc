@@ -1,5 +1,6 @@
 #include "cli/output.h"
 
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -38,6 +39,11 @@ class StreamOutput : public OutputFile {
     if (!staged_.empty() && std::rename(staged_.c_str(), path_.c_str()) != 0) FailWriting();
   }
 
+  size_t TerminalWidth() const {
+    winsize size{};
+    return ioctl(fileno(stream_), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+  }
+
  private:
   [[noreturn]] void FailWriting() const {
     const int code = errno;
@@ -54,6 +60,11 @@ class StreamOutput : public OutputFile {
 
 std::unique_ptr<OutputFile> OpenOutput(const std::string& path) {
   return std::make_unique<StreamOutput>(path);
+}
+
+size_t TerminalWidthOf(const OutputFile& output) {
+  const auto* stream = dynamic_cast<const StreamOutput*>(&output);
+  return stream == nullptr ? 0 : stream->TerminalWidth();
 }
 
 }  // namespace parka

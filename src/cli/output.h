@@ -11,4 +11,7 @@ namespace parka {
 // Standard output if `path` is empty. A file appears, or is replaced, only when it is finished.
 std::unique_ptr<OutputFile> OpenOutput(const std::string& path);
 
+// The cells in a line, or 0 if it is not a terminal.
+size_t TerminalWidthOf(const OutputFile& output);
+
 }  // namespace parka

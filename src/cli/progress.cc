@@ -25,8 +25,13 @@ void ShowProgress(std::string_view work, size_t done, size_t total) {
   } else if (done == 0) {
     due = now + milliseconds(is_terminal ? 500 : 5000);
   } else if (now >= due) {
-    absl::FPrintF(stderr, "%s%s: %d of %d%s", is_terminal ? "\r" : "", work, done, total,
-                  is_terminal ? "" : "\n");
+    constexpr size_t kWidth = 30;
+    const std::string bar(kWidth * done / total, '#');
+    if (is_terminal) {
+      absl::FPrintF(stderr, "\r%s [%-*s] %d%%\x1b[K", work, kWidth, bar, 100 * done / total);
+    } else {
+      absl::FPrintF(stderr, "%s: %d of %d\n", work, done, total);
+    }
     is_drawn = is_terminal;
     due = now + milliseconds(is_terminal ? 100 : 5000);
   }

@@ -1,13 +1,18 @@
-// Rows aligned for a terminal.
+// Rows aligned in columns, which on a terminal are made to fit it.
 #include <algorithm>
-#include <cwchar>
+#include <iostream>
+#include <numeric>
 
-#include <absl/strings/escaping.h>
+#include <absl/strings/str_cat.h>
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
+#include "base/terminal_text.h"
+#include "base/text.h"
+#include "cli/output.h"
 #include "cli/printer.h"
+#include "record/columns.h"
 #include "record/value_text.h"
 
 namespace parka {
@@ -15,46 +20,29 @@ namespace {
 
 // Columns are as wide as these first rows need, so that a long result still streams.
 constexpr size_t kMeasuredRows = 1000;
-
-struct Cell {
-  std::string text;
-  size_t width = 0;
-};
-
-// Control characters are escaped, so that a value can't break its line or drive the terminal.
-Cell MakeCell(std::string_view text) {
-  Cell cell;
-  while (!text.empty()) {
-    wchar_t letter = 0;
-    std::mbstate_t state{};
-    const size_t size = std::mbrtowc(&letter, text.data(), text.size(), &state);
-    const int width = size == 0 || size > text.size() ? -1 : wcwidth(letter);
-    const std::string shown =
-        width < 0 ? absl::CHexEscape(text.substr(0, 1)) : std::string(text.substr(0, size));
-    cell.text += shown;
-    cell.width += width < 0 ? shown.size() : width;
-    text.remove_prefix(width < 0 ? 1 : size);
-  }
-  return cell;
-}
+constexpr size_t kGap = 2;
+// Text is cut to no less than this before whole columns are left out.
+constexpr size_t kLeastWidth = 17;
 
 class TablePrinter : public Printer {
  public:
   TablePrinter(const arrow::Schema& schema, std::unique_ptr<OutputFile> output)
-      : output_(std::move(output)) {
-    waiting_.emplace_back();
+      : output_(std::move(output)), waiting_{schema.field_names()} {
     for (const FieldPtr& field : schema.fields()) {
-      waiting_[0].push_back(MakeCell(field->name()));
-      aligns_right_.push_back(arrow::is_numeric(field->type()->id()) ||
-                              arrow::is_decimal(field->type()->id()));
+      const arrow::Type::type type = field->type()->id();
+      const bool is_number = arrow::is_numeric(type) || arrow::is_decimal(type);
+      columns_.push_back({.index = columns_.size(),
+                          .name = field->name(),
+                          .aligns_right = is_number,
+                          .may_be_cut = !is_number && !arrow::is_temporal(type)});
     }
   }
 
   void Print(const BatchPtr& batch) override {
     for (int64_t row = 0; row < batch->num_rows(); ++row) {
-      std::vector<Cell>& cells = waiting_.emplace_back();
+      std::vector<std::string>& cells = waiting_.emplace_back();
       for (const ArrayPtr& column : batch->columns())
-        cells.push_back(MakeCell(column->IsNull(row) ? "NULL" : ValueText(*column, row)));
+        cells.push_back(column->IsNull(row) ? "NULL" : ValueText(*column, row));
       if (waiting_.size() > kMeasuredRows) Flush();
     }
   }
@@ -62,29 +50,74 @@ class TablePrinter : public Printer {
   void Finish() override {
     Flush();
     output_->Finish();
+    if (left_out_.empty()) return;
+    std::cerr << ForTerminal(absl::StrCat(Counted(left_out_.size(), "more column"), ": ",
+                                          JoinList(left_out_, ", ")),
+                             limit_)
+                     .text
+              << '\n';
   }
 
  private:
-  void Measure() {
-    widths_.resize(aligns_right_.size());
-    std::vector<Cell> rule;
-    for (size_t i = 0; i < widths_.size(); ++i) {
-      for (const std::vector<Cell>& cells : waiting_)
-        widths_[i] = std::max(widths_[i], cells[i].width);
-      rule.push_back({std::string(widths_[i], '-'), widths_[i]});
+  struct Column {
+    size_t index;
+    std::string name;
+    bool aligns_right;
+    bool may_be_cut;
+    size_t width = 0;
+    size_t slack = 0;
+
+    size_t WidthWithin(size_t most) const { return may_be_cut ? std::min(width, most) : width; }
+  };
+
+  size_t LineWidth(size_t most) const {
+    return std::accumulate(columns_.begin(), columns_.end(), size_t{0},
+                           [&](size_t sum, const Column& column) {
+                             return sum + kGap + column.WidthWithin(most);
+                           }) -
+           kGap;
+  }
+
+  // Hudi's meta columns go first, and then the last ones.
+  void Fit() {
+    const auto is_meta = [](const Column& column) { return IsMetaColumn(column.name); };
+    while (columns_.size() > 1 && LineWidth(kLeastWidth) > limit_) {
+      const auto meta = std::find_if(columns_.rbegin(), columns_.rend(), is_meta);
+      const auto leaving = std::prev((meta == columns_.rend() ? columns_.rbegin() : meta).base());
+      left_out_.insert(left_out_.begin(), leaving->name);
+      columns_.erase(leaving);
     }
+    size_t most = limit_;
+    while (most > 1 && LineWidth(most) > limit_) --most;
+    for (Column& column : columns_) column.width = column.WidthWithin(most);
+    // Later rows may be wider than those that were measured.
+    columns_.back().slack = limit_ - std::min(limit_, LineWidth(most));
+  }
+
+  void Measure() {
+    std::vector<std::string> rule(columns_.size());
+    for (Column& column : columns_) {
+      for (const std::vector<std::string>& cells : waiting_)
+        column.width = std::max(column.width, ForTerminal(cells[column.index]).width);
+    }
+    if (limit_ > 0 && !columns_.empty()) Fit();
+    for (const Column& column : columns_) rule[column.index].assign(column.width, '-');
     waiting_.insert(waiting_.begin() + 1, rule);
   }
 
   void Flush() {
-    if (widths_.empty()) Measure();
+    if (!std::exchange(is_measured_, true)) Measure();
     std::string text;
-    for (const std::vector<Cell>& cells : std::exchange(waiting_, {})) {
-      for (size_t i = 0; i < cells.size(); ++i) {
-        const size_t padding = widths_[i] - std::min(widths_[i], cells[i].width);
-        if (aligns_right_[i]) text.append(padding, ' ');
-        text += cells[i].text;
-        if (i + 1 < cells.size()) text.append(2 + (aligns_right_[i] ? 0 : padding), ' ');
+    for (const std::vector<std::string>& cells : std::exchange(waiting_, {})) {
+      for (const Column& column : columns_) {
+        const TerminalText cell =
+            ForTerminal(cells[column.index],
+                        limit_ > 0 && column.may_be_cut ? column.width + column.slack : SIZE_MAX);
+        const size_t padding = column.width - std::min(column.width, cell.width);
+        if (column.aligns_right) text.append(padding, ' ');
+        text += cell.text;
+        if (&column != &columns_.back())
+          text.append(kGap + (column.aligns_right ? 0 : padding), ' ');
       }
       text += '\n';
     }
@@ -92,9 +125,11 @@ class TablePrinter : public Printer {
   }
 
   std::unique_ptr<OutputFile> output_;
-  std::vector<bool> aligns_right_;
-  std::vector<size_t> widths_;
-  std::vector<std::vector<Cell>> waiting_;
+  const size_t limit_ = TerminalWidthOf(*output_);
+  std::vector<Column> columns_;
+  std::vector<std::string> left_out_;
+  std::vector<std::vector<std::string>> waiting_;
+  bool is_measured_ = false;
 };
 
 }  // namespace

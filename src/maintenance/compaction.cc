@@ -122,7 +122,8 @@ ServiceReport ScheduleCompaction(const ServiceRequest& request, const std::strin
 ServiceReport RunCompactionPlans(const ServiceRequest& request, const SliceCompactor& compact) {
   ServiceReport report;
   for (const Instant& instant : Timeline(request.table).Pending()) {
-    if (instant.action == "compaction") report.Add(RunPlan(request, instant.time, compact));
+    if (instant.action == "compaction" && request.TakesPlan(instant.time))
+      report.Add(RunPlan(request, instant.time, compact));
   }
   return report;
 }

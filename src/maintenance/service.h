@@ -1,6 +1,8 @@
 // What every table service takes and reports.
 #pragma once
 
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,6 +23,12 @@ struct ServiceRequest {
 
   // The caller holds the table's lock throughout.
   bool holds_lock = false;
+
+  // If set, only these plans are run, and only these partitions are planned for clustering.
+  std::optional<std::set<std::string>> plans;
+  std::optional<std::set<std::string>> partitions;
+
+  bool TakesPlan(const std::string& time) const { return !plans || plans->contains(time); }
 
   Locking locking() const {
     Locking result = Locking::From(options);

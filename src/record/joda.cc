@@ -127,7 +127,8 @@ bool JodaPattern::Part::is_number() const {
          (letter != 'M' || width < 3);
 }
 
-JodaPattern::JodaPattern(std::string_view pattern, Letters letters) : is_sparks_(letters == Letters::kSpark) {
+JodaPattern::JodaPattern(std::string_view pattern, Letters letters)
+    : is_sparks_(letters == Letters::kSpark) {
   const std::string_view known = is_sparks_ ? kSparkLetters : kJodaLetters;
   bool is_quoted = false;
   for (size_t i = 0; i < pattern.size(); ++i) {
@@ -147,8 +148,8 @@ JodaPattern::JodaPattern(std::string_view pattern, Letters letters) : is_sparks_
     const bool is_too_wide = absl::StrContains("ZQ", part.letter) && part.width > 2;
     if (part.letter == 0 || (absl::StrContains(known, part.letter) && !is_too_wide)) continue;
     Fail(ErrorKind::kUnsupported, "the date format ", Quoted(pattern), " has ",
-         std::string(part.width, part.letter), ", which isn't supported. Use the letters ",
-         known, ", and put other text in quotes");
+         std::string(part.width, part.letter), ", which isn't supported. Use the letters ", known,
+         ", and put other text in quotes");
   }
 }
 
@@ -198,7 +199,8 @@ std::optional<absl::Time> JodaPattern::Parse(std::string_view text, absl::TimeZo
       if (value && part.letter == 'S')
         value = std::stoi(absl::StrFormat("%0*d00000", digits, *value).substr(0, 6));
       // Joda's century moves with the date. This is where it stood in 2025.
-      if (value && is_year && part.width == 2 && digits == 2) *value += *value < 45 || is_sparks_ ? 2000 : 1900;
+      if (value && is_year && part.width == 2 && digits == 2)
+        *value += *value < 45 || is_sparks_ ? 2000 : 1900;
       if (part.letter == 'x' || part.letter == 'w') value.reset();
     } else if (part.letter == 'Z' || part.letter == 'X') {
       offset = TakeOffset(text);

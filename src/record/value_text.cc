@@ -178,6 +178,18 @@ std::string ValueText(const arrow::Array& values, int64_t row) {
   return text;
 }
 
+std::string JavaText(double value) {
+  std::string text;
+  AppendReal(value, 1e-3, 1e7, text);
+  return text;
+}
+
+std::string JavaText(float value) {
+  std::string text;
+  AppendReal(value, 1e-3, 1e7, text);
+  return text;
+}
+
 void AppendJavaText(const arrow::Array& values, int64_t row, std::string& out) {
   switch (values.type_id()) {
     case Type::FLOAT:

@@ -18,6 +18,8 @@ std::string ValueText(const arrow::Array& values, int64_t row);
 
 // As Java's toString, where that differs from AppendText: 1.0E10, 1E-7.
 void AppendJavaText(const arrow::Array& values, int64_t row, std::string& out);
+std::string JavaText(double value);
+std::string JavaText(float value);
 
 // Decimals are exact numbers; NaN and the infinities are strings.
 void AppendJson(const arrow::Array& values, int64_t row, std::string& out);

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include <absl/strings/str_format.h>
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 
@@ -15,7 +16,6 @@
 #include "record/columns.h"
 #include "scan/changes.h"
 #include "scan/skipping.h"
-#include <absl/strings/str_format.h>
 
 namespace parka {
 namespace {
@@ -172,7 +172,8 @@ Query Query::With(const Options& options) const {
     if (!query.since && !time(Option::kUntil))
       Fail(ErrorKind::kInvalidInput, "an incremental read needs ", OptionKey(Option::kSince));
   } else if (time(Option::kSince)) {
-    Fail(ErrorKind::kInvalidInput, OptionKey(Option::kSince), " needs ", OptionKey(Option::kQueryType), "=incremental");
+    Fail(ErrorKind::kInvalidInput, OptionKey(Option::kSince), " needs ",
+         OptionKey(Option::kQueryType), "=incremental");
   }
   query.until = time(Option::kUntil);
   if (query.until && !query.since) query.since = "earliest";

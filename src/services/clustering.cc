@@ -66,6 +66,7 @@ ClusteringPlan MakePlan(const ServiceRequest& request, const Snapshot& snapshot)
   const std::map<FileGroupId, Instant> planned = snapshot.timeline->PlannedGroups();
   std::map<std::string, ClusteringPlan::Input> partitions;
   for (const FileSlice& slice : ListSlices(snapshot)) {
+    if (request.partitions && !request.partitions->contains(slice.group.partition)) continue;
     if (slice.bytes() < limit && !planned.contains(slice.group))
       partitions[slice.group.partition].slices.push_back(slice.ForPlan());
   }
@@ -195,7 +196,7 @@ ServiceReport RunClusteringPlans(const ServiceRequest& request) {
   ServiceReport report;
   const Timeline timeline(request.table);
   for (const Instant& instant : timeline.Pending()) {
-    if (instant.completed_action() != "replacecommit") continue;
+    if (instant.completed_action() != "replacecommit" || !request.TakesPlan(instant.time)) continue;
     const auto plan = timeline.PlanOf<ClusteringPlan>(instant);
     if (plan.inputs.empty()) continue;
     if (!plan.strategy.ends_with("SortAndSizeExecutionStrategy") &&

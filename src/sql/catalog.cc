@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/strip.h>
 #include <nlohmann/json.hpp>
 
@@ -18,68 +19,142 @@ using nlohmann::json;
 constexpr std::string_view kCatalogFile = "parka-catalog.json";
 constexpr int kFormatVersion = 1;
 
+std::string FolderName(std::string name) {
+  std::ranges::replace_if(name, [](char letter) { return !absl::ascii_isalnum(letter); }, '_');
+  return name;
+}
+
+template <typename Map>
+std::vector<std::string> KeysOf(const Map& map) {
+  std::vector<std::string> keys;
+  keys.reserve(map.size());
+  for (const auto& entry : map) keys.push_back(entry.first);
+  return keys;
+}
+
 }  // namespace
 
 Catalog::Catalog(const Runtime& runtime, const std::string& warehouse)
     : runtime_(runtime), storage_(MakeLocalStorage()), warehouse_(ResolveLocalPath(warehouse)) {}
 
-Catalog::Entries Catalog::Load() const {
+void Catalog::Use(const std::string& database) {
+  Databases databases = Load();
+  DatabaseIn(databases, database);
+  current_ = database;
+}
+
+TableName Catalog::Resolve(const TableName& table) const {
+  return {table.database.empty() ? current_ : absl::AsciiStrToLower(table.database),
+          absl::AsciiStrToLower(table.name)};
+}
+
+TableName Catalog::NameIn(std::string_view text) const {
+  absl::ConsumePrefix(&text, "spark_catalog.");
+  for (const auto& [name, database] : Load()) {
+    if (absl::StartsWithIgnoreCase(text, name + "."))
+      return {name, std::string(text.substr(name.size() + 1))};
+  }
+  return {"", std::string(text)};
+}
+
+Catalog::Databases Catalog::Load() const {
   const std::string path = JoinPath(warehouse_, kCatalogFile);
+  Databases databases = {{kDefaultDatabase, {.location = warehouse_}}};
   const std::optional<std::string> bytes = storage_->ReadIfExists(path);
-  if (!bytes) return {};
-  return DecodeFile(path, [&] {
+  if (!bytes) return databases;
+  const auto absolute = [&](const std::string& location) {
+    return location.starts_with('/') ? location : JoinPath(warehouse_, location);
+  };
+  const auto read_tables = [&](const json& holder, Database& database) {
+    for (const auto& [name, table] : holder.at("tables").items()) {
+      database.tables[name] = {absolute(table.at("path")),
+                               table.at("shows_meta_columns"),
+                               {table.at("options").get<std::map<std::string, std::string>>()},
+                               table.value("comment", ""),
+                               table.value("added_partitions", std::set<std::string>())};
+    }
+  };
+  DecodeFile(path, [&] {
     const json stored = json::parse(*bytes);
     if (stored.at("version") != kFormatVersion) {
       Fail(ErrorKind::kUnsupported, "the catalog has format version ", stored["version"].dump(),
            ". Use a newer Parka");
     }
-    Entries entries;
-    for (const auto& [name, table] : stored.at("tables").items()) {
-      const std::string location = table.at("path");
-      entries[name] = {location.starts_with('/') ? location : JoinPath(warehouse_, location),
-                       table.at("shows_meta_columns"), table.at("options")};
-    }
-    return entries;
+    read_tables(stored, databases[kDefaultDatabase]);
+    const json others = stored.value("databases", json::object());
+    for (const auto& [name, database] : others.items())
+      read_tables(database,
+                  databases[name] = {database.at("comment"), absolute(database.at("path"))});
   });
+  return databases;
 }
 
-std::optional<CatalogEntry> Catalog::Find(std::string_view name) const {
-  const Entries entries = Load();
-  const auto found = entries.find(absl::AsciiStrToLower(name));
-  return found == entries.end() ? std::nullopt : std::optional(found->second);
+std::optional<CatalogEntry> Catalog::Find(const TableName& table) const {
+  const auto [database, name] = Resolve(table);
+  const auto tables = Load()[database].tables;
+  const auto found = tables.find(name);
+  return found == tables.end() ? std::nullopt : std::optional(found->second);
 }
 
-CatalogEntry Catalog::Get(std::string_view name) const {
-  if (auto entry = Find(name)) return *std::move(entry);
-  std::vector<std::string> names;
-  for (const auto& [known, entry] : Load()) names.push_back(known);
-  Fail(ErrorKind::kNotFound, "there is no table ", Quoted(name), " in the warehouse ", warehouse_,
-       ". Create it, or give another --warehouse.", Suggestion(name, names));
+CatalogEntry Catalog::Get(const TableName& table) const {
+  Databases databases = Load();
+  return EntryIn(databases, table);
 }
 
-void Catalog::Update(const std::function<void(Entries&)>& change) const {
+CatalogEntry& Catalog::EntryIn(Databases& databases, const TableName& table) const {
+  const auto [database, name] = Resolve(table);
+  auto& tables = DatabaseIn(databases, database).tables;
+  if (const auto found = tables.find(name); found != tables.end()) return found->second;
+  Fail(ErrorKind::kNotFound, "there is no table ", Quoted(name),
+       database == kDefaultDatabase ? "" : " in the database " + database, " in the warehouse ",
+       warehouse_, ". Create it, or give another --warehouse.", Suggestion(name, KeysOf(tables)));
+}
+
+Database& Catalog::DatabaseIn(Databases& databases, const std::string& name) const {
+  const std::string& wanted = name.empty() ? current_ : name;
+  if (const auto found = databases.find(wanted); found != databases.end()) return found->second;
+  Fail(ErrorKind::kNotFound, "there is no database ", Quoted(wanted), " in the warehouse ",
+       warehouse_, ". Create it.", Suggestion(wanted, KeysOf(databases)));
+}
+
+void Catalog::Update(const std::function<void(Databases&)>& change) const {
   storage_->MakeFolder(warehouse_);
   const auto lock = storage_->TakeLock(warehouse_, runtime_);
-  Entries entries = Load();
-  change(entries);
-  json tables = json::object();
-  for (const auto& [name, entry] : entries) {
-    // Relative where it can be, so that a warehouse can be moved or copied whole.
-    tables[name] = {{"path", absl::StripPrefix(entry.path, warehouse_ + "/")},
-                    {"shows_meta_columns", entry.shows_meta_columns},
-                    {"options", entry.options}};
+  Databases databases = Load();
+  change(databases);
+  // Relative where it can be, so that a warehouse can be moved or copied whole.
+  const auto relative = [&](std::string_view path) {
+    return absl::StripPrefix(path, warehouse_ + "/");
+  };
+  json stored = {{"version", kFormatVersion}};
+  for (const auto& [name, database] : databases) {
+    json& holder = name == kDefaultDatabase
+                       ? stored
+                       : (stored["databases"][name] = {{"comment", database.comment},
+                                                       {"path", relative(database.location)}});
+    holder["tables"] = json::object();
+    for (const auto& [table, entry] : database.tables) {
+      holder["tables"][table] = {{"path", relative(entry.path)},
+                                 {"shows_meta_columns", entry.shows_meta_columns},
+                                 {"options", entry.properties.values},
+                                 {"comment", entry.comment},
+                                 {"added_partitions", entry.added_partitions}};
+    }
   }
-  storage_->Replace(JoinPath(warehouse_, kCatalogFile),
-                    json{{"version", kFormatVersion}, {"tables", tables}}.dump(2) + "\n");
+  storage_->Replace(JoinPath(warehouse_, kCatalogFile), stored.dump(2) + "\n");
 }
 
-std::string Catalog::VacantFolder(const std::string& name) const {
-  std::string stem = name;
-  std::ranges::replace_if(stem, [](char letter) { return !absl::ascii_isalnum(letter); }, '_');
+std::string Catalog::VacantFolder(const Database& database, const std::string& name) const {
   for (int copy = 1;; ++copy) {
-    std::string folder = JoinPath(warehouse_, copy == 1 ? stem : absl::StrCat(stem, "_", copy));
+    std::string folder =
+        JoinPath(database.location,
+                 copy == 1 ? FolderName(name) : absl::StrCat(FolderName(name), "_", copy));
     if (storage_->List(folder).empty()) return folder;
   }
+}
+
+std::string Catalog::FolderOfDatabase(const std::string& name) const {
+  return JoinPath(warehouse_, FolderName(name) + ".db");
 }
 
 }  // namespace parka

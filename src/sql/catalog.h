@@ -5,9 +5,12 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "base/runtime.h"
+#include "sql/dialect/clauses.h"
+#include "sql/properties.h"
 #include "storage/storage.h"
 
 namespace parka {
@@ -16,31 +19,52 @@ struct CatalogEntry {
   std::string path;
   // Whether `*` includes the meta columns, as it does in Spark and doesn't in Flink.
   bool shows_meta_columns = true;
-  // For writes through this name.
-  std::map<std::string, std::string> options;
+  // As declared. Those that are options hold for reads and writes through this name.
+  DeclaredProperties properties;
+  std::string comment;
+  // From ALTER TABLE ADD PARTITION: they are shown though they have no rows.
+  std::set<std::string> added_partitions;
+};
+
+struct Database {
+  std::string comment;
+  std::string location;
+  std::map<std::string, CatalogEntry> tables;
 };
 
 // Names are in lower case. Every call sees other processes' changes.
 class Catalog {
  public:
-  using Entries = std::map<std::string, CatalogEntry>;
+  // It always has the default one.
+  using Databases = std::map<std::string, Database>;
 
   Catalog(const Runtime& runtime, const std::string& warehouse);
 
-  Entries Load() const;
-  std::optional<CatalogEntry> Find(std::string_view name) const;
-  // Throws kNotFound, suggesting a name that is near.
-  CatalogEntry Get(std::string_view name) const;
-  // Runs `change` under a lock and stores the result atomically, unless it throws.
-  void Update(const std::function<void(Entries&)>& change) const;
+  const std::string& current() const { return current_; }
+  void Use(const std::string& database);
+  // With its database, and in lower case.
+  TableName Resolve(const TableName& table) const;
+  // For a name that is given as text, such as 'shop.item'.
+  TableName NameIn(std::string_view text) const;
 
-  // A folder of the warehouse for a new table, which no other table uses or has left files in.
-  std::string VacantFolder(const std::string& name) const;
+  Databases Load() const;
+  std::optional<CatalogEntry> Find(const TableName& table) const;
+  // These three throw kNotFound, suggesting a name that is near. "" is the current database.
+  CatalogEntry Get(const TableName& table) const;
+  CatalogEntry& EntryIn(Databases& databases, const TableName& table) const;
+  Database& DatabaseIn(Databases& databases, const std::string& name) const;
+  // Runs `change` under a lock and stores the result atomically, unless it throws.
+  void Update(const std::function<void(Databases&)>& change) const;
+
+  // A folder for a new table, which no other uses or has left files in.
+  std::string VacantFolder(const Database& database, const std::string& name) const;
+  std::string FolderOfDatabase(const std::string& name) const;
 
  private:
   const Runtime& runtime_;
   std::shared_ptr<Storage> storage_;
   std::string warehouse_;
+  std::string current_ = kDefaultDatabase;
 };
 
 }  // namespace parka

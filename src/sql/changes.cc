@@ -1,55 +1,19 @@
-#include "sql/changes.h"
-
+// INSERT, UPDATE and DELETE: DuckDB works out the rows, and the table writes them as one commit.
 #include <algorithm>
 #include <numeric>
-#include <set>
 
-#include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 
-#include "base/error.h"
 #include "base/text.h"
-#include "input/convert.h"
 #include "record/columns.h"
+#include "sql/assignment.h"
 #include "sql/dialect/translate.h"
+#include "sql/partitions.h"
+#include "sql/statements.h"
 
 namespace parka {
 namespace {
-
-int ColumnNamed(const arrow::Schema& columns, const std::string& name, std::set<int>& seen) {
-  const int index = FindField(columns.fields(), name);
-  if (index < 0) {
-    Fail(ErrorKind::kInvalidInput, "the table has no column ", Quoted(name), " to write. It has ",
-         JoinList(columns.field_names(), ", "), ".", Suggestion(name, columns.field_names()));
-  }
-  if (!seen.insert(index).second)
-    Fail(ErrorKind::kInvalidInput, "the column ", name, " is given twice");
-  return index;
-}
-
-// `sources` gives each target's place among the query's columns, or -1 for null.
-WriteInput InputOf(const Rows& rows, const SchemaPtr& targets, const std::vector<int>& sources,
-                   const Runtime& runtime) {
-  const auto warned = std::make_shared<std::set<std::string>>();
-  const Spelling spelling{.on_sql_rounding = [warned, &runtime](const std::string& column) {
-    if (warned->insert(column).second)
-      runtime.warn("values were rounded or truncated to fit the column " + column);
-  }};
-  BatchStream converted = [=]() -> BatchPtr {
-    const BatchPtr batch = rows.batches();
-    if (!batch) return nullptr;
-    std::vector<ArrayPtr> columns;
-    for (int i = 0; i < targets->num_fields(); ++i) {
-      const ArrayPtr values =
-          sources[i] < 0 ? Nulls(arrow::null(), batch->num_rows()) : batch->column(sources[i]);
-      columns.push_back(ConvertColumn(values, *targets->field(i), spelling));
-    }
-    return MakeBatch(targets, batch->num_rows(), std::move(columns));
-  };
-  return {1, [converted](size_t) { return converted; },
-          [](size_t, int64_t row) { return absl::StrCat("row ", row + 1); }};
-}
 
 // DuckDB gives each column of VALUES one type, which would respell 7 beside 1.50, or fail on text
 // beside a date without saying where. Such a column is passed as text, and converted value by
@@ -76,15 +40,41 @@ std::string QueryOf(Tokens query, const arrow::Schema& columns, const std::vecto
                                         std::ranges::any_of(rows, is_text));
     for (size_t row = 0; row < rows.size(); ++row) {
       const std::string value = Translate(rows[row][i], dialect);
-      texts[row].push_back(as_text && !is_text(rows[row])
-                               ? "CAST(unzone_for_cast(" + value + ") AS VARCHAR)"
-                               : value);
+      texts[row].push_back(
+          as_text && !is_text(rows[row]) ? "spark_cast(" + value + ", NULL::VARCHAR)" : value);
     }
   }
   std::string values;
   for (const std::vector<std::string>& row : texts)
     absl::StrAppend(&values, values.empty() ? "VALUES (" : ", (", JoinList(row), ")");
   return values;
+}
+
+// With Hudi's rules for which rows an overwrite replaces. Sets the partitions that it empties.
+Options OptionsOf(const Insert& statement, const Target& target, const Context& context,
+                  std::set<std::string>& emptied) {
+  if (!statement.overwrites) return OptionsOfInsert(target.options);
+  Options options = target.options;
+  const std::string operation = options.Text(Option::kOperation);
+  const bool is_static =
+      options.Text(Option::kOverwriteMode) == "STATIC" && operation != "insert_overwrite";
+  const bool is_whole = operation == "insert_overwrite_table" ||
+                        target.table.config().partition_fields.empty() ||
+                        (is_static && statement.partition.empty());
+  options.Set(Option::kOperation, is_whole ? "insert_overwrite_table" : "insert_overwrite");
+  if (is_static && !is_whole)
+    emptied = PartitionChooser(target, context).Matching(statement.partition);
+  return options;
+}
+
+// The places of the query's values. `SELECT *` from another table brings its meta columns too.
+std::vector<int> ValuesAmong(const arrow::Schema& query, size_t wanted) {
+  std::vector<int> places;
+  for (int i = 0; i < query.num_fields(); ++i) {
+    if (query.fields().size() == wanted || !IsMetaColumn(query.field(i)->name()))
+      places.push_back(i);
+  }
+  return places;
 }
 
 void CheckAssignable(const TableConfig& config, const arrow::Schema& columns, int column) {
@@ -101,69 +91,66 @@ void CheckAssignable(const TableConfig& config, const arrow::Schema& columns, in
 
 }  // namespace
 
-WriteSummary RunInsert(const Insert& statement, const ChangeContext& context) {
-  Options options = context.options;
-  if (options.Has(Option::kSqlInsertOperation))
-    options.Set(Option::kOperation, options.Text(Option::kSqlInsertOperation));
-  context.table.CheckWrite(options);
-  const SchemaPtr columns = context.table.snapshot().schema->data;
+StatementResult Execute(const Insert& statement, const Context& context) {
+  const Target target = context.Open(statement.table, statement.hint);
+  CheckPartitionColumns(target.table.config(), statement.partition);
+  std::set<std::string> emptied;
+  const Options options = OptionsOf(statement, target, context, emptied);
+  target.table.CheckWrite(options);
+  const SchemaPtr columns = target.table.snapshot().schema->data;
   std::set<int> seen;
   std::vector<int> constant_columns;
-  std::string select = "SELECT *";
-  for (const auto& [name, value] : statement.constants) {
+  std::string select = Translate(statement.with, context.dialect) + " SELECT *";
+  for (const auto& [name, value] : statement.partition) {
+    if (value.empty()) continue;
     constant_columns.push_back(ColumnNamed(*columns, name, seen));
     absl::StrAppend(&select, ", (", Translate(value, context.dialect), ")");
   }
   std::vector<std::string> names = statement.columns;
-  for (int i = 0; statement.columns.empty() && i < columns->num_fields(); ++i) {
+  for (int i = 0; statement.columns.empty() && !statement.is_by_name && i < columns->num_fields();
+       ++i) {
     if (!seen.contains(i)) names.push_back(columns->field(i)->name());
   }
   std::vector<int> targets;
   for (const std::string& name : names) targets.push_back(ColumnNamed(*columns, name, seen));
-  const Rows rows = context.engine.Query(
-      absl::StrCat(Translate(statement.with, context.dialect), " ", select, " FROM (",
-                   QueryOf(statement.query, *columns, targets, context.dialect), ")"),
-      &context.table);
+  const Rows rows = context.engine().Query(
+      absl::StrCat(select, " FROM (", QueryOf(statement.query, *columns, targets, context.dialect),
+                   ")"),
+      &target.table);
+  for (int i = 0;
+       statement.is_by_name && i + std::ssize(constant_columns) < rows.schema->num_fields(); ++i) {
+    if (!IsMetaColumn(rows.schema->field(i)->name()))
+      targets.push_back(ColumnNamed(*columns, rows.schema->field(i)->name(), seen));
+  }
   targets.insert(targets.end(), constant_columns.begin(), constant_columns.end());
-
-  // `SELECT *` from another table brings its meta columns.
-  std::vector<int> given;
-  for (int i = 0; i < rows.schema->num_fields(); ++i) {
-    if (!IsMetaColumn(rows.schema->field(i)->name())) given.push_back(i);
-  }
-  if (rows.schema->num_fields() == std::ssize(targets)) {
-    given.resize(targets.size());
-    std::iota(given.begin(), given.end(), 0);
-  }
+  const std::vector<int> given = ValuesAmong(*rows.schema, targets.size());
   if (given.size() != targets.size()) {
     Fail(ErrorKind::kInvalidInput, "the rows have ", given.size() - constant_columns.size(),
          " values, but ", names.size(), " are needed: ", JoinList(names, ", "));
   }
   std::vector<int> sources(columns->num_fields(), -1);
   for (size_t i = 0; i < targets.size(); ++i) sources[targets[i]] = given[i];
-  return context.table.Write(InputOf(rows, columns, sources, context.runtime), options);
+  WriteInput input = InputOf(rows, columns, sources, context.runtime);
+  input.emptied_partitions = emptied;
+  return StatementResult::Saying(target.table.Write(input, options).ToString());
 }
 
-WriteSummary RunChangeRows(const ChangeRows& statement, const ChangeContext& context) {
+StatementResult Execute(const ChangeRows& statement, const Context& context) {
   const bool is_update = !statement.assignments.empty();
-  Options options = context.options;
-  options.Set(Option::kOperation, is_update ? "upsert" : "delete");
+  Target target = context.Open(statement.table, statement.hint);
+  target.options.Set(Option::kOperation, is_update ? "upsert" : "delete");
+  CheckRowsHaveKeys(target.table);
   const auto rows = [&](const Table& table) {
     const SchemaPtr columns = table.snapshot().schema->data;
     const bool stores_keys = table.config().has_meta_columns;
-    if (!stores_keys && table.config().key_fields.empty()) {
-      Fail(ErrorKind::kUnsupported, table.path(),
-           " has neither a key nor meta columns, so its rows can't be told apart. Overwrite it "
-           "instead");
-    }
     arrow::FieldVector targets =
         is_update || !stores_keys ? columns->fields() : arrow::FieldVector();
     for (const char* name : {kRecordKeyColumn, kPartitionColumn}) {
       if (stores_keys) targets.push_back(arrow::field(name, arrow::utf8(), false));
     }
     std::vector<std::string> values;
-    for (const FieldPtr& target : targets)
-      values.push_back(QuoteName(statement.alias) + "." + QuoteName(target->name()));
+    for (const FieldPtr& column : targets)
+      values.push_back(QuoteName(statement.alias) + "." + QuoteName(column->name()));
     std::set<int> seen;
     for (const auto& [name, value] : statement.assignments) {
       const int column = ColumnNamed(*columns, name, seen);
@@ -171,16 +158,16 @@ WriteSummary RunChangeRows(const ChangeRows& statement, const ChangeContext& con
       values[column] = "(" + Translate(value, context.dialect) + ")";
     }
     const std::string query = absl::StrCat(
-        "SELECT ", JoinList(values, ", "), " FROM hudi_scan(", QuoteText(table.path()), ") AS ",
-        QuoteName(statement.alias),
+        Translate(statement.with, context.dialect), " SELECT ", JoinList(values, ", "),
+        " FROM hudi_scan(", QuoteText(table.path()), ") AS ", QuoteName(statement.alias),
         statement.where.empty() ? ""
                                 : " WHERE (" + Translate(statement.where, context.dialect) + ")");
     std::vector<int> sources(targets.size());
     std::iota(sources.begin(), sources.end(), 0);
-    return InputOf(context.engine.Query(query, &table), arrow::schema(targets), sources,
+    return InputOf(context.engine().Query(query, &table), arrow::schema(targets), sources,
                    context.runtime);
   };
-  return context.table.Change(rows, options);
+  return StatementResult::Saying(target.table.Change(rows, target.options).ToString());
 }
 
 }  // namespace parka

@@ -1,189 +1,140 @@
-#include "sql/definition.h"
-
-#include <algorithm>
+// Statements that change a table's definition, and views.
+#include "table/definition.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
-#include <arrow/type.h>
 
-#include "base/error.h"
-#include "base/row_builder.h"
 #include "base/text.h"
-#include "record/columns.h"
-#include "record/value_text.h"
-#include "storage/local_storage.h"
-#include "table/definition.h"
-#include "table/table.h"
+#include "index/index.h"
+#include "metadata/definitions.h"
+#include "sql/dialect/tables.h"
+#include "sql/dialect/translate.h"
+#include "sql/statements.h"
+#include "table/administration.h"
+#include "table/services.h"
 
 namespace parka {
 namespace {
 
-// Spark moves the partition columns to the end.
-arrow::FieldVector DeclaredColumns(const CreateTable& statement) {
-  arrow::FieldVector columns = statement.columns;
-  for (const std::string& name :
-       statement.is_flink ? std::vector<std::string>() : statement.partition_by) {
-    const int index = FindField(columns, name);
-    if (index >= 0)
-      std::rotate(columns.begin() + index, columns.begin() + index + 1, columns.end());
+// The name in the metadata table of the index that SQL calls so, or "" if the table lacks it.
+std::string FindIndex(const TableConfig& config, const std::string& name) {
+  for (const char* prefix : {"", kSecondaryPrefix, "expr_index_"}) {
+    if (config.HasIndex(prefix + name)) return prefix + name;
   }
-  for (const std::string& name : statement.primary_key) {
-    const int index = FindField(columns, name);
-    if (index >= 0) columns[index] = columns[index]->WithNullable(false);
-  }
-  return columns;
-}
-
-Options DeclaredOptions(const CreateTable& statement, const Runtime& runtime) {
-  Options options;
-  for (const auto& [key, value] : statement.options) options.Set(key, value, runtime.warn);
-  if (!statement.primary_key.empty())
-    options.Set(Option::kRecordKey, JoinList(statement.primary_key));
-  if (!statement.partition_by.empty())
-    options.Set(Option::kPartitionFields, JoinList(statement.partition_by));
-  return options;
-}
-
-std::string ColumnList(const arrow::FieldVector& columns) {
-  std::vector<std::string> items;
-  for (const FieldPtr& column : columns)
-    items.push_back(column->name() + " " + TypeName(*column->type()));
-  return JoinList(items, ", ");
-}
-
-// In order too, since INSERT goes by position.
-void CheckColumns(const CreateTable& statement, const Table& table) {
-  const std::string actual = ColumnList(table.snapshot().schema->data->fields());
-  const std::string declared = ColumnList(DeclaredColumns(statement));
-  if (statement.columns.empty() || absl::EqualsIgnoreCase(actual, declared) ||
-      absl::EqualsIgnoreCase(actual, ColumnList(statement.columns)))
-    return;
-  Fail(ErrorKind::kInvalidInput, "the table at ", table.path(), " has the columns (", actual,
-       "), not (", declared, "). Declare those, or none");
-}
-
-void CreateNew(const CreateTable& statement, const std::string& path, Options options,
-               const Runtime& runtime) {
-  if (statement.columns.empty()) {
-    Fail(ErrorKind::kNotFound, "there is no table at ", path,
-         " to take the columns from. Declare them");
-  }
-  if (!options.Has(Option::kTableName))
-    options.Set(Option::kTableName, absl::AsciiStrToLower(statement.name));
-  if (!options.Has(Option::kHiveStylePartitioning) && !statement.is_flink) {
-    options.Set(Option::kHiveStylePartitioning, "true");
-  }
-  if (!options.Has(Option::kRecordKey)) {
-    runtime.warn(
-        "the table has no primary key, so INSERT always adds rows. Set primaryKey='' if that is "
-        "meant");
-  }
-  // Flink's writer options belong to the declaration, which a later one replaces.
-  if (statement.is_flink) options = options.DefiningOnly();
-  Table::Define(runtime, path, arrow::Schema(DeclaredColumns(statement)), options).Create();
+  return "";
 }
 
 }  // namespace
 
-std::string RunCreateTable(const CreateTable& statement, const Options& session_options,
-                           const Catalog& catalog, const Runtime& runtime) {
-  const std::string name = absl::AsciiStrToLower(statement.name);
-  const Options options = DeclaredOptions(statement, runtime);
-  std::string summary;
-  catalog.Update([&](Catalog::Entries& entries) {
-    const std::string path = statement.location.empty() ? catalog.VacantFolder(name)
-                                                        : ResolveLocalPath(statement.location);
-    if (const auto known = entries.find(name); known != entries.end()) {
-      if (statement.if_not_exists) {
-        summary = absl::StrCat("Table ", name, " already exists");
-        return;
-      }
-      if (!statement.is_flink || known->second.path != path) {
-        Fail(ErrorKind::kInvalidInput, "the table ", name, " already exists, at ",
-             known->second.path, ". Drop it first, or choose another name");
-      }
-    }
-    const std::optional<Table> existing = Table::OpenIfExists(runtime, path);
-    if (existing) {
-      CheckColumns(statement, *existing);
-      CheckAgrees(options, existing->snapshot());
-    } else {
-      CreateNew(statement, path, session_options.With(options), runtime);
-    }
-    entries[name] = {path, !statement.is_flink, options.ToMap()};
-    summary = absl::StrCat(existing ? "Attached table " : "Created table ", name, " at ", path);
+StatementResult Execute(const DropTable& statement, const Context& context) {
+  const std::string name = statement.table.ToString();
+  std::string summary = "There is no table " + name;
+  context.catalog.Update([&](Catalog::Databases& databases) {
+    if (statement.if_exists && !context.catalog.Find(statement.table)) return;
+    const std::string path = context.catalog.EntryIn(databases, statement.table).path;
+    if (statement.purges) PurgeTable(context.runtime, path);
+    summary = absl::StrCat(
+        "Dropped table ", name,
+        statement.purges ? ", and deleted its files at " : ". Its files stay at ", path);
+    const TableName resolved = context.catalog.Resolve(statement.table);
+    databases[resolved.database].tables.erase(resolved.name);
   });
-  return summary;
+  return StatementResult::Saying(summary);
 }
 
-std::string RunDropTable(const DropTable& statement, const Catalog& catalog) {
-  std::string summary = absl::StrCat("There is no table ", statement.name);
-  catalog.Update([&](Catalog::Entries& entries) {
-    if (statement.if_exists && !catalog.Find(statement.name)) return;
-    summary = absl::StrCat("Dropped table ", statement.name, ". Its files stay at ",
-                           catalog.Get(statement.name).path);
-    entries.erase(absl::AsciiStrToLower(statement.name));
+StatementResult Execute(const RenameTable& statement, const Context& context) {
+  const TableName from = context.catalog.Resolve(statement.table);
+  const TableName to = context.catalog.Resolve(
+      {statement.new_name.database.empty() ? from.database : statement.new_name.database,
+       statement.new_name.name});
+  context.catalog.Update([&](Catalog::Databases& databases) {
+    const CatalogEntry entry = context.catalog.EntryIn(databases, from);
+    if (!context.catalog.DatabaseIn(databases, to.database).tables.emplace(to.name, entry).second)
+      Fail(ErrorKind::kInvalidInput, "the table ", to.name, " already exists. Choose another name");
+    databases[from.database].tables.erase(from.name);
   });
-  return summary;
+  return StatementResult::Saying(absl::StrCat("Renamed table ", statement.table.ToString(), " to ",
+                                              statement.new_name.ToString()));
 }
 
-std::string RunRenameTable(const RenameTable& statement, const Catalog& catalog) {
-  catalog.Update([&](Catalog::Entries& entries) {
-    if (!entries.emplace(absl::AsciiStrToLower(statement.new_name), catalog.Get(statement.name))
-             .second) {
-      Fail(ErrorKind::kInvalidInput, "the table ", statement.new_name,
-           " already exists. Choose another name");
+StatementResult Execute(const AlterColumns& statement, const Context& context) {
+  const auto [table, options] = context.Open(statement.table);
+  const WriteSummary summary = table.AlterColumns(statement.changes, options);
+  return StatementResult::Saying(
+      absl::StrCat("Committed ", summary.instant, "\n", JoinList(summary.upkeep, "\n")));
+}
+
+StatementResult Execute(const AlterProperties& statement, const Context& context) {
+  const Table table = context.Open(statement.table, statement.set).table;
+  context.catalog.Update([&](Catalog::Databases& databases) {
+    CatalogEntry& entry = context.catalog.EntryIn(databases, statement.table);
+    const Options old = entry.properties.AsOptions();
+    for (const std::string& key : statement.unset) entry.properties.Unset(key);
+    for (const auto& [key, value] : statement.set) {
+      if (key == "path" || key == "connector")
+        Refuse("Changing " + key, "Drop the table, and declare it again");
+      key == "comment" ? void(entry.comment = value) : entry.properties.Set(key, value);
     }
-    entries.erase(absl::AsciiStrToLower(statement.name));
+    CheckAgrees(entry.properties.AsOptions(), table.snapshot());
+    Index::For(table.snapshot(), table.WriterOptions(entry.properties.AsOptions()));
+    if (entry.shows_meta_columns) ReplaceStoredOptions(table, old, entry.properties.AsOptions());
   });
-  return absl::StrCat("Renamed table ", statement.name, " to ", statement.new_name);
+  return StatementResult::Saying("Changed the properties of " + statement.table.ToString());
 }
 
-BatchPtr RunDescribeTable(const DescribeTable& statement, const Catalog& catalog,
-                          const Runtime& runtime) {
-  const CatalogEntry entry = catalog.Get(statement.name);
-  const Table table = Table::Open(runtime, entry.path);
-  const Scan scan = table.Read();
-  const AvroType& record = *scan.snapshot().schema->stored_type;
-  RowBuilder rows({"col_name", "data_type", "comment"});
-  const auto add_column = [&](const arrow::Field& column) {
-    const auto index = std::ranges::find(record.names, column.name()) - record.names.begin();
-    rows.Add({column.name(), TypeName(*column.type()), NullIfEmpty(record.docs.at(index))});
+StatementResult Execute(const CreateIndex& statement, const Context& context) {
+  if (!statement.type.empty() && statement.type != kRecordIndex &&
+      statement.type != "secondary_index") {
+    Refuse("An index USING " + statement.type,
+           "It is an expression index. `parka index --build column_stats` or `bloom_filters` "
+           "builds the plain one");
+  }
+  const auto [table, options] = context.Open(statement.table, statement.options);
+  const bool is_of_keys = statement.name == kRecordIndex || statement.type == kRecordIndex;
+  const std::string name = is_of_keys ? kRecordIndex : statement.name;
+  if (!FindIndex(table.config(), name).empty()) {
+    if (statement.if_not_exists)
+      return StatementResult::Saying(absl::StrCat("Index ", name, " already exists"));
+    Fail(ErrorKind::kInvalidInput, "the index ", name,
+         " already exists. Drop it first, or choose another name");
+  }
+  const auto as_set = [](const std::vector<std::string>& names) {
+    std::set<std::string> lower;
+    for (const std::string& column : names) lower.insert(absl::AsciiStrToLower(column));
+    return lower;
   };
-  for (const FieldPtr& column : scan.schema()->fields()) {
-    if (entry.shows_meta_columns || statement.formatted || !IsMetaColumn(column->name()))
-      add_column(*column);
-  }
-  if (!table.config().partition_fields.empty() &&
-      (entry.shows_meta_columns || statement.formatted)) {
-    rows.Add({"# Partition Information", "", ""});
-    rows.Add({"# col_name", "data_type", "comment"});
-    for (const std::string& field : table.config().partition_fields) {
-      if (const int column = RootColumnOf(*scan.schema(), field); column >= 0)
-        add_column(*scan.schema()->field(column));
-    }
-  }
-  if (!statement.formatted) return rows.Finish();
-  const TableConfig& config = table.config();
-  const std::string properties = absl::StrCat(
-      "[type=", config.merge_on_read ? "mor" : "cow", ", primaryKey=", JoinList(config.key_fields),
-      ", preCombineField=", JoinList(config.ordering_fields), "]");
-  for (const auto& [label, value] : KeyValues{{"", ""},
-                                              {"# Detailed Table Information", ""},
-                                              {"Table", absl::AsciiStrToLower(statement.name)},
-                                              {"Provider", "hudi"},
-                                              {"Table Version", absl::StrCat(config.version)},
-                                              {"Table Properties", properties},
-                                              {"Location", table.path()}}) {
-    rows.Add({label, value, ""});
-  }
-  return rows.Finish();
+  if (is_of_keys && !table.config().key_fields.empty() &&
+      as_set(statement.columns) != as_set(table.config().key_fields))
+    Fail(ErrorKind::kInvalidInput, "the record index is on the key, which is ",
+         JoinList(table.config().key_fields, ", "));
+  const TableServices services(table, options);
+  return StatementResult::Saying(
+      JoinList((is_of_keys ? services.BuildIndex(name)
+                           : services.BuildIndex(kSecondaryPrefix + name, statement.columns))
+                   .lines,
+               "\n"));
 }
 
-BatchPtr RunShowTables(const Catalog& catalog) {
-  RowBuilder rows({"namespace", "tableName"});
-  for (const auto& [name, entry] : catalog.Load()) rows.Add({"default", name});
-  return rows.Finish();
+StatementResult Execute(const DropIndexNamed& statement, const Context& context) {
+  const auto [table, options] = context.Open(statement.table);
+  const std::string name = FindIndex(table.config(), statement.name);
+  if (!name.empty())
+    return StatementResult::Saying(
+        JoinList(TableServices(table, options).DropIndex(name).lines, "\n"));
+  if (!statement.if_exists)
+    Fail(ErrorKind::kNotFound, "the table has no index ", Quoted(statement.name),
+         ". SHOW INDEXES lists those that it has");
+  return StatementResult::Saying("There is no index " + statement.name);
+}
+
+StatementResult Execute(const CreateView& statement, const Context& context) {
+  const std::string query =
+      statement.format.empty() ? Translate(statement.query, context.dialect)
+                               : "SELECT * FROM " + SpellFiles(statement.format, statement.options);
+  context.engine().Query(absl::StrCat(
+      "CREATE ", statement.replaces ? "OR REPLACE " : "", "TEMPORARY VIEW ",
+      statement.if_not_exists ? "IF NOT EXISTS " : "", QuoteName(statement.name),
+      statement.columns.empty() ? "" : "(" + QuoteNames(statement.columns) + ")", " AS ", query));
+  return {};
 }
 
 }  // namespace parka

@@ -1,39 +1,30 @@
 #include "sql/session.h"
 
-#include <algorithm>
-
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
-#include "base/error.h"
 #include "base/text.h"
 #include "input/convert.h"
-#include "sql/changes.h"
-#include "sql/definition.h"
+#include "record/columns.h"
+#include "sql/dialect/places.h"
 #include "sql/dialect/translate.h"
+#include "sql/result_table.h"
+#include "sql/statements.h"
 
 namespace parka {
 namespace {
 
-template <typename... Visitors>
-struct Overloaded : Visitors... {
-  using Visitors::operator()...;
-};
-
-StatementResult Summary(std::string text) { return {.summary = std::move(text)}; }
-StatementResult RowsOf(const BatchPtr& batch) { return {{batch->schema(), StreamOf({batch})}}; }
-
-// The existing table that a statement is about, or "".
+// The name of the existing table that a statement is about, unless it gives a database.
 std::string SubjectOf(const Statement& statement) {
-  return std::visit(Overloaded{[](const Insert& insert) { return insert.table; },
-                               [](const ChangeRows& change) { return change.table; },
-                               [](const DropTable& drop) { return drop.name; },
-                               [](const AlterColumns& alter) { return alter.table; },
-                               [](const DescribeTable& describe) { return describe.name; },
-                               [](const auto&) { return std::string(); }},
-                    statement);
+  return std::visit(
+      [](const auto& some) {
+        if constexpr (requires { some.table.database; })
+          return some.table.database.empty() ? some.table.name : "";
+        return std::string();
+      },
+      statement);
 }
 
 }  // namespace
@@ -43,71 +34,60 @@ Session::Session(const Runtime& runtime, const std::string& warehouse, Dialect d
     : runtime_(runtime),
       catalog_(runtime, warehouse),
       dialect_(dialect),
-      options_(std::move(options)) {}
+      settings_(runtime, std::move(options)) {}
 
 Engine& Session::engine() {
   if (!engine_) engine_ = std::make_unique<Engine>(runtime_, &catalog_, dialect_);
-  engine_->UseMetadata(MetadataUse::From(options_));
+  engine_->Configure(settings_.options(), dialect_ != Dialect::kSpark || settings_.is_ansi());
   return *engine_;
 }
 
-void Session::Set(const SetOption& statement) {
-  const std::string& key = statement.key;
-  if (key == kTimeZoneKey || key == "table.local-time-zone") {
-    if (statement.value == "UTC" || statement.value == "Etc/UTC" || statement.value == "GMT")
-      return;
-    Fail(ErrorKind::kUnsupported,
-         "a session time zone other than UTC isn't supported. Give timestamps an offset");
+StatementResult Session::RunQuery(Tokens tokens) {
+  Rows rows = engine().Query(Translate(tokens, dialect_));
+  if (!rows.schema || dialect_ == Dialect::kDuckDb) return {rows};
+  std::vector<std::string> names = rows.schema->field_names();
+  NameColumns(tokens, names);
+  const SchemaPtr schema = Unwrap(rows.schema->WithNames(names));
+  return {{schema, [schema, batches = rows.batches] {
+             const BatchPtr batch = batches();
+             return batch ? MakeBatch(schema, batch->num_rows(), batch->columns()) : nullptr;
+           }}};
+}
+
+StatementResult Session::RunExplain(const Explain& statement) {
+  const Rows rows = engine().Query(absl::StrCat(
+      statement.analyzes ? "EXPLAIN ANALYZE " : "EXPLAIN ", Translate(statement.query, dialect_)));
+  ResultTable plan("plan STRING");
+  while (const BatchPtr batch = rows.batches()) {
+    for (const std::string_view text : TextViews(*batch->column(1))) plan.Add({std::string(text)});
   }
-  const auto tunes_engine = [&](const char* prefix) { return key.starts_with(prefix); };
-  if (std::ranges::none_of(
-          std::array{"spark.", "execution.", "sql-client.", "table.exec.", "parallelism."},
-          tunes_engine)) {
-    options_.Set(key, statement.value, runtime_.warn);
-  }
+  return {.rows = StatementResult::Of(plan.Finish()).rows, .is_text = true};
 }
 
 StatementResult Session::RunStatement(Tokens tokens) {
-  Statement statement = ParseStatement(tokens);
+  const Statement statement = ParseStatement(tokens);
   // Temporary tables and views live in DuckDB, and hide a stored table of the same name.
-  if (engine_ && engine_->HasTemporary(SubjectOf(statement))) statement = ForDuckDb{};
-  const auto context_for = [&](const std::string& name) {
-    const CatalogEntry entry = catalog_.Get(name);
-    Options declared;
-    for (const auto& [key, value] : entry.options) declared.Set(key, value, runtime_.warn);
-    return ChangeContext{runtime_, engine(), dialect_, Table::Open(runtime_, entry.path),
-                         declared.With(options_)};
-  };
+  if (engine_ && engine_->HasTemporary(SubjectOf(statement))) {
+    if (std::holds_alternative<Merge>(statement))
+      Refuse("MERGE into a temporary table", "Merge into a Hudi table");
+    return RunQuery(tokens);
+  }
+  const Context context{runtime_, catalog_, dialect_, settings_.options(),
+                        std::bind_front(&Session::engine, this)};
   return std::visit(
-      Overloaded{
-          [&](const CreateTable& create) {
-            return Summary(RunCreateTable(create, options_, catalog_, runtime_));
-          },
-          [&](const DropTable& drop) { return Summary(RunDropTable(drop, catalog_)); },
-          [&](const RenameTable& rename) { return Summary(RunRenameTable(rename, catalog_)); },
-          [&](const AlterColumns& alter) {
-            const ChangeContext context = context_for(alter.table);
-            const WriteSummary summary = context.table.AlterColumns(alter.changes, context.options);
-            return Summary(
-                absl::StrCat("Committed ", summary.instant, "\n", JoinList(summary.upkeep, "\n")));
-          },
-          [&](const DescribeTable& describe) {
-            return RowsOf(RunDescribeTable(describe, catalog_, runtime_));
-          },
-          [&](const ShowTables&) { return RowsOf(RunShowTables(catalog_)); },
-          [&](const Insert& insert) {
-            return Summary(RunInsert(insert, context_for(insert.table)).ToString());
-          },
-          [&](const ChangeRows& change) {
-            return Summary(RunChangeRows(change, context_for(change.table)).ToString());
-          },
-          [&](const SetOption& set) {
-            Set(set);
-            return StatementResult();
-          },
-          [&](const ForDuckDb&) {
-            return StatementResult{engine().Query(Translate(tokens, dialect_))};
-          }},
+      [&]<typename Kind>(const Kind& some) {
+        if constexpr (std::same_as<Kind, SetOption>) {
+          return settings_.Apply(some);
+        } else if constexpr (std::same_as<Kind, Explain>) {
+          return RunExplain(some);
+        } else if constexpr (std::same_as<Kind, ForDuckDb>) {
+          return RunQuery(tokens);
+        } else if constexpr (std::same_as<Kind, NoEffect>) {
+          return StatementResult();
+        } else {
+          return Execute(some, context);
+        }
+      },
       statement);
 }
 
@@ -120,33 +100,49 @@ void Session::Run(std::string_view script,
       take(RunStatement(tokens));
     }
   } catch (const Error& error) {
-    if (!absl::StrContains(absl::StripAsciiWhitespace(script), '\n')) throw;
-    Fail(error.kind(), "line ", reader.line(), ": ", error.what());
+    const auto* placed = dynamic_cast<const ErrorInScript*>(&error);
+    const auto line = placed == nullptr
+                          ? reader.line()
+                          : std::ranges::count(script.substr(0, placed->offset), '\n') + 1;
+    const bool has_lines = absl::StrContains(absl::StripAsciiWhitespace(script), '\n');
+    Fail(error.kind(), has_lines ? absl::StrCat("line ", line, ": ") : "", error.what(),
+         placed == nullptr ? "" : "\n" + PointAt(script, placed->offset));
   }
+}
+
+std::set<std::string> Session::NamesFor(std::string_view script) {
+  std::set<std::string> names = engine_ ? engine_->TemporaryNames() : std::set<std::string>();
+  for (const auto& [space, database] : catalog_.Load()) {
+    names.insert(space);
+    for (const auto& [name, entry] : database.tables) {
+      names.insert(name);
+      const std::optional<Table> table = absl::StrContainsIgnoreCase(script, name)
+                                             ? Table::OpenIfExists(runtime_, entry.path)
+                                             : std::nullopt;
+      for (const std::string& column :
+           table ? table->Read().schema()->field_names() : std::vector<std::string>())
+        names.insert(column);
+    }
+  }
+  return names;
 }
 
 void ReadWhere(const Runtime& runtime, const Table& table, const Query& query,
                const SchemaPtr& columns, std::string_view where,
                const std::function<void(const BatchPtr&)>& take) {
-  ScriptReader reader(where, Dialect::kSpark);
-  const std::vector<Token> condition = reader.NextStatement();
-  if (condition.empty() || !reader.NextStatement().empty()) {
-    Fail(ErrorKind::kInvalidInput, "the filter must be one condition, such as \"fare > 10\"");
-  }
   std::string scan = absl::StrCat("hudi_scan(", QuoteText(table.path()),
                                   query.read_optimized ? ", read_optimized := true" : "",
                                   query.changes ? ", changes := true" : "");
-  for (const auto& [name, time] :
-       {std::pair("as_of", query.as_of), {"since", query.since}, {"until", query.until}}) {
+  for (const auto& [name, time] : {std::pair("as_of", query.as_of),
+                                   {query.includes_since ? "first" : "since", query.since},
+                                   {"until", query.until}}) {
     if (time) absl::StrAppend(&scan, ", ", name, " := ", QuoteText(*time));
   }
-  std::vector<std::string> names;
-  for (const FieldPtr& column : columns->fields()) names.push_back(QuoteName(column->name()));
   Engine engine(runtime, nullptr, Dialect::kSpark);
   engine.UseMetadata(query.metadata);
   const Rows rows =
-      engine.Query(absl::StrCat("SELECT ", JoinList(names), " FROM ", scan, ") WHERE (",
-                                Translate(condition, Dialect::kSpark), ")"),
+      engine.Query(absl::StrCat("SELECT ", QuoteNames(columns->field_names()), " FROM ", scan,
+                                ") WHERE (", TranslateCondition(where, Dialect::kSpark), ")"),
                    &table);
   while (const BatchPtr batch = rows.batches()) {
     std::vector<ArrayPtr> values;

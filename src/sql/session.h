@@ -5,18 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "base/options.h"
-#include "sql/catalog.h"
-#include "sql/dialect/statement.h"
-#include "sql/duckdb/engine.h"
+#include "sql/settings.h"
 
 namespace parka {
-
-// A statement gives rows, a summary of what it did, or neither.
-struct StatementResult {
-  Rows rows;
-  std::string summary;
-};
 
 // Runs SQL against a warehouse, keeping SET options and temporary views. For one thread.
 class Session {
@@ -27,15 +18,21 @@ class Session {
   // first error, naming its line; the statements before it stay committed.
   void Run(std::string_view script, const std::function<void(const StatementResult&)>& take);
 
+  Dialect dialect() const { return dialect_; }
+  const std::string& database() const { return catalog_.current(); }
+  // The databases, tables and views, and the columns of the tables that `script` mentions.
+  std::set<std::string> NamesFor(std::string_view script);
+
  private:
   StatementResult RunStatement(Tokens tokens);
-  void Set(const SetOption& statement);
+  StatementResult RunQuery(Tokens tokens);
+  StatementResult RunExplain(const Explain& statement);
   Engine& engine();
 
   const Runtime& runtime_;
   Catalog catalog_;
   Dialect dialect_;
-  Options options_;
+  Settings settings_;
   std::unique_ptr<Engine> engine_;  // Started when first needed.
 };
 

@@ -51,6 +51,15 @@ ServiceReport TableServices::Cluster(bool only_schedule) const {
   });
 }
 
+ServiceReport TableServices::RunPlans(const std::set<std::string>& instants) const {
+  ServiceRequest request = request_;
+  request.plans = instants;
+  return Run("No plan is waiting", [&](ServiceReport& report) {
+    report.Add(RunCompactionPlans(request));
+    report.Add(RunClusteringPlans(request));
+  });
+}
+
 ServiceReport TableServices::Clean() const {
   return Run("Nothing to clean: every file is retained", [&](ServiceReport& report) {
     report = parka::Clean(request_, Timeline(request_.table), CleanScope::kWholeTable);

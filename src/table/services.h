@@ -18,6 +18,10 @@ class TableServices {
   // Both first run the plans that are waiting, unless they are only to schedule.
   ServiceReport Compact(bool only_schedule = false) const;
   ServiceReport Cluster(bool only_schedule = false) const;
+  // Runs these plans of compaction or clustering, and makes none.
+  ServiceReport RunPlans(const std::set<std::string>& instants) const;
+  // Clustering then plans for these partitions alone.
+  void LimitTo(std::set<std::string> partitions) { request_.partitions = std::move(partitions); }
   ServiceReport Clean() const;
   ServiceReport Archive() const;
 

@@ -51,8 +51,8 @@ class Table {
   WriteSummary Write(const WriteInput& input, const Options& options) const;
   // For rows that depend on what the table holds: `rows` is asked again after each conflict.
   // Unless it `adds_keys`, each of them stands for a stored row.
-  WriteSummary Change(const std::function<WriteInput(const Table&)>& rows,
-                      const Options& options, bool adds_keys = false) const;
+  WriteSummary Change(const std::function<WriteInput(const Table&)>& rows, const Options& options,
+                      bool adds_keys = false) const;
 
   // As one commit.
   WriteSummary AlterColumns(const std::vector<ColumnChange>& changes, const Options& options) const;

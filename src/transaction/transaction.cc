@@ -9,7 +9,6 @@
 #include "transaction/undo.h"
 
 namespace parka {
-namespace {
 
 void MarkPartition(const TableContext& table, const std::string& partition,
                    const std::string& time) {
@@ -20,8 +19,6 @@ void MarkPartition(const TableContext& table, const std::string& partition,
       path, FormatProperties({{"commitTime", time}, {"partitionDepth", absl::StrCat(depth)}}),
       Durability::kSynced);
 }
-
-}  // namespace
 
 Transaction::Transaction(TimelineEditor& editor, Instant instant, Request request)
     : table_(editor.table_ptr()),

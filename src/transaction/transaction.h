@@ -65,4 +65,8 @@ class Transaction {
   std::set<std::string> marked_partitions_;
 };
 
+// Marks the folder as a partition, unless it is one.
+void MarkPartition(const TableContext& table, const std::string& partition,
+                   const std::string& time);
+
 }  // namespace parka

@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "dialect.h"
 #include "format/avro_json.h"
 #include "format/avro_rows.h"
 #include "format/delete_block.h"
@@ -65,6 +66,7 @@ void RunParser(std::string_view parser, std::string_view bytes) {
   if (parser == "avro") ParseAvro(bytes);
   if (parser == "log") ParseLog(file);
   if (parser == "kryo") DecodeDeleteBlock(bytes);
+  if (parser == "sql") ExerciseDialect(bytes, static_cast<Dialect>(bytes.size() % 3));
   if (parser == "hfile") ReadAll(*OpenHFileRows(file, "input"));
 }
 

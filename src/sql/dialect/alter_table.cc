@@ -1,4 +1,4 @@
-// The forms of ALTER TABLE that change columns, in Spark's words and in Flink's.
+// ALTER TABLE, in Spark's words and in Flink's.
 #include "base/error.h"
 #include "sql/dialect/statement.h"
 #include "sql/dialect/types.h"
@@ -63,23 +63,47 @@ Changes ParseList(TokenCursor& cursor, void (*parse)(TokenCursor&, Changes&)) {
   return changes;
 }
 
-}  // namespace
-
-std::vector<ColumnChange> ParseColumnChanges(TokenCursor& cursor) {
-  const bool is_of_partitions = cursor.Sees("ADD PARTITION") || cursor.Sees("DROP PARTITION") ||
-                                cursor.Sees("ADD IF") || cursor.Sees("DROP IF");
-  if (!is_of_partitions && cursor.Accept("ADD")) return ParseList(cursor, ParseAdd);
-  if (!is_of_partitions && cursor.Accept("DROP")) return ParseList(cursor, ParseDrop);
-  if (cursor.Accept("ALTER") || cursor.Accept("CHANGE") || cursor.Accept("MODIFY"))
-    return ParseList(cursor, ParseAlter);
+Changes ParseColumnChanges(TokenCursor& cursor) {
+  if (cursor.Accept("ADD")) return ParseList(cursor, ParseAdd);
+  if (cursor.Accept("DROP")) return ParseList(cursor, ParseDrop);
+  if (cursor.AcceptAny({"ALTER", "CHANGE", "MODIFY"})) return ParseList(cursor, ParseAlter);
   if (!cursor.Accept("RENAME"))
-    Fail(ErrorKind::kUnsupported,
-         "this ALTER TABLE isn't supported. It can rename the table, and add, drop, rename and "
-         "retype columns");
+    Refuse("This ALTER TABLE", "It can change the name, columns, properties and partitions");
   cursor.Accept("COLUMN");
   const std::vector<std::string> path = ParsePath(cursor);
   cursor.Expect("TO");
   return {{Kind::kRename, path, cursor.Name("the new name")}};
+}
+
+AlterPartitions ParsePartitionChanges(TokenCursor& cursor, const TableName& table) {
+  const bool adds = cursor.Next("").Is("ADD");
+  AlterPartitions alter{table, adds ? AlterPartitions::Kind::kAdd : AlterPartitions::Kind::kDrop};
+  alter.is_conditional = cursor.Accept(adds ? "IF NOT EXISTS" : "IF EXISTS");
+  do {
+    if (!cursor.Sees("PARTITION")) cursor.FailExpecting("PARTITION");
+    alter.partitions.push_back(ParsePartitionSpec(cursor));
+    if (cursor.Sees("LOCATION"))
+      Refuse("A partition's own LOCATION", "Hudi keeps them within the table");
+  } while (cursor.Accept(",") || cursor.Sees("PARTITION"));
+  return alter;
+}
+
+}  // namespace
+
+Statement ParseAlterTable(TokenCursor& cursor) {
+  const TableName table = ParseTableName(cursor);
+  if (cursor.Accept("RENAME TO")) return RenameTable{table, ParseTableName(cursor)};
+  if (cursor.SeesAny({"ADD PARTITION", "DROP PARTITION", "ADD IF", "DROP IF"}))
+    return ParsePartitionChanges(cursor, table);
+  if (cursor.Accept("SET TBLPROPERTIES") || (cursor.Sees("SET (") && cursor.Accept("SET")))
+    return AlterProperties{table, ParseOptions(cursor.Bracketed())};
+  if (!cursor.AcceptAny({"UNSET TBLPROPERTIES", "RESET"}))
+    return AlterColumns{table, ParseColumnChanges(cursor)};
+  cursor.Accept("IF EXISTS");
+  AlterProperties alter{table};
+  for (const Tokens key : TokenCursor(cursor.Bracketed()).Items("a key"))
+    alter.unset.push_back(ParseSettingText(key));
+  return alter;
 }
 
 }  // namespace parka

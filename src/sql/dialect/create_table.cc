@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "record/columns.h"
 #include "sql/dialect/statement.h"
 #include "sql/dialect/types.h"
 
@@ -37,7 +38,8 @@ void ParseColumn(const std::string& name, TokenCursor& cursor, CreateTable& tabl
       cursor.FailExpecting("a comma, NOT NULL, COMMENT or PRIMARY KEY");
     }
   }
-  table.columns.push_back(field);
+  // Spark's SHOW CREATE TABLE lists the meta columns too.
+  if (!IsMetaColumn(name)) table.columns.push_back(field);
 }
 
 void ParseColumns(Tokens list, CreateTable& table) {
@@ -65,31 +67,6 @@ void ParsePartitions(Tokens list, CreateTable& table) {
   } while (cursor.Accept(","));
 }
 
-void ParseOptions(Tokens list, KeyValues& options) {
-  for (TokenCursor cursor(list); !cursor.at_end(); cursor.Accept(",")) {
-    TokenCursor entry(cursor.Until({","}));
-    Tokens key = entry.Until({"="});
-    Tokens value = entry.Accept("=") ? entry.rest() : Tokens();
-    if (value.empty() && key.size() > 1 && !key.back().Is(".") && key.back().follows_space) {
-      value = key.last(1);  // Spark lets the = be left out.
-      key = key.first(key.size() - 1);
-    }
-    if (key.empty() || value.empty()) TokenCursor(key).FailExpecting("an option, as key = 'value'");
-    if (value.size() > 1 && value[0].kind == Token::Kind::kString)
-      TokenCursor(value.subspan(1)).FailExpecting("a comma");
-    options.emplace_back(ParseSettingText(key), ParseSettingText(value));
-  }
-}
-
-std::optional<std::string> TakeOption(KeyValues& options, std::string_view key) {
-  const auto found = std::ranges::find_if(
-      options, [&](const auto& option) { return absl::EqualsIgnoreCase(option.first, key); });
-  if (found == options.end()) return std::nullopt;
-  std::string value = found->second;
-  options.erase(found);
-  return value;
-}
-
 }  // namespace
 
 CreateTable ParseCreateTable(TokenCursor& cursor) {
@@ -106,14 +83,16 @@ CreateTable ParseCreateTable(TokenCursor& cursor) {
       ParsePartitions(cursor.Bracketed(), table);
     } else if (cursor.Accept("TBLPROPERTIES") || cursor.Accept("OPTIONS") ||
                cursor.Accept("WITH")) {
-      ParseOptions(cursor.Bracketed(), table.options);
+      std::ranges::move(ParseOptions(cursor.Bracketed()), std::back_inserter(table.options));
     } else if (cursor.Accept("LOCATION")) {
       table.location = cursor.String();
     } else if (cursor.Accept("COMMENT")) {
-      cursor.String();
-    } else if (cursor.Sees("AS") || cursor.Sees("LIKE")) {
-      Fail(ErrorKind::kUnsupported,
-           "CREATE TABLE AS and LIKE aren't supported. Declare the columns, then use INSERT INTO");
+      table.comment = cursor.String();
+    } else if (cursor.Accept("AS") || cursor.Sees("SELECT")) {
+      if (cursor.at_end()) cursor.FailExpecting("a query");
+      table.query = cursor.Until({});
+    } else if (cursor.Sees("LIKE")) {
+      Refuse("CREATE TABLE LIKE", "Edit what SHOW CREATE TABLE gives");
     } else {
       cursor.FailExpecting("USING, PARTITIONED BY, LOCATION, TBLPROPERTIES or WITH");
     }
@@ -122,6 +101,9 @@ CreateTable ParseCreateTable(TokenCursor& cursor) {
     provider = *connector;
     table.is_flink = true;
   }
+  if (!table.query.empty() && !table.columns.empty())
+    Fail(ErrorKind::kInvalidInput,
+         "a table that is made from a query takes its columns from it. Declare none");
   if (const auto path = TakeOption(table.options, "path")) table.location = *path;
   if (!absl::EqualsIgnoreCase(provider, "hudi")) {
     Fail(ErrorKind::kUnsupported,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 
 #include "base/error.h"
@@ -9,161 +10,195 @@
 namespace parka {
 namespace {
 
-[[noreturn]] void Refuse(std::string_view statement, std::string_view remedy) {
-  Fail(ErrorKind::kUnsupported, statement, " isn't supported. ", remedy);
-}
-
-bool SeesAny(const TokenCursor& cursor, std::initializer_list<std::string_view> choices) {
-  return std::ranges::any_of(choices, [&](std::string_view words) { return cursor.Sees(words); });
-}
-
-Insert ParseInsert(TokenCursor& cursor) {
-  if (cursor.Sees("OVERWRITE")) Refuse("INSERT OVERWRITE", "Use DELETE, then INSERT INTO");
-  cursor.Expect("INTO");
-  cursor.Accept("TABLE");
-  Insert insert{ParseTableName(cursor)};
-  for (TokenCursor clause(cursor.Accept("PARTITION") ? cursor.Bracketed() : Tokens());
-       !clause.at_end(); clause.Accept(",")) {
-    const std::string column = clause.Name("a partition column");
-    if (clause.Accept("=")) insert.constants.emplace_back(column, clause.Until({","}));
-  }
-  if (cursor.Sees("BY NAME")) Refuse("BY NAME", "List the columns");
-  if (cursor.Sees("(") && !SeesAny(cursor, {"( SELECT", "( WITH", "( VALUES", "( FROM", "( ("})) {
-    insert.columns = ParseNames(cursor.Bracketed());
-  }
-  if (cursor.at_end()) cursor.FailExpecting("VALUES or a query");
-  insert.query = cursor.rest();
-  return insert;
-}
-
-ChangeRows ParseChange(TokenCursor& cursor, bool is_update) {
-  ChangeRows change{ParseTableName(cursor)};
-  const bool has_alias =
-      cursor.Accept("AS") || (!cursor.at_end() && !SeesAny(cursor, {"SET", "WHERE"}));
-  change.alias = has_alias ? cursor.Name("an alias") : change.table;
-  if (is_update) {
-    cursor.Expect("SET");
-    do {
-      std::string column = cursor.Name("a column");
-      if (absl::EqualsIgnoreCase(column, change.alias) && cursor.Accept("."))
-        column = cursor.Name("a column");
-      if (cursor.Sees("."))
-        Refuse("Setting one field of a struct", "Set the whole column, with named_struct");
-      cursor.Expect("=");
-      const Tokens value = cursor.Until({",", "WHERE"});
-      if (value.empty()) cursor.FailExpecting("a value");
-      change.assignments.emplace_back(column, value);
-    } while (cursor.Accept(","));
-  }
-  if (cursor.Accept("WHERE")) {
-    if (cursor.at_end()) cursor.FailExpecting("a condition");
-    change.where = cursor.Until({});
-  }
-  cursor.ExpectEnd();
-  return change;
-}
-
 Statement ParseSet(TokenCursor& cursor) {
   const Tokens all = cursor.rest();
   const std::string key = ParseSettingText(cursor.Until({"="}));
-  if (absl::StrContainsIgnoreCase(key, "time zone") || absl::EndsWithIgnoreCase(key, "timezone") ||
-      absl::StrContainsIgnoreCase(key, "timezone to")) {
+  if (TokenCursor(all).SeesAny({"TIME ZONE", "TIMEZONE"})) {
+    cursor.Until({});
     return SetOption{kTimeZoneKey, all.back().value};
   }
   // DuckDB's own settings and variables have no dot in their names.
-  if (!absl::StrContains(key, '.')) return ForDuckDb{};
-  cursor.Expect("=");
-  return SetOption{key, ParseSettingText(cursor.rest())};
+  if (!all.empty() && !absl::StrContains(key, '.') && all[0].kind != Token::Kind::kString)
+    return ForDuckDb{};
+  if (!cursor.Accept("=")) return SetOption{key};
+  return SetOption{key, ParseSettingText(cursor.Until({}))};
 }
 
-Statement ParseDescribe(TokenCursor& cursor) {
+Statement ParseReset(TokenCursor& cursor) {
+  const std::string key = ParseSettingText(cursor.Until({}));
+  if (!key.empty() && !absl::StrContains(key, '.')) return ForDuckDb{};
+  return SetOption{.key = key, .resets = true};
+}
+
+CreateDatabase ParseCreateDatabase(TokenCursor& cursor) {
+  CreateDatabase database{.if_not_exists = cursor.Accept("IF NOT EXISTS")};
+  database.name = ParseDatabaseName(cursor);
+  while (!cursor.at_end()) {
+    if (cursor.Accept("COMMENT")) {
+      database.comment = cursor.String();
+    } else if (cursor.Accept("LOCATION")) {
+      database.location = cursor.String();
+    } else {
+      if (!cursor.AcceptAny({"WITH DBPROPERTIES", "WITH PROPERTIES", "WITH"}))
+        cursor.FailExpecting("COMMENT or LOCATION");
+      ParseOptions(cursor.Bracketed());
+    }
+  }
+  return database;
+}
+
+CreateIndex ParseCreateIndex(TokenCursor& cursor) {
+  CreateIndex index{.if_not_exists = cursor.Accept("IF NOT EXISTS")};
+  index.name = cursor.Name("the index's name");
+  cursor.Expect("ON");
   cursor.Accept("TABLE");
-  const bool formatted = cursor.Accept("FORMATTED") || cursor.Accept("EXTENDED");
-  if (cursor.rest().size() != 1 && !formatted) return ForDuckDb{};
-  DescribeTable describe{ParseTableName(cursor), formatted};
-  cursor.ExpectEnd();
-  return describe;
+  index.table = ParseTableName(cursor);
+  if (cursor.Accept("USING")) index.type = absl::AsciiStrToLower(cursor.Name("a type of index"));
+  for (const Tokens column : TokenCursor(cursor.Bracketed()).Items("a column"))
+    index.columns.push_back(ParseSettingText(column));
+  if (cursor.Accept("OPTIONS")) index.options = ParseOptions(cursor.Bracketed());
+  return index;
 }
 
-void RefuseIfUnsupported(const TokenCursor& cursor) {
-  if (cursor.Sees("MERGE")) Refuse("MERGE", "INSERT INTO upserts by key");
-  if (cursor.Sees("TRUNCATE")) Refuse("TRUNCATE", "Use DELETE");
-  if (cursor.Sees("CALL")) Refuse("CALL", "`parka timeline`, `files` and `info` describe a table");
-  if (SeesAny(cursor, {"BEGIN", "START", "COMMIT", "ROLLBACK", "ABORT"})) {
-    Refuse("A transaction", "Each statement is one commit");
+// Nullopt for another CREATE.
+std::optional<CreateView> ParseCreateView(TokenCursor& cursor) {
+  TokenCursor head = cursor;
+  CreateView view{.replaces = head.Accept("OR REPLACE")};
+  head.Accept("GLOBAL");
+  const bool is_temporary = head.AcceptAny({"TEMPORARY", "TEMP"});
+  if (!head.Accept("VIEW")) return std::nullopt;
+  if (!is_temporary) Refuse("A stored view", "Use CREATE TEMPORARY VIEW");
+  cursor = head;
+  view.if_not_exists = cursor.Accept("IF NOT EXISTS");
+  view.name = cursor.Name("the view's name");
+  if (cursor.Sees("(")) view.columns = ParseNames(cursor.Bracketed());
+  if (cursor.Accept("COMMENT")) cursor.String();
+  if (cursor.Accept("USING")) {
+    view.format = absl::AsciiStrToLower(cursor.Name("a format"));
+    cursor.Expect("OPTIONS");
+    view.options = ParseOptions(cursor.Bracketed());
+  } else {
+    cursor.Expect("AS");
+    view.query = cursor.Until({});
   }
-  if (SeesAny(cursor, {"USE", "CREATE DATABASE", "CREATE SCHEMA", "CREATE CATALOG"})) {
-    Refuse("A second database", "Use another --warehouse");
-  }
-  if (SeesAny(cursor, {"CREATE VIEW", "CREATE OR REPLACE VIEW"}))
-    Refuse("A stored view", "Use CREATE TEMPORARY VIEW");
-  if (cursor.Sees("CREATE OR REPLACE TABLE"))
+  return view;
+}
+
+Statement ParseCreate(TokenCursor& cursor) {
+  if (cursor.AcceptAny({"TABLE", "EXTERNAL TABLE"})) return ParseCreateTable(cursor);
+  if (cursor.AcceptAny({"DATABASE", "SCHEMA", "NAMESPACE"})) return ParseCreateDatabase(cursor);
+  if (cursor.Accept("INDEX")) return ParseCreateIndex(cursor);
+  if (auto view = ParseCreateView(cursor)) return *std::move(view);
+  if (cursor.Sees("CATALOG")) Refuse("A second catalog", "Use another --warehouse");
+  if (cursor.Sees("OR REPLACE TABLE"))
     Refuse("CREATE OR REPLACE TABLE", "Use DROP TABLE, then CREATE TABLE");
-  if (cursor.Sees("CREATE TEMPORARY TABLE") &&
-      std::ranges::count(cursor.rest(), "connector", &Token::value) > 0) {
+  if (cursor.Sees("TEMPORARY TABLE") &&
+      std::ranges::count(cursor.rest(), "connector", &Token::value) > 0)
     Refuse("A temporary Hudi table", "Use CREATE TABLE, and DROP TABLE when done: its files stay");
+  return ForDuckDb{};
+}
+
+Statement ParseDrop(TokenCursor& cursor) {
+  if (cursor.Accept("TABLE")) {
+    const bool if_exists = cursor.Accept("IF EXISTS");
+    return DropTable{ParseTableName(cursor), if_exists, cursor.Accept("PURGE")};
   }
-  if (cursor.Sees("CREATE INDEX")) Refuse("CREATE INDEX", "Use `parka index`");
+  if (cursor.AcceptAny({"DATABASE", "SCHEMA", "NAMESPACE"})) {
+    const bool if_exists = cursor.Accept("IF EXISTS");
+    const DropDatabase drop{ParseDatabaseName(cursor), if_exists, cursor.Accept("CASCADE")};
+    cursor.Accept("RESTRICT");
+    return drop;
+  }
+  if (!cursor.Accept("INDEX")) return ForDuckDb{};
+  DropIndexNamed drop{.if_exists = cursor.Accept("IF EXISTS")};
+  drop.name = cursor.Name("the index's name");
+  cursor.Expect("ON");
+  cursor.Accept("TABLE");
+  drop.table = ParseTableName(cursor);
+  return drop;
+}
+
+AlterPartitions ParseTruncate(TokenCursor& cursor) {
+  cursor.Accept("TABLE");
+  AlterPartitions truncate{ParseTableName(cursor), AlterPartitions::Kind::kTruncate};
+  if (cursor.Sees("PARTITION")) truncate.partitions = {ParsePartitionSpec(cursor)};
+  return truncate;
+}
+
+Call ParseCall(TokenCursor& cursor) {
+  Call call{cursor.Name("a procedure")};
+  while (cursor.Accept(".")) call.procedure = cursor.Name("a procedure");
+  absl::AsciiStrToLower(&call.procedure);
+  for (const Tokens item : TokenCursor(cursor.Bracketed()).Items()) {
+    TokenCursor argument(item);
+    std::string name;
+    if (TokenCursor(item.subspan(1)).Sees("= >")) {
+      name = absl::AsciiStrToLower(argument.Name());
+      argument.Expect("= >");
+    }
+    const bool is_null = argument.Accept("NULL");
+    call.arguments.emplace_back(
+        name, is_null ? std::nullopt : std::optional(argument.Next("a value").value));
+    argument.ExpectEnd();
+  }
+  return call;
+}
+
+Explain ParseExplain(TokenCursor& cursor) {
+  const bool analyzes = cursor.Accept("ANALYZE");
+  cursor.AcceptAny({"EXTENDED", "FORMATTED", "COST", "PLAN FOR"});
+  if (cursor.SeesAny({"INSERT", "UPDATE", "DELETE", "MERGE", "CREATE"}))
+    Refuse("EXPLAIN of a change", "Explain a SELECT of the same rows");
+  return {analyzes, cursor.Until({})};
+}
+
+Statement Parse(TokenCursor& cursor) {
+  if (auto statement = ParseRowStatement(cursor)) return *std::move(statement);
+  if (auto statement = ParseShow(cursor)) return *std::move(statement);
+  if (cursor.Accept("CREATE")) return ParseCreate(cursor);
+  if (cursor.Accept("DROP")) return ParseDrop(cursor);
+  if (cursor.Accept("ALTER TABLE")) return ParseAlterTable(cursor);
+  if (cursor.Accept("TRUNCATE")) return ParseTruncate(cursor);
+  if (cursor.Accept("SET")) return ParseSet(cursor);
+  if (cursor.Accept("RESET")) return ParseReset(cursor);
+  if (cursor.Accept("CALL")) return ParseCall(cursor);
+  if (cursor.Accept("EXPLAIN")) return ParseExplain(cursor);
+  if (cursor.Sees("USE CATALOG")) Refuse("A second catalog", "Use another --warehouse");
+  if (cursor.Accept("USE")) {
+    if (cursor.rest().size() > 1) cursor.AcceptAny({"DATABASE", "SCHEMA", "NAMESPACE"});
+    return UseDatabase{ParseDatabaseName(cursor)};
+  }
+  if (cursor.AcceptAny({"REFRESH TABLE", "REFRESH", "MSCK REPAIR TABLE"})) {
+    ParseTableName(cursor);
+    return NoEffect{};
+  }
+  if (cursor.SeesAny({"BEGIN", "START", "COMMIT", "ROLLBACK", "ABORT"}))
+    Refuse("A transaction", "Each statement is one commit");
+  return ForDuckDb{};
 }
 
 }  // namespace
 
-std::string ParseTableName(TokenCursor& cursor) {
-  cursor.Accept("DEFAULT .");
-  std::string name = cursor.Name("a table's name");
-  if (cursor.Sees(".")) Refuse("A database's name before a table's", "Give the table's name alone");
-  return name;
-}
-
-std::vector<std::string> ParseNames(Tokens list) {
-  std::vector<std::string> names;
-  TokenCursor cursor(list);
-  do {
-    names.push_back(cursor.Name("a column"));
-  } while (cursor.Accept(","));
-  cursor.ExpectEnd();
-  return names;
-}
-
-std::string ParseSettingText(Tokens tokens) {
-  std::string text;
-  for (const Token& token : tokens)
-    absl::StrAppend(&text, token.follows_space && !text.empty() ? " " : "", token.value);
-  return text;
+PartitionSpec ParsePartitionSpec(TokenCursor& cursor) {
+  PartitionSpec spec;
+  if (!cursor.Accept("PARTITION")) return spec;
+  for (const Tokens item : TokenCursor(cursor.Bracketed()).Items("a partition column")) {
+    TokenCursor entry(item);
+    const std::string column = entry.Name("a partition column");
+    if (!entry.at_end()) {
+      entry.Expect("=");
+      if (entry.at_end()) entry.FailExpecting("a value");
+    }
+    spec.emplace_back(column, entry.rest());
+  }
+  if (spec.empty()) Fail(ErrorKind::kInvalidInput, "PARTITION () names no column");
+  return spec;
 }
 
 Statement ParseStatement(Tokens tokens) {
   TokenCursor cursor(tokens);
-  RefuseIfUnsupported(cursor);
-  if (cursor.Accept("CREATE TABLE") || cursor.Accept("CREATE EXTERNAL TABLE"))
-    return ParseCreateTable(cursor);
-  const Tokens with = cursor.Sees("WITH") ? cursor.Until({"INSERT", "UPDATE", "DELETE"}) : Tokens();
-  if (cursor.Accept("INSERT")) {
-    Insert insert = ParseInsert(cursor);
-    insert.with = with;
-    return insert;
-  }
-  if (!with.empty() && !cursor.at_end())
-    Refuse("WITH before UPDATE or DELETE", "Move it into the subquery");
-  if (cursor.Accept("UPDATE")) return ParseChange(cursor, /*is_update=*/true);
-  if (cursor.Accept("DELETE FROM")) return ParseChange(cursor, /*is_update=*/false);
-  if (cursor.Accept("SET")) return ParseSet(cursor);
-  if (cursor.Accept("DESCRIBE") || cursor.Accept("DESC")) return ParseDescribe(cursor);
-  Statement statement;
-  if (cursor.Accept("SHOW TABLES")) {
-    statement = ShowTables{};
-  } else if (cursor.Accept("DROP TABLE")) {
-    const bool if_exists = cursor.Accept("IF EXISTS");
-    statement = DropTable{ParseTableName(cursor), if_exists};
-    if (cursor.Sees("PURGE")) Refuse("PURGE", "Drop the table, then delete its folder");
-  } else if (cursor.Accept("ALTER TABLE")) {
-    const std::string name = ParseTableName(cursor);
-    statement = cursor.Accept("RENAME TO") ? Statement(RenameTable{name, ParseTableName(cursor)})
-                                           : AlterColumns{name, ParseColumnChanges(cursor)};
-  } else {
-    return ForDuckDb{};
-  }
-  cursor.ExpectEnd();
+  Statement statement = Parse(cursor);
+  if (!std::holds_alternative<ForDuckDb>(statement)) cursor.ExpectEnd();
   return statement;
 }
 

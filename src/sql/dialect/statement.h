@@ -9,14 +9,33 @@
 
 #include "base/arrow_util.h"
 #include "record/schema_change.h"
-#include "sql/dialect/tokens.h"
+#include "sql/dialect/clauses.h"
 
 namespace parka {
 
-using KeyValues = std::vector<std::pair<std::string, std::string>>;
+using Assignments = std::vector<std::pair<std::string, Tokens>>;
+// PARTITION (day = 'mon', hour). A column that is only named has no tokens.
+using PartitionSpec = Assignments;
+
+struct CreateDatabase {
+  std::string name;
+  bool if_not_exists = false;
+  std::string comment;
+  std::string location;
+};
+
+struct DropDatabase {
+  std::string name;
+  bool if_exists = false;
+  bool cascades = false;
+};
+
+struct UseDatabase {
+  std::string name;
+};
 
 struct CreateTable {
-  std::string name;
+  TableName name;
   bool if_not_exists = false;
   // Declared by WITH ('connector' = 'hudi'), not by USING hudi.
   bool is_flink = false;
@@ -24,70 +43,176 @@ struct CreateTable {
   std::vector<std::string> primary_key;
   std::vector<std::string> partition_by;
   std::string location;
+  std::string comment;
   KeyValues options;
+  Tokens query;
 };
 
 struct DropTable {
+  TableName table;
+  bool if_exists = false;
+  bool purges = false;
+};
+
+struct RenameTable {
+  TableName table;
+  TableName new_name;
+};
+
+struct AlterColumns {
+  TableName table;
+  std::vector<ColumnChange> changes;
+};
+
+struct AlterProperties {
+  TableName table;
+  KeyValues set;
+  std::vector<std::string> unset;
+};
+
+struct AlterPartitions {
+  enum class Kind { kAdd, kDrop, kTruncate };
+
+  TableName table;
+  Kind kind;
+  std::vector<PartitionSpec> partitions;  // None, to truncate the whole table.
+  bool is_conditional = false;
+};
+
+struct CreateIndex {
+  TableName table;
+  std::string name;
+  bool if_not_exists = false;
+  std::string type;
+  std::vector<std::string> columns;
+  KeyValues options;
+};
+
+struct DropIndexNamed {
+  TableName table;
   std::string name;
   bool if_exists = false;
 };
 
-struct RenameTable {
+// A temporary one: of a query, or else of files.
+struct CreateView {
   std::string name;
-  std::string new_name;
+  bool replaces = false;
+  bool if_not_exists = false;
+  std::vector<std::string> columns;
+  Tokens query;
+  std::string format;
+  KeyValues options;
 };
 
-struct AlterColumns {
-  std::string table;
-  std::vector<ColumnChange> changes;
+struct ShowNames {
+  enum class Kind { kDatabases, kDatabase, kTables, kViews };
+
+  Kind kind;
+  std::string database;
+  std::string pattern = "*";
 };
 
-struct DescribeTable {
-  std::string name;
-  bool formatted = false;
-};
+struct ShowTable {
+  enum class Kind {
+    kDescription,
+    kDetails,
+    kColumns,
+    kProperties,
+    kDefinition,
+    kPartitions,
+    kIndexes
+  };
 
-struct ShowTables {};
+  TableName table;
+  Kind kind;
+  std::optional<std::string> property;
+  PartitionSpec partition;
+};
 
 inline constexpr const char* kTimeZoneKey = "spark.sql.session.timeZone";
 
+// An empty key stands for all, and with no value they are shown.
 struct SetOption {
   std::string key;
-  std::string value;
+  std::optional<std::string> value;
+  bool resets = false;
 };
 
-struct Insert {
-  std::string table;
+// What every statement that changes rows has.
+struct RowStatement {
+  TableName table;
+  KeyValues hint;
+  std::string alias;
+  Tokens with;  // A WITH clause before it.
+};
+
+struct Insert : RowStatement {
+  bool overwrites = false;
+  bool is_by_name = false;
   std::vector<std::string> columns;
-  // From PARTITION (day = 'mon'): columns that the query doesn't give.
-  std::vector<std::pair<std::string, Tokens>> constants;
-  Tokens with;  // A WITH clause before the INSERT.
+  PartitionSpec partition;
   Tokens query;
 };
 
 // An UPDATE, or with no assignments a DELETE.
-struct ChangeRows {
-  std::string table;
-  std::string alias;
-  std::vector<std::pair<std::string, Tokens>> assignments;
+struct ChangeRows : RowStatement {
+  Assignments assignments;
   Tokens where;
 };
+
+struct MergeClause {
+  enum class When { kMatched, kNotMatched, kNotMatchedBySource };
+
+  When when;
+  Tokens condition;
+  bool deletes = false;
+  bool assigns_all = false;
+  // An INSERT that names no columns has "" for each.
+  Assignments assignments;
+};
+
+struct Merge : RowStatement {
+  Tokens source;
+  std::string source_alias;
+  Tokens on;
+  std::vector<MergeClause> clauses;
+};
+
+struct Call {
+  std::string procedure;
+  // By name, or with "" by position. Nullopt is NULL.
+  std::vector<std::pair<std::string, std::optional<std::string>>> arguments;
+};
+
+struct Explain {
+  bool analyzes = false;
+  Tokens query;
+};
+
+// A statement that has nothing to do here, such as REFRESH TABLE.
+struct NoEffect {};
 
 // Any other statement, such as a query.
 struct ForDuckDb {};
 
-using Statement = std::variant<CreateTable, DropTable, RenameTable, AlterColumns, DescribeTable,
-                               ShowTables, SetOption, Insert, ChangeRows, ForDuckDb>;
+using Statement =
+    std::variant<CreateDatabase, DropDatabase, UseDatabase, CreateTable, DropTable, RenameTable,
+                 AlterColumns, AlterProperties, AlterPartitions, CreateIndex, DropIndexNamed,
+                 CreateView, ShowNames, ShowTable, SetOption, Insert, ChangeRows, Merge, Call,
+                 Explain, NoEffect, ForDuckDb>;
 
 // The result points into `tokens`. A statement that Parka doesn't support is refused by name.
 Statement ParseStatement(Tokens tokens);
 
+// These two begin after their keywords.
 CreateTable ParseCreateTable(TokenCursor& cursor);
-// What follows ALTER TABLE and its name.
-std::vector<ColumnChange> ParseColumnChanges(TokenCursor& cursor);
-std::string ParseTableName(TokenCursor& cursor);
-std::vector<std::string> ParseNames(Tokens list);
-// A key, such as hoodie.index.type, or a value: in quotes, or bare.
-std::string ParseSettingText(Tokens tokens);
+Statement ParseAlterTable(TokenCursor& cursor);
+// These give nullopt, and consume nothing, for other statements.
+std::optional<Statement> ParseRowStatement(TokenCursor& cursor);
+std::optional<Statement> ParseShow(TokenCursor& cursor);
+
+// Empty if no PARTITION is next.
+PartitionSpec ParsePartitionSpec(TokenCursor& cursor);
 
 }  // namespace parka

@@ -6,10 +6,12 @@
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "format/utf16.h"
+#include "sql/dialect/places.h"
 
 namespace parka {
 namespace {
@@ -71,6 +73,38 @@ bool Token::Is(std::string_view text) const {
   return (kind == Kind::kWord || kind == Kind::kSymbol) && absl::EqualsIgnoreCase(value, text);
 }
 
+bool Token::IsAnyOf(std::initializer_list<std::string_view> texts) const {
+  return std::ranges::any_of(texts, [&](std::string_view text) { return Is(text); });
+}
+
+std::string_view TextOf(Tokens tokens) {
+  if (tokens.empty()) return "";
+  return {tokens[0].raw.begin(), tokens.back().raw.end()};
+}
+
+bool IsComplete(std::string_view script, Dialect dialect) {
+  ScriptReader reader(script, dialect);
+  bool is_complete = true;
+  try {
+    while (reader.SkipSpaceAndComments(), !reader.rest_.empty())
+      is_complete = reader.NextToken().Is(";");
+  } catch (const Error&) {
+    return false;  // A quote or a comment is still open.
+  }
+  return is_complete;
+}
+
+// Of `/*+ OPTIONS` before a bracket, or else 0.
+size_t ScriptReader::HintLength() const {
+  constexpr std::string_view kWord = "OPTIONS";
+  std::string_view text = rest_;
+  if (!absl::ConsumePrefix(&text, "/*+")) return 0;
+  text = absl::StripLeadingAsciiWhitespace(text);
+  if (!absl::StartsWithIgnoreCase(text, kWord)) return 0;
+  text = absl::StripLeadingAsciiWhitespace(text.substr(kWord.size()));
+  return text.starts_with('(') ? rest_.size() - text.size() : 0;
+}
+
 void ScriptReader::Advance(size_t size) {
   line_ += static_cast<int>(std::ranges::count(rest_.substr(0, size), '\n'));
   rest_.remove_prefix(std::min(size, rest_.size()));
@@ -83,20 +117,21 @@ bool ScriptReader::SkipSpaceAndComments() {
       Advance(1);
     } else if (rest_.starts_with("--")) {
       Advance(rest_.find('\n'));
-    } else if (rest_.starts_with("/*")) {
+    } else if (is_in_hint_ && rest_.starts_with("*/")) {
+      is_in_hint_ = false;
+      Advance(2);
+    } else if (rest_.starts_with("/*") && HintLength() == 0) {
       size_t end = 2;
       for (int depth = 1; depth > 0; end += 2) {
         end =
             std::min(rest_.find("*/", end), rest_.substr(0, rest_.find("*/", end)).find("/*", end));
         if (end == std::string_view::npos)
-          Fail(ErrorKind::kInvalidInput, "a comment is not closed. End it with */");
+          FailAt(offset(), "a comment is not closed. End it with */");
         depth += rest_[end] == '/' ? 1 : -1;
       }
-      if (rest_.starts_with("/*+") &&
-          absl::StrContainsIgnoreCase(rest_.substr(0, end), "OPTIONS")) {
-        Fail(ErrorKind::kUnsupported,
-             "OPTIONS hints aren't supported. Use SET, or hudi_scan's arguments");
-      }
+      if (rest_.starts_with("/*+") && absl::StrContainsIgnoreCase(rest_.substr(0, end), "OPTIONS"))
+        FailAt(offset(),
+               "OPTIONS must be a hint of its own, as in /*+ OPTIONS('key' = 'value') */");
       Advance(end);
     } else {
       break;
@@ -118,27 +153,31 @@ size_t ScriptReader::ScanQuoted(size_t start, bool has_escapes, std::string& val
       return at + 1;
     }
   }
-  Fail(ErrorKind::kInvalidInput, "the quote that begins ", Quoted(rest_.substr(start, 20)),
-       " is not closed");
+  FailAt(offset(), "the quote that begins ", Quoted(rest_.substr(start, 20)), " is not closed");
 }
 
 Token ScriptReader::NextToken() {
-  Token token{.kind = Kind::kSymbol, .line = line_};
+  Token token{.kind = Kind::kSymbol, .line = line_, .offset = offset()};
   const bool is_spark = dialect_ == Dialect::kSpark;
   const char first = rest_[0];
   const char second = rest_.size() > 1 ? rest_[1] : ' ';
   const char prefix = second == '\'' ? absl::ascii_tolower(first) : ' ';
   size_t size = 1;
-  if (first == '\'' || first == '"' || first == '`') {
+  if (HintLength() > 0) {
+    token.value = kOptionsHint;
+    size = HintLength();
+    is_in_hint_ = true;
+  } else if (first == '\'' || first == '"' || first == '`') {
     token.kind = first == '\'' || (first == '"' && is_spark) ? Kind::kString : Kind::kQuotedName;
     size = ScanQuoted(0, is_spark && token.kind == Kind::kString, token.value);
-  } else if (prefix == (is_spark ? 'r' : 'e')) {
+  } else if (is_spark ? absl::ascii_tolower(first) == 'r' && (second == '\'' || second == '"')
+                      : prefix == 'e') {
     token.kind = Kind::kString;  // Spark's raw string, or DuckDB's with escapes.
     size = ScanQuoted(1, !is_spark, token.value);
   } else if (dialect_ == Dialect::kDuckDb && rest_.starts_with("$$")) {
     const size_t end = rest_.find("$$", 2);
-    if (end == std::string_view::npos) Fail(ErrorKind::kInvalidInput, "a $$ string is not closed");
-    token = {Kind::kString, std::string(rest_.substr(2, end - 2)), "", line_};
+    if (end == std::string_view::npos) FailAt(offset(), "a $$ string is not closed");
+    token = {Kind::kString, std::string(rest_.substr(2, end - 2)), "", line_, offset()};
     size = end + 2;
   } else {
     if (absl::ascii_isdigit(first) || (first == '.' && absl::ascii_isdigit(second))) {
@@ -159,7 +198,7 @@ Token ScriptReader::NextToken() {
 
 std::vector<Token> ScriptReader::NextStatement() {
   std::vector<Token> tokens;
-  int depth = 0;
+  std::vector<size_t> open;  // The offsets of the brackets.
   while (true) {
     const bool follows_space = SkipSpaceAndComments();
     if (tokens.empty()) statement_line_ = line_;
@@ -169,17 +208,26 @@ std::vector<Token> ScriptReader::NextStatement() {
       if (tokens.empty()) continue;
       break;
     }
-    depth += int{token.opens()} - int{token.closes()};
-    if (depth < 0)
-      Fail(ErrorKind::kInvalidInput, "the ", token.value, " on line ", token.line,
-           " closes nothing");
-    if (depth > kMaxSqlNesting)
+    if (token.opens()) open.push_back(token.offset);
+    if (token.closes() && open.empty())
+      FailAt(token.offset, "this ", token.value, " closes nothing");
+    if (token.closes()) open.pop_back();
+    if (open.size() > kMaxSqlNesting)
       Fail(ErrorKind::kUnsupported, "brackets nest deeper than ", kMaxSqlNesting, " levels");
     token.follows_space = follows_space;
     tokens.push_back(std::move(token));
   }
-  if (depth > 0) Fail(ErrorKind::kInvalidInput, "a bracket is opened and not closed");
+  if (!open.empty()) FailAt(open.back(), "a bracket is opened and not closed");
+  if (is_in_hint_) Fail(ErrorKind::kInvalidInput, "a hint is not closed. End it with */");
   return tokens;
+}
+
+bool TokenCursor::SeesAny(std::initializer_list<std::string_view> choices) const {
+  return std::ranges::any_of(choices, [&](std::string_view words) { return Sees(words); });
+}
+
+bool TokenCursor::AcceptAny(std::initializer_list<std::string_view> choices) {
+  return std::ranges::any_of(choices, [&](std::string_view words) { return Accept(words); });
 }
 
 bool TokenCursor::Sees(std::string_view words) const {
@@ -215,6 +263,12 @@ std::string TokenCursor::Name(std::string_view expected) {
   return Next(expected).value;
 }
 
+std::vector<std::string> TokenCursor::Names(std::string_view expected) {
+  std::vector<std::string> names = {Name(expected)};
+  while (Accept(",")) names.push_back(Name(expected));
+  return names;
+}
+
 std::string TokenCursor::String() {
   if (at_end() || rest_[0].kind != Kind::kString) FailExpecting("text in quotes");
   return Next("").value;
@@ -240,8 +294,7 @@ Tokens TokenCursor::Bracketed() {
 
 Tokens TokenCursor::Until(std::initializer_list<std::string_view> stops) {
   const Tokens start = rest_;
-  while (!at_end() &&
-         std::ranges::none_of(stops, [&](std::string_view stop) { return rest_[0].Is(stop); })) {
+  while (!at_end() && !SeesAny(stops)) {
     if (rest_[0].opens()) {
       Bracketed();
     } else {
@@ -251,9 +304,18 @@ Tokens TokenCursor::Until(std::initializer_list<std::string_view> stops) {
   return start.first(start.size() - rest_.size());
 }
 
+std::vector<Tokens> TokenCursor::Items(std::string_view expected) {
+  std::vector<Tokens> items;
+  for (bool more = !at_end(); more; more = Accept(",")) {
+    if (at_end() || Sees(",")) FailExpecting(expected);
+    items.push_back(Until({","}));
+  }
+  return items;
+}
+
 void TokenCursor::FailExpecting(std::string_view expected) const {
-  Fail(ErrorKind::kInvalidInput, "expected ", expected, ", but found ",
-       at_end() ? "the end" : absl::StrCat(Quoted(rest_[0].raw), " on line ", rest_[0].line));
+  if (at_end()) Fail(ErrorKind::kInvalidInput, "expected ", expected, ", but found the end");
+  FailAt(rest_[0].offset, "expected ", expected, ", but found ", Quoted(rest_[0].raw));
 }
 
 }  // namespace parka

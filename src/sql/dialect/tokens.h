@@ -20,10 +20,12 @@ struct Token {
   std::string value;     // Without quotes or escapes.
   std::string_view raw;  // In the script.
   int line = 0;
+  size_t offset = 0;
   bool follows_space = false;
 
   // Whether it is this keyword, in any case, or this symbol.
   bool Is(std::string_view text) const;
+  bool IsAnyOf(std::initializer_list<std::string_view> texts) const;
   bool is_name() const { return kind == Kind::kWord || kind == Kind::kQuotedName; }
   bool opens() const { return Is("(") || Is("[") || Is("{"); }
   bool closes() const { return Is(")") || Is("]") || Is("}"); }
@@ -31,11 +33,21 @@ struct Token {
 
 using Tokens = std::span<const Token>;
 
+// Flink's `/*+ OPTIONS(...) */` is read as this symbol, and then the bracket.
+inline constexpr std::string_view kOptionsHint = "/*+OPTIONS";
+
+// The script from the first of them to the last.
+std::string_view TextOf(Tokens tokens);
+
+// Whether the script's last statement has its semicolon, or a mistake that more text can't mend.
+bool IsComplete(std::string_view script, Dialect dialect);
+
 // Reads one statement at a time, so that those before a mistake still run. The script must outlive
 // the tokens.
 class ScriptReader {
  public:
-  ScriptReader(std::string_view script, Dialect dialect) : rest_(script), dialect_(dialect) {}
+  ScriptReader(std::string_view script, Dialect dialect)
+      : rest_(script), size_(script.size()), dialect_(dialect) {}
 
   // The next statement, without its semicolon and with balanced brackets; empty after the last.
   std::vector<Token> NextStatement();
@@ -43,13 +55,19 @@ class ScriptReader {
   int line() const { return statement_line_; }
 
  private:
+  friend bool IsComplete(std::string_view script, Dialect dialect);
+
+  size_t offset() const { return size_ - rest_.size(); }
   bool SkipSpaceAndComments();
+  size_t HintLength() const;
   Token NextToken();
   size_t ScanQuoted(size_t start, bool has_escapes, std::string& value) const;
   void Advance(size_t size);
 
   std::string_view rest_;
+  size_t size_;
   Dialect dialect_;
+  bool is_in_hint_ = false;
   int line_ = 1;
   int statement_line_ = 1;
 };
@@ -64,18 +82,25 @@ class TokenCursor {
 
   // `words` are keywords or symbols with spaces between, such as "IF NOT EXISTS".
   bool Sees(std::string_view words) const;
+  bool SeesAny(std::initializer_list<std::string_view> choices) const;
   bool Accept(std::string_view words);
+  bool AcceptAny(std::initializer_list<std::string_view> choices);
   void Expect(std::string_view words);
   void ExpectEnd() const;
 
   const Token& Next(std::string_view expected);
   std::string Name(std::string_view expected = "a name");
+  // Names with commas between.
+  std::vector<std::string> Names(std::string_view expected = "a column");
   std::string String();
   int Integer();
   // What lies between the next bracket and its partner.
   Tokens Bracketed();
   // Up to the first of these words that is outside brackets, or to the end.
   Tokens Until(std::initializer_list<std::string_view> stops);
+
+  // All that is left, as the parts between its commas. None of them is empty.
+  std::vector<Tokens> Items(std::string_view expected = "a value");
 
   [[noreturn]] void FailExpecting(std::string_view expected) const;
 

@@ -1,235 +1,233 @@
 #include "sql/dialect/translate.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
-#include <arrow/type.h>
 
-#include "base/error.h"
 #include "base/text.h"
-#include "sql/dialect/spark_functions.h"
-#include "sql/dialect/types.h"
+#include "sql/dialect/calls.h"
+#include "sql/dialect/places.h"
+#include "sql/dialect/tables.h"
 
 namespace parka {
 namespace {
 
 using Kind = Token::Kind;
 
-std::string DuckType(const arrow::DataType& type) {
-  switch (type.id()) {
-    case arrow::Type::BOOL:
-      return "BOOLEAN";
-    case arrow::Type::DATE32:
-      return "DATE";
-    case arrow::Type::TIMESTAMP:
-      return As<arrow::TimestampType>(type).timezone().empty() ? "TIMESTAMP" : "TIMESTAMPTZ";
-    case arrow::Type::DECIMAL128:
-      return absl::StrCat("DECIMAL(", As<arrow::DecimalType>(type).precision(), ",",
-                          As<arrow::DecimalType>(type).scale(), ")");
-    case arrow::Type::LIST:
-      return DuckType(*type.field(0)->type()) + "[]";
-    case arrow::Type::MAP:
-      return absl::StrCat("MAP(VARCHAR, ", DuckType(*As<arrow::MapType>(type).item_type()), ")");
-    case arrow::Type::STRUCT: {
-      std::vector<std::string> fields;
-      for (const FieldPtr& field : type.fields())
-        fields.push_back(QuoteName(field->name()) + " " + DuckType(*field->type()));
-      return absl::StrCat("STRUCT(", JoinList(fields, ", "), ")");
-    }
-    default:
-      return type.ToString();  // int32, double, string and the rest are DuckDB's names too.
-  }
-}
+const std::initializer_list<std::string_view> kAfterSelectList = {
+    "FROM",  "WHERE",  "GROUP",     "HAVING", "ORDER",  "LIMIT",
+    "UNION", "EXCEPT", "INTERSECT", "MINUS",  "WINDOW", "QUALIFY"};
 
-bool IsAnyOf(const Token& token, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(words, [&](std::string_view word) { return token.Is(word); });
-}
-
-// Whether a value or a name ends here, so that a `[` would index it.
+// Whether a value or a name ends here.
 bool EndsValue(const Token& token) {
-  return token.closes() || token.kind == Kind::kQuotedName ||
-         (token.kind == Kind::kWord && !IsAnyOf(token, {"SELECT", "WHERE", "IN", "AND", "OR",
-                                                        "WHEN", "THEN", "ELSE", "BY", "ARRAY"}));
+  return token.closes() ||
+         (token.kind != Kind::kSymbol && !token.IsAnyOf({"SELECT", "WHERE", "IN", "AND", "OR",
+                                                         "WHEN", "THEN", "ELSE", "BY", "AS"}));
 }
 
-bool BeginsAlias(const TokenCursor& cursor) {
-  return !cursor.at_end() && cursor.rest()[0].is_name() &&
-         !IsAnyOf(cursor.rest()[0],
-                  {"WHERE", "GROUP", "HAVING", "ORDER",  "LIMIT",     "JOIN",  "INNER",
-                   "LEFT",  "RIGHT", "FULL",   "CROSS",  "NATURAL",   "SEMI",  "ANTI",
-                   "ON",    "USING", "UNION",  "EXCEPT", "INTERSECT", "WINDOW"});
+std::string TypedNumber(const std::string& number) {
+  static const std::map<std::string, std::string> types = {
+      {"L", "BIGINT"}, {"S", "SMALLINT"}, {"Y", "TINYINT"}, {"D", "DOUBLE"}, {"F", "FLOAT"}};
+  const size_t size = number.find_last_of("0123456789.") + 1;
+  const std::string suffix = absl::AsciiStrToUpper(number.substr(size));
+  if (suffix == "BD") return number.substr(0, size);
+  const auto type = types.find(suffix);
+  if (type == types.end()) return number;
+  // The least BIGINT is the negation of a number that is not one.
+  return absl::StrCat("CAST('", number.substr(0, size), "' AS ",
+                      number == "9223372036854775808L" ? "HUGEINT" : type->second, ")");
 }
 
+// Translates the tokens of one level of brackets.
 class Translator {
  public:
-  explicit Translator(Dialect dialect) : dialect_(dialect) {}
+  enum class Clause { kNone, kSelect, kFrom, kOther };
 
-  std::string All(Tokens tokens) const {
+  Translator(Tokens tokens, Dialect dialect, Clause clause)
+      : cursor_(tokens),
+        dialect_(dialect),
+        clause_(clause),
+        expects_table_(clause == Clause::kFrom) {}
+
+  std::string Run() {
     std::string out;
-    const Token* previous = nullptr;
-    for (TokenCursor cursor(tokens); !cursor.at_end(); previous = cursor.rest().data() - 1) {
-      if (previous != nullptr && cursor.rest()[0].follows_space) out += ' ';
-      const bool is_member = previous != nullptr && previous->Is(".");
+    for (; !cursor_.at_end(); previous_ = cursor_.rest().data() - 1) {
+      const Token& token = cursor_.rest()[0];
+      if (previous_ != nullptr && token.follows_space) out += ' ';
+      if (previous_ == nullptr || token.follows_space || previous_->Is(","))
+        out += PlaceMark(token.offset);
       std::optional<std::string> text;
-      if (!is_member && dialect_ != Dialect::kDuckDb) text = Construct(cursor, previous);
-      out += text ? *text : Plain(cursor);
+      if (std::exchange(expects_table_, false)) text = TranslateTable(cursor_, dialect_);
+      if (!text && !Follows(".")) {
+        NoteClause(token);
+        if (dialect_ != Dialect::kDuckDb) text = Construct();
+      }
+      out += text ? *text : Plain();
     }
     return out;
   }
 
  private:
   bool is_spark() const { return dialect_ == Dialect::kSpark; }
+  bool Follows(std::string_view word) const { return previous_ != nullptr && previous_->Is(word); }
 
-  std::string Plain(TokenCursor& cursor) const {
-    const Token& token = cursor.rest()[0];
-    if (token.opens()) {
-      const Tokens inside = cursor.Bracketed();
-      return token.value + All(inside) + inside.data()[inside.size()].value;
+  void NoteClause(const Token& token) {
+    if (token.Is(kOptionsHint))
+      FailAt(token.offset, "an OPTIONS hint belongs right after a table's name");
+    // FROM is also a word of EXTRACT and of IS DISTINCT FROM.
+    if (token.Is("FROM") &&
+        (previous_ == nullptr || (clause_ == Clause::kSelect && !Follows("DISTINCT")))) {
+      clause_ = Clause::kFrom;
+    } else if (token.Is("SELECT")) {
+      clause_ = Clause::kSelect;
+    } else if (clause_ != Clause::kNone && !token.Is("FROM") && token.IsAnyOf(kAfterSelectList) &&
+               !Follows("*")) {
+      clause_ = Clause::kOther;
     }
-    cursor.Next("");
+    expects_table_ = token.Is("JOIN") || (clause_ == Clause::kFrom &&
+                                          token.IsAnyOf({"FROM", ","}) && !Follows("DISTINCT"));
+    if (token.IsAnyOf({",", "SELECT"})) may_lack_as_ = true;
+    if (token.IsAnyOf({"INTERVAL", "ON"})) may_lack_as_ = false;
+  }
+
+  std::string Plain() {
+    const Token& token = cursor_.rest()[0];
+    if (token.opens()) {
+      const Tokens inside = cursor_.Bracketed();
+      return token.value + Translate(inside, dialect_) + inside.data()[inside.size()].value;
+    }
+    cursor_.Next("");
     if (token.kind == Kind::kQuotedName) return QuoteName(token.value);
-    if (token.kind == Kind::kString) return QuoteText(token.value);
-    return token.kind == Kind::kNumber && is_spark() ? TypedNumber(token.value) : token.value;
-  }
-
-  static std::string TypedNumber(const std::string& number) {
-    static const std::map<std::string, std::string> types = {
-        {"L", "BIGINT"}, {"S", "SMALLINT"}, {"Y", "TINYINT"}, {"D", "DOUBLE"}, {"F", "FLOAT"}};
-    const size_t size = number.find_last_of("0123456789.") + 1;
-    const std::string suffix = absl::AsciiStrToUpper(number.substr(size));
-    if (suffix == "BD") return number.substr(0, size);
-    const auto type = types.find(suffix);
-
-    if (type == types.end()) return number;
-    // The least BIGINT is the negation of a number that is not one.
-    return absl::StrCat("CAST('", number.substr(0, size), "' AS ",
-                        number == "9223372036854775808L" ? "HUGEINT" : type->second, ")");
-  }
-
-  std::vector<std::string> Arguments(Tokens tokens) const {
-    std::vector<std::string> arguments;
-    for (TokenCursor cursor(tokens); !cursor.at_end(); cursor.Accept(","))
-      arguments.push_back(All(cursor.Until({","})));
-    return arguments;
+    if (token.kind != Kind::kString)
+      return token.kind == Kind::kNumber && is_spark() ? TypedNumber(token.value) : token.value;
+    std::string text = token.value;
+    while (is_spark() && !cursor_.at_end() && cursor_.rest()[0].kind == Kind::kString)
+      text += cursor_.String();
+    return QuoteText(text);
   }
 
   // Syntax that DuckDB lacks, or gives another meaning. Nullopt, with nothing consumed, for any
   // other.
-  std::optional<std::string> Construct(TokenCursor& cursor, const Token* previous) const {
-    const Tokens rest = cursor.rest();
-    if (is_spark() && rest[0].Is("^"))
-      Fail(ErrorKind::kUnsupported, "^ isn't supported. Use xor(a, b) or pow(a, b)");
-    if (rest.size() > 2 && rest[2].is_name() && cursor.Accept("DEFAULT .")) return "";
-    if (is_spark() && rest.size() > 1 && IsAnyOf(rest[0], {"LIKE", "ILIKE"}) &&
-        rest[1].kind == Kind::kString && absl::StrContains(rest[1].value, '\\') &&
-        !TokenCursor(rest.subspan(2)).Sees("ESCAPE")) {
-      const std::string like = cursor.Name();
-      return absl::StrCat(like, " ", QuoteText(cursor.String()), R"( ESCAPE '\')");
+  std::optional<std::string> Construct() {
+    if (auto text = Name()) return text;
+    if (cursor_.Accept("<=>")) return " IS NOT DISTINCT FROM ";
+    if (cursor_.Accept("DROP TEMPORARY VIEW")) return "DROP VIEW";
+    if (clause_ == Clause::kFrom && cursor_.Accept("LATERAL VIEW"))
+      return TranslateLateralView(cursor_, dialect_);
+    if (clause_ == Clause::kSelect && SeesGenerator(cursor_))
+      return TranslateGenerator(cursor_, dialect_);
+    if (auto text = is_spark() ? SparkOperator() : std::nullopt) return text;
+    const Tokens rest = cursor_.rest();
+    if (rest.size() > 1 && rest[1].kind == Kind::kString) {
+      if (!rest[1].follows_space && cursor_.Accept("X"))
+        return absl::StrCat("unhex(", QuoteText(cursor_.String()), ")");
+      if (is_spark() && cursor_.AcceptAny({"TIMESTAMP", "TIMESTAMP_LTZ"})) return "TIMESTAMPTZ";
+      if (cursor_.Accept("TIMESTAMP_NTZ")) return "TIMESTAMP";
     }
-    if (cursor.Accept("<=>")) return " IS NOT DISTINCT FROM ";
-    if (rest[0].Is("[") && is_spark() && previous != nullptr && EndsValue(*previous))
-      return Subscript(cursor.Bracketed());
-    if (rest[0].Is("VALUES") && previous != nullptr && IsAnyOf(*previous, {"FROM", "JOIN"}))
-      return InlineTable(cursor);
-    if (rest.size() < 2 || !rest[0].is_name()) return std::nullopt;
-    if (TokenCursor(rest.subspan(1)).Sees("TIMESTAMP AS OF")) return TimeTravel(cursor);
-    if (rest[1].kind == Kind::kString && !rest[1].follows_space && cursor.Accept("X")) {
-      return absl::StrCat("unhex(", QuoteText(cursor.String()), ")");
-    }
-    if (rest[1].kind == Kind::kString && is_spark() &&
-        IsAnyOf(rest[0], {"TIMESTAMP", "TIMESTAMP_NTZ"})) {
-      return cursor.Next("").Is("TIMESTAMP") ? "TIMESTAMPTZ" : "TIMESTAMP";
-    }
-    if (rest[0].Is("MAP") && rest[1].Is("[")) return Call(cursor);
-    const bool is_call = rest[1].Is("(") && (previous == nullptr || !previous->Is("AS"));
-    if (is_call && IsAnyOf(rest[0], {"CAST", "TRY_CAST"})) return Cast(cursor);
-    if (is_call && IsAnyOf(rest[0], {"array", "map", "named_struct", "concat"}))
-      return Call(cursor);
-    if (is_call && is_spark()) return SparkFunction(cursor);
+    return Follows("AS") ? std::nullopt : TranslateCall(cursor_, dialect_);
+  }
+
+  // A word that Spark takes for a name, and DuckDB for a keyword.
+  std::optional<std::string> Name() {
+    const Token& token = cursor_.rest()[0];
+    if (token.kind != Kind::kWord) return std::nullopt;
+    const TokenCursor after(cursor_.rest().subspan(1));
+    const bool ends_item = after.at_end() || after.Sees(",") || after.SeesAny(kAfterSelectList);
+    const bool follows_value =
+        previous_ != nullptr && (previous_->closes() || previous_->kind == Kind::kString ||
+                                 previous_->kind == Kind::kNumber);
+    if (clause_ == Clause::kSelect && may_lack_as_ && follows_value && ends_item &&
+        !token.IsAnyOf({"END", "ISNULL", "NOTNULL"}) && !token.IsAnyOf(kAfterSelectList))
+      return " AS " + QuoteName(cursor_.Name());
+    const bool is_reserved = token.IsAnyOf({"check", "foreign", "primary", "at"}) &&
+                             !after.SeesAny({"(", "KEY", "TIME ZONE"});
+    if (is_reserved || (token.Is("default") && after.Sees("."))) return QuoteName(cursor_.Name());
     return std::nullopt;
   }
 
-  std::string Subscript(Tokens index) const {
-    if (index.size() == 1 && index[0].kind == Kind::kString) return "[" + All(index) + "]";
-    return absl::StrCat("[spark_index(", All(index), ")]");
-  }
-
-  std::string InlineTable(TokenCursor& cursor) const {
-    cursor.Expect("VALUES");
-    std::vector<std::string> rows;
-    do {
-      rows.push_back("(" + All(cursor.Bracketed()) + ")");
-    } while (cursor.Sees(", (") && cursor.Accept(","));
-    return absl::StrCat("(VALUES ", JoinList(rows, ", "), ")");
-  }
-
-  static std::string TimeTravel(TokenCursor& cursor) {
-    const std::string table = cursor.Name();
-    cursor.Expect("TIMESTAMP AS OF");
-    const Token& time = cursor.Next("a time");
-    return absl::StrCat("hudi_query(", QuoteText(table),
-                        ", 'snapshot', as_of := ", QuoteText(time.value), ")",
-                        BeginsAlias(cursor) ? "" : " AS " + QuoteName(table));
-  }
-
-  std::string Cast(TokenCursor& cursor) const {
-    const std::string function = cursor.Name();
-    TokenCursor inside(cursor.Bracketed());
-    std::string value = All(inside.Until({"AS"}));
-    inside.Expect("AS");
-    const Token& name = inside.rest().empty() ? inside.Next("a type") : inside.rest()[0];
-    if (IsAnyOf(name, {"TINYINT", "SMALLINT", "SHORT", "INT", "INTEGER", "BIGINT", "LONG"})) {
-      value = absl::StrCat("truncate_for_cast(", value, ")");
+  std::optional<std::string> SparkOperator() {
+    const Tokens rest = cursor_.rest();
+    const bool follows_value = previous_ != nullptr && EndsValue(*previous_);
+    if (rest[0].Is("^")) Refuse("^", "Use xor(a, b) or pow(a, b)");
+    if (rest[0].Is("!") && !cursor_.SeesAny({"! =", "! ~"}) && cursor_.Accept("!")) return " NOT ";
+    if (cursor_.SeesAny({"LEFT SEMI", "LEFT ANTI"}) && cursor_.Accept("LEFT")) return "";
+    if (cursor_.SeesAny({"MINUS SELECT", "MINUS ALL", "MINUS DISTINCT", "MINUS ("}) &&
+        cursor_.Accept("MINUS"))
+      return "EXCEPT";
+    if (!follows_value || rest.size() < 2) return std::nullopt;
+    const bool has_operand = !rest[1].IsAnyOf({",", "="}) && !rest[1].IsAnyOf(kAfterSelectList);
+    if (has_operand && cursor_.Accept("DIV")) return " // ";
+    if (has_operand && cursor_.AcceptAny({"RLIKE", "REGEXP"}))
+      return absl::StrCat("SIMILAR TO ('(?s:.*)(?:' || ", Translate(TakeOperand(cursor_), dialect_),
+                          " || ')(?s:.*)')");
+    if (rest[0].IsAnyOf({"LIKE", "ILIKE"}) && rest[1].kind == Kind::kString &&
+        absl::StrContains(rest[1].value, '\\') && !TokenCursor(rest.subspan(2)).Sees("ESCAPE")) {
+      const std::string like = cursor_.Name();
+      return absl::StrCat(like, " ", QuoteText(cursor_.String()), R"( ESCAPE '\')");
     }
-    if (IsAnyOf(name, {"STRING", "VARCHAR"})) value = absl::StrCat("unzone_for_cast(", value, ")");
-    if (name.Is("BINARY") || name.Is("BYTES")) return absl::StrCat("encode(", value, ")");
-    const bool is_foreign = IsAnyOf(name, {"TIMESTAMP_NTZ", "TIMESTAMP_LTZ", "DECIMAL"}) ||
-                            (name.Is("TIMESTAMP") && is_spark()) ||
-                            (inside.rest().size() > 1 && inside.rest()[1].Is("<"));
-    const std::string type = is_foreign ? DuckType(*ParseType(inside)) : "";
-    return absl::StrCat(function, "(", value, " AS ", type, All(inside.rest()), ")");
+    return std::nullopt;
   }
 
-  std::optional<std::string> SparkFunction(TokenCursor& cursor) const {
-    TokenCursor call = cursor;
-    const std::string name = absl::AsciiStrToLower(call.Name());
-    if (!HasSparkMeaning(name)) return std::nullopt;
-    const std::vector<std::string> arguments = Arguments(call.Bracketed());
-    cursor = call;
-    return SpellSparkCall(name, arguments);
-  }
-
-  std::string Call(TokenCursor& cursor) const {
-    const std::string name = absl::AsciiStrToLower(cursor.Name());
-    const Tokens tokens = cursor.Bracketed();
-    const std::vector<std::string> arguments = Arguments(tokens);
-    if (name == "array") return absl::StrCat("list_value(", JoinList(arguments, ", "), ")");
-    // Unlike DuckDB's concat, || gives null if any part is null.
-    if (name == "concat")
-      return arguments.empty() ? "''" : absl::StrCat("((", JoinList(arguments, ") || ("), "))");
-    if (arguments.size() % 2 != 0)
-      Fail(ErrorKind::kInvalidInput, name, " takes pairs of arguments: a key, then its value");
-    std::vector<std::string> pairs;
-    for (size_t i = 0; i < arguments.size(); i += 2)
-      pairs.push_back(absl::StrCat(arguments[i], ": ", arguments[i + 1]));
-    return absl::StrCat(name == "map" ? "(MAP {" : "({", JoinList(pairs, ", "), "})");
-  }
-
-  Dialect dialect_;
+  TokenCursor cursor_;
+  const Dialect dialect_;
+  Clause clause_;
+  bool expects_table_;
+  bool may_lack_as_ = false;
+  const Token* previous_ = nullptr;
 };
 
 }  // namespace
 
-std::string Translate(Tokens tokens, Dialect dialect) { return Translator(dialect).All(tokens); }
+std::string Translate(Tokens tokens, Dialect dialect) {
+  return Translator(tokens, dialect, Translator::Clause::kNone).Run();
+}
+
+std::string TranslateCondition(std::string_view text, Dialect dialect) {
+  ScriptReader reader(text, dialect);
+  const std::vector<Token> condition = reader.NextStatement();
+  if (condition.empty() || !reader.NextStatement().empty())
+    Fail(ErrorKind::kInvalidInput, "the filter must be one condition, such as \"fare > 10\"");
+  return Translate(condition, dialect);
+}
+
+std::string TranslateTables(Tokens tokens, Dialect dialect) {
+  return Translator(tokens, dialect, Translator::Clause::kFrom).Run();
+}
+
+std::vector<std::string> TranslateEach(Tokens tokens, Dialect dialect) {
+  std::vector<std::string> texts;
+  for (const Tokens item : TokenCursor(tokens).Items()) texts.push_back(Translate(item, dialect));
+  return texts;
+}
+
+void NameColumns(Tokens query, std::vector<std::string>& names) {
+  TokenCursor cursor(query);
+  if (cursor.Sees("WITH")) cursor.Until({"SELECT"});
+  if (!cursor.Accept("SELECT")) return;
+  cursor.AcceptAny({"DISTINCT", "ALL"});
+  std::vector<Tokens> items;
+  for (TokenCursor list(cursor.Until(kAfterSelectList)); !list.at_end(); list.Accept(","))
+    items.push_back(list.Until({","}));
+  for (size_t i = 0; i < names.size() && items.size() == names.size(); ++i) {
+    if (items[i].empty() || items[i].back().Is("*") ||
+        absl::EqualsIgnoreCase(items[i].back().value, names[i]))
+      continue;
+    if (names[i].find_first_of("('[") != std::string::npos) names[i] = TextOf(items[i]);
+  }
+}
 
 std::string QuoteName(std::string_view name) {
   if (absl::StrContains(name, '\0'))
     Fail(ErrorKind::kInvalidInput, "a name can't hold a NUL character");
   return absl::StrCat("\"", absl::StrReplaceAll(name, {{"\"", "\"\""}}), "\"");
+}
+
+std::string QuoteNames(std::vector<std::string> names) {
+  for (std::string& name : names) name = QuoteName(name);
+  return JoinList(names, ", ");
 }
 
 std::string QuoteText(std::string_view text) {

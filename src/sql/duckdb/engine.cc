@@ -4,18 +4,25 @@
 #include <filesystem>
 #include <thread>
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/strip.h>
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 #include <duckdb/catalog/catalog.hpp>
 #include <duckdb/common/arrow/result_arrow_wrapper.hpp>
+#include <duckdb/main/client_config.hpp>
 #include <duckdb/main/client_context.hpp>
 #include <duckdb/main/connection.hpp>
 #include <duckdb/main/database.hpp>
 
 #include "base/error.h"
+#include "record/columns.h"
+#include "sql/dialect/places.h"
+#include "sql/duckdb/functions.h"
 #include "sql/duckdb/hudi_scan.h"
 #include "sql/duckdb/meanings.h"
+#include "sql/duckdb/rewrites.h"
 
 namespace parka {
 namespace {
@@ -36,45 +43,81 @@ duckdb::DuckDB OpenDatabase(const Runtime& runtime, Dialect dialect) {
   return duckdb::DuckDB(nullptr, &config);
 }
 
-[[noreturn]] void FailQuery(const Runtime& runtime, std::string_view message) {
+// In place of DuckDB's excerpt of `sql`, the error points at the place that it was translated from.
+[[noreturn]] void FailQuery(const Runtime& runtime, const duckdb::ErrorData& error,
+                            const std::string& sql) {
   runtime.CheckCancelled();
-  if (message.starts_with("Out of Memory")) {
-    Fail(ErrorKind::kIo, message.substr(0, message.find('\n')),
+  std::string message = error.RawMessage().substr(0, error.RawMessage().rfind("\n\nLINE "));
+  if (error.Type() == duckdb::ExceptionType::OUT_OF_MEMORY) {
+    Fail(ErrorKind::kIo, "Out of Memory: ", message.substr(0, message.find('\n')),
          ". Raise --memory-limit, of which queries get half");
   }
-  // This is how DuckDB labels our own errors.
-  Fail(ErrorKind::kInvalidInput, absl::StripPrefix(message, "Invalid Error: "));
+  absl::StripAsciiWhitespace(&message);
+  const auto entry = error.ExtraInfo().find("position");
+  if (size_t position = 0;
+      entry != error.ExtraInfo().end() && absl::SimpleAtoi(entry->second, &position)) {
+    if (const auto place = MarkedPlace(sql, position)) FailAt(*place, message);
+  }
+  Fail(ErrorKind::kInvalidInput, message);
 }
 
 }  // namespace
 
 struct Engine::State {
   State(const Runtime& runtime, const Catalog* catalog, Dialect dialect)
-      : environment{runtime, catalog},
+      : dialect(dialect),
+        environment{runtime, catalog},
         database(OpenDatabase(runtime, dialect)),
         connection(database) {}
 
   // A cancellation may come from a signal handler, which can't call DuckDB.
-  void PassOnCancellation(const std::stop_token& stop) {
-    std::mutex mutex;
+  void Watch(const std::stop_token& stop) {
     std::unique_lock lock(mutex);
     std::condition_variable_any never;
     while (!never.wait_for(lock, stop, std::chrono::milliseconds(50),
                            [&] { return stop.stop_requested(); })) {
+      if (!is_waited_for) continue;
       if (environment.runtime.cancelled()) connection.Interrupt();
+      ShowProgress(static_cast<size_t>(std::clamp(connection.GetQueryProgress(), 1.0, 99.0)));
     }
   }
 
+  void ShowProgress(size_t percent) const {
+    if (environment.runtime.progress) environment.runtime.progress("querying", percent, 100);
+  }
+
+  // `work` waits for DuckDB, and doesn't throw.
+  template <typename Work>
+  auto Watched(const Work& work) {
+    const auto note = [&](bool begins) {
+      const std::scoped_lock lock(mutex);
+      is_waited_for = begins;
+      ShowProgress(begins ? 0 : 100);
+    };
+    note(true);
+    auto result = work();
+    note(false);
+    return result;
+  }
+
+  const Dialect dialect;
+  std::mutex mutex;
+  bool is_waited_for = false;
   ScanEnvironment environment;
   duckdb::DuckDB database;
   duckdb::Connection connection;
-  std::jthread watcher{[this](const std::stop_token& stop) { PassOnCancellation(stop); }};
+  std::jthread watcher{[this](const std::stop_token& stop) { Watch(stop); }};
 };
 
 Engine::Engine(const Runtime& runtime, const Catalog* catalog, Dialect dialect)
     : state_(std::make_unique<State>(runtime, catalog, dialect)) {
   RegisterHudiScans(*state_->database.instance, state_->environment);
   RegisterMeanings(*state_->database.instance);
+  RegisterFunctions(*state_->database.instance);
+  duckdb::ClientConfig& config = duckdb::ClientConfig::GetConfig(*state_->connection.context);
+  config.enable_progress_bar = true;
+  config.print_progress_bar = false;
+  config.wait_time = 0;
   Query("SET TimeZone = 'UTC'");
   if (dialect == Dialect::kSpark) Query("SET ieee_floating_point_ops = false");  // x / 0 is null.
 }
@@ -92,28 +135,74 @@ bool Engine::HasTemporary(const std::string& name) {
   return found;
 }
 
+std::set<std::string> Engine::TemporaryNames() {
+  std::set<std::string> names;
+  const Rows rows =
+      Query("SELECT table_name FROM information_schema.tables WHERE table_catalog = 'temp'");
+  while (const BatchPtr batch = rows.batches()) {
+    for (const std::string_view name : TextViews(*batch->column(0))) names.emplace(name);
+  }
+  return names;
+}
+
+void Engine::Configure(const Options& options, bool has_strict_casts) {
+  ScanEnvironment& environment = state_->environment;
+  environment.options = options;
+  environment.metadata = MetadataUse::From(options);
+  auto& variables = duckdb::ClientConfig::GetConfig(*state_->connection.context).user_variables;
+  variables[kStrictCastsVariable] = duckdb::Value::BOOLEAN(has_strict_casts);
+  if (environment.catalog != nullptr) variables["database"] = environment.catalog->current();
+}
+
 void Engine::UseMetadata(MetadataUse use) { state_->environment.metadata = use; }
 
 Rows Engine::Query(const std::string& sql, const Table* pinned) {
-  const Runtime& runtime = state_->environment.runtime;
-  state_->environment.tables.clear();
-  if (pinned != nullptr) state_->environment.tables.emplace(pinned->path(), *pinned);
-  duckdb::unique_ptr<duckdb::QueryResult> result = state_->connection.SendQuery(sql);
-  if (result->HasError()) FailQuery(runtime, result->GetError());
-  if (result->properties.return_type != duckdb::StatementReturnType::QUERY_RESULT) {
-    while (result->Fetch()) {
-    }
-    if (result->HasError()) FailQuery(runtime, result->GetError());
+  ScanEnvironment& environment = state_->environment;
+  const Runtime& runtime = environment.runtime;
+  environment.tables.clear();
+  if (pinned != nullptr) environment.tables.emplace(pinned->path(), *pinned);
+  duckdb::vector<duckdb::unique_ptr<duckdb::SQLStatement>> statements;
+  try {
+    statements = state_->connection.ExtractStatements(sql);
+    for (const auto& statement : statements)
+      Rewrite(*statement, state_->dialect, environment.catalog,
+              std::bind_front(&Engine::HasTemporary, this));
+  } catch (const duckdb::Exception& failure) {
+    FailQuery(runtime, duckdb::ErrorData(failure), sql);
+  }
+  duckdb::unique_ptr<duckdb::QueryResult> result;
+  // DuckDB makes several of one PIVOT.
+  for (auto& statement : statements) {
+    result = state_->Watched([&] {
+      auto outcome = state_->connection.SendQuery(std::move(statement));
+      while (!outcome->HasError() &&
+             outcome->properties.return_type != duckdb::StatementReturnType::QUERY_RESULT &&
+             outcome->Fetch()) {
+      }
+      return outcome;
+    });
+    if (result->HasError()) FailQuery(runtime, result->GetErrorObject(), sql);
+  }
+  if (!result || result->properties.return_type != duckdb::StatementReturnType::QUERY_RESULT)
     return {};
+  std::set<int> whole_columns;
+  for (int i = 0; i < std::ssize(result->types); ++i) {
+    if (result->types[i].id() == duckdb::LogicalTypeId::HUGEINT) whole_columns.insert(i);
   }
   // The stream owns the wrapper.
   auto* wrapper = new duckdb::ResultArrowArrayStreamWrapper(std::move(result), kBatchRows);
   const auto reader = Unwrap(arrow::ImportRecordBatchReader(&wrapper->stream));
-  return {reader->schema(), [reader, &runtime] {
-            const arrow::Result<BatchPtr> batch = reader->Next();
-            if (!batch.ok()) FailQuery(runtime, batch.status().message());
-            return *batch;
-          }};
+  const auto next = [reader, wrapper, sql, state = state_.get()] {
+    const arrow::Result<BatchPtr> batch = state->Watched([&] { return reader->Next(); });
+    if (!batch.ok()) {
+      FailQuery(state->environment.runtime,
+                wrapper->last_error.HasError() ? wrapper->last_error
+                                               : duckdb::ErrorData(batch.status().message()),
+                sql);
+    }
+    return *batch;
+  };
+  return {reader->schema(), next, whole_columns};
 }
 
 }  // namespace parka

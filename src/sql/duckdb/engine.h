@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 
 #include "sql/catalog.h"
@@ -14,6 +15,8 @@ namespace parka {
 struct Rows {
   SchemaPtr schema;
   BatchStream batches;
+  // The columns that are decimals only because DuckDB sums integers in 128 bits.
+  std::set<int> whole_columns;
 };
 
 // For one thread. Time zone UTC; it downloads nothing.
@@ -26,10 +29,12 @@ class Engine {
   // `sql` is one statement in DuckDB's own spelling. All its scans of a table see one state: that
   // of `pinned` for that table, and otherwise the one at the statement's start.
   Rows Query(const std::string& sql, const Table* pinned = nullptr);
-  // For the scans of later statements.
+  // Both are for later statements.
+  void Configure(const Options& options, bool has_strict_casts);
   void UseMetadata(MetadataUse use);
   // Whether DuckDB itself has a temporary table or view of this name.
   bool HasTemporary(const std::string& name);
+  std::set<std::string> TemporaryNames();
 
  private:
   struct State;

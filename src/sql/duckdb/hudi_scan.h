@@ -20,6 +20,7 @@ struct ScanEnvironment {
   // The tables that the current statement has opened, by path.
   std::map<std::string, Table> tables;
   MetadataUse metadata;
+  Options options;  // The session's. Only scans by name heed them.
 };
 
 // The environment must outlive the database.

@@ -1,4 +1,5 @@
-// Functions that the translator calls where Spark's and Flink's meaning depends on a type.
+// Functions that the translator calls where Spark's and Flink's meaning depends on a type. Each is
+// replaced, when it is bound, by DuckDB's own casts and functions.
 #pragma once
 
 namespace duckdb {
@@ -7,9 +8,9 @@ class DatabaseInstance;
 
 namespace parka {
 
-// truncate_for_cast(x) drops a number's fraction, which DuckDB's cast to an integer would round.
-// unzone_for_cast(x) drops a timestamp's zone, which DuckDB's cast to text would print.
-// spark_index(i) turns an array index from 0 into one from 1. Other types pass through all three.
+// If this variable is true, a cast that fails is an error. Otherwise it gives null.
+inline constexpr const char* kStrictCastsVariable = "strict_casts";
+
 void RegisterMeanings(duckdb::DatabaseInstance& database);
 
 }  // namespace parka

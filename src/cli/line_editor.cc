@@ -1,0 +1,100 @@
+#include "cli/line_editor.h"
+
+#include <histedit.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <vector>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+
+#include "base/terminal_text.h"
+#include "base/text.h"
+
+namespace parka {
+
+LineEditor& LineEditor::Of(editline* editor) {
+  void* self = nullptr;
+  el_get(editor, EL_CLIENTDATA, &self);
+  return *static_cast<LineEditor*>(self);
+}
+
+LineEditor::LineEditor(std::string history_file, Words words)
+    : history_file_(std::move(history_file)),
+      words_(std::move(words)),
+      editor_(el_init("parka", stdin, stderr, stderr)),
+      history_(history_init()) {
+  constexpr int kRemembered = 2000;
+  HistEvent event;
+  history(history_, &event, H_SETSIZE, kRemembered);
+  history(history_, &event, H_SETUNIQUE, 1);
+  history(history_, &event, H_LOAD, history_file_.c_str());
+  el_set(editor_, EL_CLIENTDATA, this);
+  el_set(editor_, EL_EDITOR, "emacs");
+  el_set(editor_, EL_HIST, history, history_);
+  el_set(editor_, EL_PROMPT, +[](EditLine* editor) { return Of(editor).prompt_.c_str(); });
+  el_set(
+      editor_, EL_ADDFN, "complete", "Complete a name",
+      +[](EditLine* editor, int) { return Of(editor).Complete(); });
+  el_set(editor_, EL_BIND, "^I", "complete", nullptr);
+  el_set(editor_, EL_BIND, "^R", "em-inc-search-prev", nullptr);
+  el_set(editor_, EL_BIND, "^W", "ed-delete-prev-word", nullptr);
+  el_set(editor_, EL_BIND, "\\e[3~", "ed-delete-next-char", nullptr);
+  el_source(editor_, nullptr);
+}
+
+LineEditor::~LineEditor() {
+  el_end(editor_);
+  history_end(history_);
+}
+
+std::optional<std::string> LineEditor::Read(std::string prompt) {
+  prompt_ = std::move(prompt);
+  el_resize(editor_);
+  int count = 0;
+  const char* line = el_gets(editor_, &count);
+  return line == nullptr || count <= 0 ? std::nullopt : std::optional<std::string>(line);
+}
+
+void LineEditor::Remember(const std::string& text) {
+  HistEvent event;
+  history(history_, &event, H_ENTER, text.c_str());
+  history(history_, &event, H_SAVE, history_file_.c_str());
+}
+
+unsigned char LineEditor::Complete() {
+  constexpr size_t kMostListed = 100;
+  const LineInfo& info = *el_line(editor_);
+  const char* start = info.cursor;
+  while (start > info.buffer &&
+         (absl::ascii_isalnum(start[-1]) || start[-1] == '_' || !absl::ascii_isascii(start[-1])))
+    --start;
+  const std::string typed(start, info.cursor);
+  // A tab that indents pasted text.
+  if (typed.empty() && (start == info.buffer || start[-1] != '.'))
+    return el_insertstr(editor_, " ") == 0 ? CC_REFRESH : CC_ERROR;
+  std::vector<std::string> matches;
+  for (const std::string& word : words_({info.buffer, info.lastchar})) {
+    if (absl::StartsWithIgnoreCase(word, typed) && ForTerminal(word).text == word)
+      matches.push_back(word);
+  }
+  if (matches.empty()) return CC_REFRESH_BEEP;
+  std::string common = matches[0];
+  for (const std::string& word : matches)
+    common.resize(
+        std::ranges::mismatch(common, word, {}, absl::ascii_tolower, absl::ascii_tolower).in1 -
+        common.begin());
+  if (common.size() > typed.size()) {
+    const bool is_lower =
+        absl::AsciiStrToLower(typed) == typed && absl::AsciiStrToUpper(common) == common;
+    el_insertstr(editor_,
+                 (is_lower ? absl::AsciiStrToLower(common) : common).substr(typed.size()).c_str());
+    return CC_REFRESH;
+  }
+  matches.resize(std::min(matches.size(), kMostListed));
+  if (matches.size() > 1) std::fprintf(stderr, "\n%s\n", JoinList(matches, "  ").c_str());
+  return matches.size() > 1 ? CC_REDISPLAY : CC_REFRESH;
+}
+
+}  // namespace parka

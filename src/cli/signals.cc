@@ -1,0 +1,32 @@
+#include "cli/signals.h"
+
+#include <atomic>
+#include <csignal>
+
+namespace parka {
+namespace {
+
+Runtime* signalled = nullptr;
+std::atomic<bool> is_terminated = false;
+
+}  // namespace
+
+void CancelOnSignals(Runtime& runtime) {
+  signalled = &runtime;
+  struct sigaction cancel{};
+  cancel.sa_handler = [](int signal) {
+    if (signal == SIGTERM) is_terminated = true;
+    signalled->Cancel();
+  };
+  cancel.sa_flags = static_cast<int>(SA_RESETHAND);
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &cancel, nullptr);
+}
+
+bool ResumeAfterInterrupt() {
+  if (!signalled->cancelled() || is_terminated) return false;
+  signalled->Resume();
+  CancelOnSignals(*signalled);
+  return true;
+}
+
+}  // namespace parka

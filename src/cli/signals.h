@@ -1,0 +1,14 @@
+#pragma once
+
+#include "base/runtime.h"
+
+namespace parka {
+
+// SIGINT and SIGTERM then cancel the runtime's work, and a second one ends the process at once. The
+// runtime must never be destroyed.
+void CancelOnSignals(Runtime& runtime);
+
+// If SIGINT alone has cancelled it, lets new work run and returns true.
+bool ResumeAfterInterrupt();
+
+}  // namespace parka

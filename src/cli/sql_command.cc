@@ -1,0 +1,170 @@
+// `parka sql`: a script, or the shell.
+#include <unistd.h>
+
+#include <chrono>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+#include <arrow/record_batch.h>
+
+#include "base/terminal_text.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/line_editor.h"
+#include "cli/output.h"
+#include "cli/printer.h"
+#include "cli/signals.h"
+#include "record/value_text.h"
+#include "sql/session.h"
+
+namespace parka {
+namespace {
+
+constexpr const char* kHelp = R"(A statement ends with a semicolon, and may take several lines.
+  SHOW TABLES;   DESCRIBE t;   SELECT * FROM hudi_scan('path');   CALL show_commits('t');
+Tab completes names. Up, Down and Ctrl-R go through the history.
+Ctrl-C cancels the statement. Ctrl-D or `exit` leaves.
+)";
+
+constexpr std::string_view kKeywords =
+    "ALTER,CALL,CREATE,DATABASE,DATABASES,DELETE,DESCRIBE,DISTINCT,DROP,EXPLAIN,FROM,GROUP,HAVING,"
+    "INSERT,INTO,JOIN,LIMIT,LOCATION,MATCHED,MERGE,"
+    "ORDER,OVERWRITE,PARTITION,PARTITIONED,PARTITIONS,SELECT,SHOW,TABLE,TABLES,TBLPROPERTIES,"
+    "TEMPORARY,TRUNCATE,UPDATE,USING,VALUES,WHERE,"
+    "hudi_filesystem_view,hudi_query,hudi_query_timeline,hudi_scan,hudi_table_changes";
+
+// Returns how many rows it printed.
+int64_t Show(const StatementResult& result, const std::string& format, const Runtime& runtime) {
+  int64_t rows = 0;
+  if (result.is_text && (format.empty() || format == "table")) {
+    const auto output = OpenOutput("");
+    const std::string text = ValueText(*result.rows.batches()->column(0), 0);
+    for (const std::string_view line :
+         absl::StrSplit(absl::StripTrailingAsciiWhitespace(text), '\n'))
+      output->Append(ForTerminal(line).text + "\n");
+    output->Finish();
+  } else if (result.rows.schema) {
+    const auto printer = MakePrinter(format, result.rows.schema, OpenOutput(""), runtime);
+    while (const BatchPtr batch = result.rows.batches()) {
+      runtime.CheckCancelled();
+      printer->Print(batch);
+      rows += batch->num_rows();
+    }
+    printer->Finish();
+  }
+  if (!result.summary.empty()) std::cerr << result.summary << '\n';
+  return rows;
+}
+
+std::string HistoryFile() {
+  // NOLINTBEGIN(concurrency-mt-unsafe): nothing sets the environment.
+  const char* given = std::getenv("PARKA_HISTORY");
+  const char* home = std::getenv("HOME");
+  // NOLINTEND(concurrency-mt-unsafe)
+  if (given != nullptr) return given;
+  return home == nullptr ? "" : JoinPath(home, ".parka_history");
+}
+
+class Shell {
+ public:
+  Shell(Session& session, std::string format, const Runtime& runtime)
+      : session_(session),
+        format_(std::move(format)),
+        runtime_(runtime),
+        editor_(HistoryFile(), std::bind_front(&Shell::Words, this)) {}
+
+  void Run() {
+    std::cerr << "Parka SQL. End a statement with a semicolon; `help` says more.\n";
+    while (true) {
+      const std::optional<std::string> line = editor_.Read(Prompt());
+      if (!line) {
+        std::cerr << '\n';
+        if (!ResumeAfterInterrupt()) break;
+        script_.clear();
+        continue;
+      }
+      const std::string word =
+          absl::AsciiStrToLower(absl::StripSuffix(absl::StripAsciiWhitespace(*line), ";"));
+      if (script_.empty() && (word == "exit" || word == "quit")) break;
+      if (script_.empty() && word == "help") {
+        std::cerr << kHelp;
+      } else if (IsComplete(script_ += *line, session_.dialect())) {
+        RunScript(std::exchange(script_, ""));
+      }
+      ResumeAfterInterrupt();
+      runtime_.CheckCancelled();
+    }
+    runtime_.CheckCancelled();
+    if (!script_.empty()) runtime_.warn("the last statement has no semicolon, and wasn't run");
+  }
+
+ private:
+  std::string Prompt() const {
+    const TerminalText name = ForTerminal(
+        session_.database() == kDefaultDatabase ? "parka" : "parka:" + session_.database());
+    return script_.empty() ? name.text + "> " : std::string(name.width - 1, ' ') + "-> ";
+  }
+
+  std::set<std::string> Words(const std::string& line) {
+    std::set<std::string> words = absl::StrSplit(kKeywords, ',');
+    try {
+      words.merge(session_.NamesFor(script_ + line));
+    } catch (const Error&) {
+      return words;  // The statement will say what is wrong with the table.
+    }
+    return words;
+  }
+
+  void RunScript(const std::string& script) {
+    using Clock = std::chrono::steady_clock;
+    const std::string text(absl::StripAsciiWhitespace(script));
+    if (text.empty()) return;
+    editor_.Remember(text);
+    Clock::time_point start = Clock::now();
+    try {
+      session_.Run(script, [&](const StatementResult& result) {
+        const int64_t rows = Show(result, format_, runtime_);
+        const std::chrono::duration<double> taken = Clock::now() - start;
+        start = Clock::now();
+        std::cerr << absl::StrFormat(
+            "(%s%.3f s)\n",
+            result.rows.schema && !result.is_text ? Counted(rows, "row") + " in " : "",
+            taken.count());
+      });
+    } catch (const Error& error) {
+      std::cerr << (runtime_.cancelled() ? "\r\x1b[K" : "") << "error: " << error.what() << '\n';
+    }
+  }
+
+  Session& session_;
+  std::string format_;
+  const Runtime& runtime_;
+  LineEditor editor_;
+  std::string script_;  // The lines of a statement that hasn't ended yet.
+};
+
+}  // namespace
+
+void RunSql(const Arguments& arguments, const Runtime& runtime) {
+  Session session(runtime, arguments.warehouse, arguments.dialect, arguments.options);
+  const auto show = [&](const StatementResult& result) { Show(result, arguments.format, runtime); };
+  if (arguments.sql) return session.Run(*arguments.sql, show);
+  if (!arguments.sql_file && isatty(STDIN_FILENO) != 0)
+    return Shell(session, arguments.format, runtime).Run();
+  std::ifstream file;
+  if (arguments.sql_file) file.open(*arguments.sql_file);
+  if (arguments.sql_file && (!file || std::filesystem::is_directory(*arguments.sql_file))) {
+    Fail(ErrorKind::kNotFound, "the script ", *arguments.sql_file,
+         " can't be opened. Check its path");
+  }
+  const std::string script(std::istreambuf_iterator<char>(arguments.sql_file ? file : std::cin),
+                           {});
+  session.Run(absl::StripPrefix(script, "\xEF\xBB\xBF"), show);
+}
+
+}  // namespace parka

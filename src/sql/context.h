@@ -1,0 +1,40 @@
+// What a statement runs with, and what it gives.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "sql/catalog.h"
+#include "sql/duckdb/engine.h"
+
+namespace parka {
+
+// A statement gives rows, a summary of what it did, or neither.
+struct StatementResult {
+  Rows rows;
+  std::string summary;
+  // Its one value is text, such as a plan, that is best shown as it is.
+  bool is_text = false;
+
+  static StatementResult Of(const BatchPtr& batch);
+  static StatementResult Saying(std::string text) { return {.summary = std::move(text)}; }
+};
+
+// A table, with the options of its name, the session and the statement.
+struct Target {
+  Table table;
+  Options options;
+};
+
+struct Context {
+  const Runtime& runtime;
+  Catalog& catalog;
+  Dialect dialect;
+  Options options;
+  // Starts it when it is first needed.
+  std::function<Engine&()> engine;
+
+  Target Open(const TableName& name, const KeyValues& more_options = {}) const;
+};
+
+}  // namespace parka

@@ -1,0 +1,28 @@
+// The one query that works out all that a MERGE does.
+#pragma once
+
+#include <string>
+
+#include "sql/context.h"
+#include "sql/dialect/statement.h"
+
+namespace parka {
+
+// Each clause's values are columns of their own, so that DuckDB never fits two of them to one type.
+struct MergeQuery {
+  // The number of the clause that applies to the row.
+  static constexpr const char* kClause = "merge clause";
+  // How many source rows would change this stored row, where nothing can choose among them.
+  static constexpr const char* kRivals = "merge rivals";
+  // The names of the columns that hold a stored row's value, and what a clause assigns.
+  static std::string Old(const std::string& column) { return "old " + column; }
+  static std::string New(size_t clause, const std::string& column) {
+    return absl::StrCat("new ", clause, " ", column);
+  }
+
+  static MergeQuery For(const Merge& statement, const Table& table, const Context& context);
+
+  std::string sql;
+};
+
+}  // namespace parka

@@ -1,0 +1,57 @@
+#include "sql/settings.h"
+
+#include <algorithm>
+
+#include <absl/strings/match.h>
+
+#include "base/option_registry.h"
+#include "sql/result_table.h"
+
+namespace parka {
+namespace {
+
+constexpr const char* kAnsiKey = "spark.sql.ansi.enabled";
+
+bool OnlyTunesAnEngine(const std::string& key) {
+  return MainKeyOf(key) == key &&
+         std::ranges::any_of(std::array{"spark.", "hive.", "execution.", "sql-client.",
+                                        "table.exec.", "table.dynamic-table-options.",
+                                        "table.dml-sync", "parallelism.", "pipeline.", "state."},
+                             [&](const char* prefix) { return key.starts_with(prefix); });
+}
+
+}  // namespace
+
+StatementResult Settings::Apply(const SetOption& statement) {
+  // Spark passes on those that it is given behind its own name.
+  const std::string key = statement.key.substr(
+      statement.key.starts_with("spark.hoodie.") ? statement.key.find('.') + 1 : 0);
+  if (statement.resets) {
+    key.empty() ? given_.values.clear() : given_.Unset(key);
+    return {};
+  }
+  if (!statement.value) {
+    ResultTable rows("key STRING, value STRING");
+    if (!key.empty()) rows.Add({key, given_.Find(key).value_or("<undefined>")});
+    for (const auto& [name, value] : given_.values) {
+      if (key.empty()) rows.Add({name, value});
+    }
+    return StatementResult::Of(rows.Finish());
+  }
+  const std::string& value = *statement.value;
+  if ((key == kTimeZoneKey || key == "table.local-time-zone") && value != "UTC" &&
+      value != "Etc/UTC" && value != "GMT")
+    Refuse("A session time zone other than UTC", "Give timestamps an offset");
+  if (key != "table.local-time-zone" && !OnlyTunesAnEngine(key))
+    Options().Set(key, value, runtime_.warn);
+  given_.Set(key, value);
+  return {};
+}
+
+Options Settings::options() const { return initial_.With(given_.AsOptions()); }
+
+bool Settings::is_ansi() const {
+  return absl::EqualsIgnoreCase(given_.Find(kAnsiKey).value_or(""), "true");
+}
+
+}  // namespace parka

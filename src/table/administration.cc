@@ -1,0 +1,61 @@
+#include "table/administration.h"
+
+#include "format/file_names.h"
+#include "storage/local_storage.h"
+#include "table/gate.h"
+#include "transaction/transaction.h"
+
+namespace parka {
+namespace {
+
+bool IsHudisFile(std::string_view name) {
+  // Hadoop keeps a checksum beside each local file.
+  if (name.starts_with('.') && name.ends_with(".crc")) name = name.substr(1, name.size() - 5);
+  return name.starts_with(kPartitionMarkerFile) || ParseDataFileName(name).has_value();
+}
+
+void PurgeFolder(Storage& storage, const std::string& folder) {
+  for (const DirectoryEntry& entry : storage.List(folder)) {
+    const std::string path = JoinPath(folder, entry.name);
+    if (entry.is_directory &&
+        (entry.name == kMetaFolder || !storage.List(JoinPath(path, kMetaFolder)).empty()))
+      continue;
+    if (entry.is_directory) PurgeFolder(storage, path);
+    if (entry.is_directory ? storage.List(path).empty() : IsHudisFile(entry.name))
+      storage.Delete(path, Durability::kUnsynced);
+  }
+}
+
+}  // namespace
+
+void ReplaceStoredOptions(const Table& table, const Options& old, const Options& now) {
+  if (!table.config().created_by_parka || old.ToStored() == now.ToStored()) return;
+  const TableContext& context = table.timeline().table();
+  const TableLock lock(context, Locking::From(table.WriterOptions({})));
+  Properties properties = table.Refreshed().config().properties;
+  for (const auto& [key, value] : old.ToStored()) properties.erase(key);
+  for (const auto& [key, value] : now.ToStored()) properties[key] = value;
+  StoreTableProperties(*context.storage, context.path, properties);
+}
+
+void MakePartition(const Table& table, const std::string& partition) {
+  CheckWritable(table.snapshot());
+  const TableContext& context = table.timeline().table();
+  MarkPartition(
+      context, partition,
+      FormatInstantTime(context.runtime->clock->NowMillis(), context.config.timeline_is_utc));
+}
+
+void PurgeTable(const Runtime& runtime, const std::string& path) {
+  const std::shared_ptr<Storage> storage = MakeLocalStorage();
+  const std::string meta = JoinPath(path, kMetaFolder);
+  if (storage->List(meta).empty()) return;
+  const auto lock = storage->TakeLock(meta, runtime);
+  for (const char* suffix : {".backup", ""})
+    storage->Delete(absl::StrCat(JoinPath(path, kPropertiesFile), suffix), Durability::kSynced);
+  PurgeFolder(*storage, path);
+  storage->Delete(meta, Durability::kSynced);
+  if (storage->List(path).empty()) storage->Delete(path, Durability::kSynced);
+}
+
+}  // namespace parka

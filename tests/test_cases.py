@@ -1,0 +1,52 @@
+"""The same SQL gives the same rows in Parka and in Spark."""
+
+import subprocess
+import sys
+
+import pyarrow as pa
+import pyarrow.csv as csv
+import pyarrow.parquet as pq
+import pytest
+from cases import FILES, InParka, InSpark, run_file
+from harness import PROGRAM
+
+RUNS = [
+    pytest.param(path, kind, id=f"{path.stem}-{kind}")
+    for path in FILES
+    for kind in (["cow", "mor"] if "{type}" in path.read_text() else ["any"])
+]
+
+
+@pytest.fixture
+def files(tmp_path):
+    folder = tmp_path / "files"
+    (folder / "folder").mkdir(parents=True)
+    cities = pa.table({"city": ["oslo", "lima"], "land": ["no", "pe"]})
+    for name in ("cities", "folder/a", "folder/b"):
+        pq.write_table(cities, folder / f"{name}.parquet")
+    csv.write_csv(cities, folder / "cities.csv")
+    (folder / "cities.json").write_text(
+        '{"city":"oslo","land":"no"}\n{"city":"lima","land":"pe"}\n'
+    )
+    return folder
+
+
+@pytest.mark.parametrize(("path", "kind"), RUNS)
+def test_in_parka(parka, files, path, kind):
+    failures = run_file(path, InParka(parka), dir=parka.folder, files=files, type=kind)
+    assert not failures, failures
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("path", "kind"), RUNS)
+def test_in_spark(java, tmp_path, files, path, kind):
+    spark = InSpark(java)
+    spark.drop_everything()
+    failures = run_file(path, spark, dir=tmp_path, files=files, type=kind)
+    assert not failures, failures
+
+
+def test_the_shared_cases(shared):
+    command = [sys.executable, shared / "tools/run_cases.py", PROGRAM]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout

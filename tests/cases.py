@@ -2,9 +2,11 @@
 
 Blank lines separate records. One is `statement ok` and SQL; `statement error`, SQL, `----` and part
 of Parka's message; or `query`, SQL, `----` and the rows, with ` | ` between values. Spark skips a
-record below a comment that begins `# Not in Spark:` and gives the reason. `{dir}` is a fresh folder,
-`{files}` one with some plain files, and `{type}` is `cow` or `mor`. `let NAME` and a query makes
-`{NAME}` its one value. Rows of `query unordered` may come in any order, and `*` matches any value.
+record below a comment that begins `# Not in Spark:` and gives the reason.
+Rows of `query unordered` may come in any order, and `*` matches any value.
+
+`{dir}` is a fresh folder, `{files}` one with some plain files, and `{type}` is `cow` or `mor`. The
+record `let NAME` makes `{NAME}` the one value of its query.
 """
 
 import datetime as dt

@@ -12,6 +12,7 @@ from tools.java_hudi import start_spark, write_hudi
 from tools.toolchain import HUDI_VERSION
 
 FOR_SMALL_JOBS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=400m"
+LOCKS = "org.apache.hudi.client.transaction.lock"
 TYPES = {"cow": "COPY_ON_WRITE", "mor": "MERGE_ON_READ"}
 
 

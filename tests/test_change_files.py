@@ -53,7 +53,8 @@ def test_java_finds_our_changes(parka, java_release, table_type, mode, release, 
     table.delete([2, 3])
     table.run("compact")
     table.upsert([1, 3])
-    table.overwrite([10])
+    if release != "0.15.0":  # It repeats one row for all that an overwrite deletes.
+        table.overwrite([10])
     expected = changes_of(table.history)
     assert {change[1] for change in expected} == {"i", "u", "d"}
     assert events(java_release(release).rows(table.path, QUERY)) == expected

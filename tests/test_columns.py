@@ -48,7 +48,8 @@ def test_java_follows_alter_table(parka, java_release, table_type, release, vers
             CREATE TABLE t (id INT, ts INT, a STRING, b STRING, n INT, s STRUCT<x: INT>) USING hudi
               LOCATION 't' TBLPROPERTIES (type = '{table_type}', primaryKey = 'id',
                 preCombineField = 'ts', 'hoodie.write.table.version' = '{version}');
-            INSERT INTO t VALUES (1, 1, 'a1', 'b1', 1, named_struct('x', 1)), (2, 1, 'a2', 'b2', 2, NULL);
+            INSERT INTO t VALUES (1, 1, 'a1', 'b1', 1, named_struct('x', 1)),
+              (2, 1, 'a2', 'b2', 2, NULL);
             UPDATE t SET ts = 2 WHERE id = 2;
             ALTER TABLE t DROP COLUMN b;
             ALTER TABLE t RENAME COLUMN a TO b;
@@ -88,8 +89,25 @@ def test_java_follows_alter_table(parka, java_release, table_type, release, vers
 def test_a_refused_change_commits_nothing(parka, setting, change, problem):
     rows = [{"id": 1, "v": "text", "n": 2**40, "p": "a"}]
     parka.write("t", rows, "--key=id", "--partition-by=p")
-    script = f"""CREATE TABLE t USING hudi LOCATION 't'; SET hoodie.schema.on.read.enable = {setting};
+    script = f"""CREATE TABLE t USING hudi LOCATION 't';
+                 SET hoodie.schema.on.read.enable = {setting};
                  ALTER TABLE t {change}"""
     assert problem in parka.sql_fails(script)
     assert parka.rows("t") == rows
     assert len(parka.report("timeline", "t")) == 1
+
+
+def test_java_0_15_writes_to_columns_that_parka_added(parka, java_release):
+    """It refuses a write if a decimal or a struct isn't named as Spark names it."""
+    table = parka.folder / "t"
+    parka.write(
+        table, [{"id": 1, "ts": 1}], "--key=id", "--ordering=ts", "-ohoodie.write.table.version=6"
+    )
+    row = {"id": 1, "ts": 2, "cost": Decimal("1.50"), "s": {"d": Decimal("2.5")}}
+    parka.write(table, [row])
+    java_release("0.15.0").write(
+        table,
+        [row | {"ts": 3}],
+        definition("cow") | {"hoodie.datasource.write.precombine.field": "ts"},
+    )
+    assert parka.rows(table) == [row | {"ts": 3}]

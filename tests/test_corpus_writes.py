@@ -8,7 +8,6 @@ import pyarrow as pa
 import pytest
 from harness import META, unordered
 
-
 REFUSALS = (
     "bootstrapped",
     "variant column",
@@ -43,7 +42,9 @@ class Copy:
             entries = ",".join(properties.get(f"hoodie.table.{key}", "") for key in keys)
             return [entry.split(":")[0] for entry in entries.split(",") if entry]
 
+        self.source = source
         self.key = fields("recordkey.fields")
+        self.partition_fields = fields("partition.fields")
         self.fixed = self.key + fields("partition.fields", "ordering.fields", "precombine.field")
 
     def write(self, rows, *flags):
@@ -93,9 +94,7 @@ def check_tables(parka, tables, judge=None):
             expected = copy.change()
             assert unordered(parka.rows(copy.table)) == unordered(expected)
             assert was_wrong or " index: " not in check()
-            if judge:
-                judge(copy, expected)
-            outcomes["written"].append(source.name)
+            outcomes[judge(copy) if judge else "written"].append(source.name)
         except AssertionError as failure:
             reason = next((reason for reason in REFUSALS if reason in str(failure)), "failed")
             outcomes[reason].append(f"{source.name}: {str(failure)[:600]}")
@@ -111,12 +110,21 @@ def test_parka_reads_the_result_for_some(parka, corpus):
 
 @pytest.mark.long
 def test_java_reads_the_result(parka, corpus, java):
-    def judge(copy, expected):
-        ours = parka.rows(copy.table, "--meta")
+    def judge(copy):
         history = any(copy.table.glob(".hoodie/.schema/*.schemacommit"))
-        theirs = java.rows(copy.table, {"hoodie.schema.on.read.enable": str(history).lower()})
-        names = [name for name in ours[0] if name != META[4]] if ours else []
-        project = lambda rows: unordered({name: row[name] for name in names} for row in rows)  # noqa: E731
-        assert project(theirs) == project(ours)
+        options = {"hoodie.schema.on.read.enable": str(history).lower()}
+        try:
+            theirs = java.rows(copy.table, options)
+        except AssertionError:
+            with pytest.raises(AssertionError):
+                java.rows(copy.source, options)
+            return "written, but Java can't read even the original"
+        ours = parka.rows(copy.table, "--meta")
+        # Java gives the partition columns from the folders' names.
+        names = set(ours[0] if ours else []) - {META[4], *copy.partition_fields}
+        assert unordered({name: row[name] for name in names} for row in theirs) == unordered(
+            {name: row[name] for name in names} for row in ours
+        )
+        return "written"
 
     check_tables(parka, writable_tables(corpus), judge)

@@ -1,7 +1,7 @@
 """How keys are found, and the indexes of the metadata table."""
 
 import pytest
-from judge import definition
+from judge import LOCKS, definition
 from keyed_table import NO_UPKEEP, KeyedTable, values_of
 
 SKIPPING = {
@@ -113,12 +113,84 @@ def test_an_expression_index_stops_writes_until_it_is_dropped(parka, java):
     name = java.attach(table)
     java.sql(
         f"CREATE INDEX low ON {name} USING column_stats(v) OPTIONS(expr='lower')",
-        {
-            "hoodie.write.lock.provider": "org.apache.hudi.client.transaction.lock.InProcessLockProvider"
-        },
+        {"hoodie.write.lock.provider": f"{LOCKS}.InProcessLockProvider"},
     )
     source = parka.parquet([{"id": 2, "ts": 1, "v": "B"}])
     assert f"parka index {table} --drop expr_index_low" in parka.fails("write", table, source)
     parka.run("index", table, "--drop", "expr_index_low")
     parka.write(table, source)
     assert [row["id"] for row in java.rows(table, SKIPPING, "lower(v) = 'b'")] == [2]
+
+
+def keyed(*rows):
+    return [dict(zip(("id", "ts", "p"), row, strict=True)) for row in rows]
+
+
+def found(parka, where):
+    return sorted((row["p"], row["ts"]) for row in parka.rows("t", "--where", where))
+
+
+@pytest.mark.parametrize("way", ["rollback", "drop-partition", "delete"])
+def test_a_key_that_was_in_two_groups_is_still_found(parka, table_type, way):
+    flags = [*DEFINITION, f"--type={table_type}", "-ohoodie.index.type=RECORD_INDEX"]
+    parka.write("t", keyed((1, 1, "a"), (2, 1, "c")), *flags)
+    assert "two file groups" not in parka.write("t", keyed((3, 1, "c")), "--op=bulk_insert").text
+    copy = parka.write("t", keyed((1, 2, "b")), "--op=insert_overwrite")
+    assert "two file groups" in copy.text
+    assert found(parka, "id = 1") == [("a", 1), ("b", 2)]
+    if way == "delete":
+        parka.write("t", [{"id": 1}], "--op=delete")
+    else:
+        parka.run(way, "t", copy.instant if way == "rollback" else "b")
+    assert found(parka, "id = 1") == [("a", 1)] * (way != "delete")
+    parka.write("t", keyed((1, 3, "a")))
+    assert found(parka, "id = 1") == [("a", 3)]
+
+
+def test_an_index_that_is_built_later_keeps_keys_within_partitions(parka, table_type):
+    parka.write("t", keyed((1, 1, "a"), (2, 1, "b")), *DEFINITION, f"--type={table_type}")
+    parka.run("index", "t", "--build=secondary_index_ts", "--columns=ts")
+    assert parka.write("t", keyed((2, 2, "b"))).counts == {"updated": 1}
+    assert parka.write("t", keyed((1, 2, "b"))).counts == {"inserted": 1}
+    assert parka.write("t", keyed((1, 3, "a"))).counts == {"updated": 1}
+    assert found(parka, "id = 1") == [("a", 3), ("b", 2)]
+
+
+@pytest.mark.parametrize("way", ["restore", "rollback"])
+def test_statistics_follow_an_undone_change_of_columns(parka, way):
+    rows = [{"id": 1, "p": "a", "v": 10, "w": 500}, {"id": 2, "p": "b", "v": 20, "w": 600}]
+    parka.write("t", rows, "--key=id", "--partition-by=p")
+    parka.run("index", "t", "--build=column_stats")
+    parka.run("savepoint", "t")
+    parka.sql(
+        """CREATE TABLE t USING hudi LOCATION 't'; SET hoodie.schema.on.read.enable = true;
+           ALTER TABLE t DROP COLUMN v; ALTER TABLE t RENAME COLUMN w TO v"""
+    )
+    changes = [
+        i["instant"] for i in parka.report("timeline", "t") if i["operation"] == "alter_schema"
+    ]
+    for instant in [[]] if way == "restore" else [[changes[1]], [changes[0]]]:
+        parka.run(way, "t", *instant)
+    assert parka.rows("t", "--where=v = 10") == rows[:1]
+    assert "column_stats" in indexes_of(parka, "t")
+
+
+def test_a_restore_past_an_indexed_column_is_refused_whole(parka):
+    parka.write("t", [{"id": 1}], "--key=id")
+    parka.run("savepoint", "t")
+    parka.write("t", [{"id": 1, "n": 5}])
+    parka.run("index", "t", "--build=secondary_index_n", "--columns=n")
+    assert "--drop secondary_index_n" in parka.fails("restore", "t")
+    assert parka.write("t", [{"id": 1, "n": 6}]).counts == {"updated": 1}
+
+
+@pytest.mark.parametrize("option", ["bucket.index.num.buckets=8", "index.type=BLOOM"])
+def test_recorded_buckets_do_not_change(parka, option):
+    source = parka.parquet([{"id": 1}])
+    parka.write(
+        "t", source, "--key=id", "-ohoodie.index.type=BUCKET", "-ohoodie.bucket.index.num.buckets=4"
+    )
+    for operation in ("upsert", "insert_overwrite_table"):
+        assert "records" in parka.fails(
+            "write", "t", source, "--op", operation, f"-ohoodie.{option}"
+        )

@@ -165,6 +165,7 @@ def table(parka):
     assert sorted((parka.folder / "t").rglob("*")) == before
 
 
+DROPS_PARTITIONS = "-ohoodie.datasource.write.drop.partition.columns=true"
 GOOD = {"id": "1", "ts": "1", "s": "x", "p": "a"}
 
 
@@ -306,6 +307,7 @@ def test_a_missing_column_is_not_nulled_unasked(parka):
             ["--key=id", "-ohoodie.index.bucket.engine=CONSISTENT_HASHING"],
             "consistent-hashing",
         ),
+        ("id,v", ["--key=id", "--partition-by=id:TIMESTAMP", DROPS_PARTITIONS], "would lose it"),
         ("id,v", ["--key=id", "--op=delete"], "no table"),
     ],
 )

@@ -65,7 +65,7 @@ TIME_FOLDERS = {
         [20000, 0, None],
     ),
     "dates": (
-        {"timestamp.type": "DATE_STRING", "input.dateformat": "yyyy-MM-dd"}
+        {"timestamp.type": "SCALAR", "timestamp.scalar.time.unit": "days"}
         | {"output.dateformat": "yyyy/MM", "timezone": "UTC"},
         [dt.date(2024, 3, 1), dt.date(1969, 12, 31)],
     ),

@@ -6,7 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from judge import brief_java_errors, definition
+from judge import LOCKS, brief_java_errors, definition
 from keyed_table import NO_UPKEEP, KeyedTable, values_of
 from test_many_writers import start_until_inflight, wide_rows
 
@@ -14,7 +14,7 @@ from test_many_writers import start_until_inflight, wide_rows
 MULTI_WRITER = {
     "hoodie.write.concurrency.mode": "OPTIMISTIC_CONCURRENCY_CONTROL",
     "hoodie.clean.failed.writes.policy": "LAZY",
-    "hoodie.write.lock.provider": "org.apache.hudi.client.transaction.lock.FileSystemBasedLockProvider",
+    "hoodie.write.lock.provider": f"{LOCKS}.FileSystemBasedLockProvider",
 }
 NAMES = (f"judged{number}" for number in itertools.count())
 

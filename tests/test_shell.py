@@ -43,7 +43,7 @@ class Shell:
         seen = b""
         while not re.search(until, seen.decode(errors="replace")):
             assert select.select([self.terminal], [], [], 60)[0], seen
-            seen += os.read(self.terminal, 65536)
+            seen = re.sub(rb"\x1b\[\?2004[hl]", b"", seen + os.read(self.terminal, 65536))
         # A key that comes before the editor has the terminal again would be the kernel's.
         while seen.endswith(b"> ") and termios.tcgetattr(self.terminal)[3] & termios.ICANON:
             select.select([], [], [], 0.005)
@@ -54,7 +54,8 @@ class Shell:
 def shell(parka):
     parka.sql(
         """CREATE TABLE places USING hudi TBLPROPERTIES (primaryKey='id')
-           AS SELECT 1 AS id, '東京' AS city_name, repeat('長い', 40) AS note UNION ALL SELECT 20, 'Oslo', 'x'"""
+           AS SELECT 1 AS id, '東京' AS city_name, repeat('長い', 40) AS note
+           UNION ALL SELECT 20, 'Oslo', 'x'"""
     )
     running = Shell(parka.folder)
     yield running
@@ -80,6 +81,11 @@ def test_tables_fit_the_terminal(shell):
 def test_tables_and_columns_are_completed(shell):
     assert "Oslo" in shell.type("sel\t  fr\t pla\t WHERE id = 20;\x01" + "\x06" * 7 + "city\t\n")
     assert "hudi_query  hudi_query_timeline" in shell.type("hudi_query\t", until="timeline")
+
+
+def test_a_pasted_tab_stays_a_tab(shell):
+    pasted = "\x1b[200~SELECT id\tFROM places WHERE \"a\tb\" = 'a\\tb';\x1b[201~\n"
+    assert "2 rows in" in shell.type(pasted)
 
 
 def test_history_outlasts_the_shell(shell, parka):

@@ -73,10 +73,11 @@ def test_other_forms_of_insert(parka, stock):
     assert rows == [(4, "c"), (5, "7"), (6, "1.50"), (7, "d")]
 
 
-def test_spark_attaches_with_the_tables_own_column_order(parka):
+def test_spark_puts_the_partition_columns_of_an_attached_table_last(parka):
     parka.write("t", [{"p": "a", "id": 1}], "--key=id", "--partition-by=p")
     declare = "CREATE TABLE t (p STRING, id BIGINT) USING hudi PARTITIONED BY (p) LOCATION 't';"
-    assert parka.sql(declare + "SELECT id FROM t") == [(1,)]
+    rows = parka.sql(declare + "INSERT INTO t VALUES (2, 'b'); SELECT * FROM t ORDER BY id")
+    assert [row[5:] for row in rows] == [(1, "a"), (2, "b")]
 
 
 def test_two_scans_of_one_table_keep_their_own_filters(parka, stock):
@@ -251,8 +252,10 @@ def test_explain_shows_the_files_that_are_pruned(parka, stock):
 @pytest.mark.parametrize("dialect", ["spark", "flink"])
 def test_show_create_table_makes_the_same_table(parka, dialect):
     declarations = {
-        "spark": r"""CREATE TABLE t (id INT NOT NULL COMMENT 'it\'s; \\', s STRUCT<aB: ARRAY<INT>>, p DATE)
-            USING hudi COMMENT '--' PARTITIONED BY (p) LOCATION 'data' TBLPROPERTIES (primaryKey='id', team='x')""",
+        "spark": r"""CREATE TABLE t (id INT NOT NULL COMMENT 'it\'s; \\',
+            s STRUCT<aB: ARRAY<INT>>, p DATE)
+            USING hudi COMMENT '--' PARTITIONED BY (p) LOCATION 'data'
+            TBLPROPERTIES (primaryKey='id', team='x')""",
         "flink": FLINK.format(name="t", options=", 'table.type' = 'MERGE_ON_READ'"),
     }
     show = ("SHOW CREATE TABLE t; DESC FORMATTED t", f"--dialect={dialect}")
@@ -264,7 +267,8 @@ def test_show_create_table_makes_the_same_table(parka, dialect):
 
 def test_purge_deletes_only_the_tables_own_files(parka):
     parka.sql(
-        """CREATE TABLE t USING hudi PARTITIONED BY (p) LOCATION 'data' TBLPROPERTIES (primaryKey='id')
+        """CREATE TABLE t USING hudi PARTITIONED BY (p) LOCATION 'data'
+             TBLPROPERTIES (primaryKey='id')
              AS SELECT 1 AS id, 'a' AS p UNION ALL SELECT 2, 'b'"""
     )
     parka.file("data/p=a/notes.parquet", "mine")
@@ -274,7 +278,7 @@ def test_purge_deletes_only_the_tables_own_files(parka):
 
 def test_a_property_reaches_writers_that_go_by_path(parka):
     parka.sql(
-        "CREATE TABLE t (id INT) USING hudi LOCATION 't' TBLPROPERTIES (type='mor', primaryKey='id')"
+        "CREATE TABLE t (id INT) USING hudi LOCATION 't' OPTIONS (type='mor', primaryKey='id')"
     )
     parka.sql("ALTER TABLE t SET TBLPROPERTIES ('hoodie.compact.inline.max.delta.commits' = '1')")
     source = parka.parquet([{"id": 1}])
@@ -286,7 +290,8 @@ def test_a_property_reaches_writers_that_go_by_path(parka):
 
 def test_a_stale_merge_delete_is_weighed_as_java_weighs_it(parka, stock, table_type):
     rows = parka.sql(
-        """MERGE INTO stock t USING (SELECT 1 AS id, 4 AS ts) s ON t.id = s.id WHEN MATCHED THEN DELETE;
+        """MERGE INTO stock t USING (SELECT 1 AS id, 4 AS ts) s ON t.id = s.id
+           WHEN MATCHED THEN DELETE;
            SELECT count(*) FROM stock WHERE id = 1"""
     )
     assert rows == [(int(table_type == "mor"),)]
@@ -298,7 +303,8 @@ def test_merge_keeps_what_it_does_not_assign_exactly(parka, table_type):
     parka.sql(
         """CREATE TABLE t USING hudi LOCATION 't';
            MERGE INTO t USING range(1, 3) s ON t.id = s.id
-           WHEN MATCHED AND s.id = 1 THEN UPDATE SET n = 1e0 WHEN MATCHED THEN UPDATE SET n = n + 2"""
+           WHEN MATCHED AND s.id = 1 THEN UPDATE SET n = 1e0
+           WHEN MATCHED THEN UPDATE SET n = n + 2"""
     )
     assert parka.sql("SELECT n FROM t ORDER BY id") == [(1,), (big + 2,)]
 
@@ -310,7 +316,8 @@ def test_merge_moves_rows_between_partitions(parka, table_type, index):
     parka.write("t", rows, *flags, f"--type={table_type}")
     parka.sql(
         """CREATE TABLE t USING hudi LOCATION 't';
-           MERGE INTO t USING (SELECT id, 2 ts, if(id % 2 = 0, 'b', 'a') AS p FROM range(6000)) s ON t.id = s.id
+           MERGE INTO t USING (SELECT id, 2 ts, if(id % 2 = 0, 'b', 'a') AS p FROM range(6000)) s
+           ON t.id = s.id
            WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"""
     )
     places = parka.sql("SELECT id, _hoodie_partition_path FROM t ORDER BY id")
@@ -320,10 +327,11 @@ def test_merge_moves_rows_between_partitions(parka, table_type, index):
 
 def test_racing_merges_lose_no_update(parka, table_type):
     parka.sql(
-        f"CREATE TABLE t (id INT, n INT) USING hudi TBLPROPERTIES (type='{table_type}', primaryKey='id')"
+        f"CREATE TABLE t (id INT, n INT) USING hudi OPTIONS (type='{table_type}', primaryKey='id')"
     )
     merge = """MERGE INTO t USING (SELECT 1 AS id) s ON t.id = s.id
-               WHEN MATCHED THEN UPDATE SET n = n + 1 WHEN NOT MATCHED THEN INSERT VALUES (id, 1);"""
+               WHEN MATCHED THEN UPDATE SET n = n + 1
+               WHEN NOT MATCHED THEN INSERT VALUES (id, 1);"""
     for writer in [parka.start("sql", "-c", merge * 3) for _ in range(3)]:
         assert writer.wait(120) == 0, writer.stderr.read()
     assert parka.sql("SELECT n FROM t") == [(9,)]

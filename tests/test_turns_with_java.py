@@ -83,9 +83,10 @@ class Setup:
 
     def options(self):
         name, key, partition, more = GENERATORS[self.generator]
+        generator = f"org.apache.hudi.keygen.{name}KeyGenerator"
         options = {
             "hoodie.datasource.write.table.type": TYPES[self.table_type],
-            "hoodie.datasource.write.keygenerator.class": f"org.apache.hudi.keygen.{name}KeyGenerator",
+            "hoodie.datasource.write.keygenerator.class": generator,
             "hoodie.datasource.write.recordkey.field": key,
             "hoodie.datasource.write.partitionpath.field": partition,
             "hoodie.datasource.write.precombine.field": "ts" if key else "",
@@ -107,7 +108,8 @@ QUICK = [
     Setup("1.2.0", "mor", "BUCKET", "complex"),
 ]
 OTHERS = [
-    Setup("0.15.0", "cow", "BLOOM", "custom", "parka"),
+    Setup("0.15.0", "cow", "SIMPLE", "custom", "parka"),
+    Setup("1.2.0", "mor", "BLOOM", "simple"),
     Setup("0.15.0", "mor", "BUCKET", "lone-complex"),
     Setup("1.0.2", "mor", "SIMPLE", "unpartitioned", "parka"),
     Setup("1.2.0", "mor", "GLOBAL_BLOOM", "lone-complex", "parka"),
@@ -126,7 +128,7 @@ class Game:
         self.random = random.Random(str(setup))
         self.model = {}
         self.turn = 0
-        # Java 1.0.2 can't read its own logs if a key that is ordered by a long returns after a delete.
+        # Java 1.0.2 can't read its own logs if a deleted key returns, ordered by a long.
         self.schema = (
             SCHEMA.set(2, pa.field("ts", pa.int32())) if setup.release == "1.0.2" else SCHEMA
         )
@@ -159,8 +161,9 @@ class Game:
         if not self.table.exists():
             options["hoodie.write.table.version"] = VERSIONS[self.setup.release]
         else:
-            # All else it must find out from the table, but for whether an index is global.
-            options = {name: value for name, value in options.items() if name in UPKEEP}
+            # It must find out all that the table records, or that its files show.
+            untold = UPKEEP | (BY_TIME if self.setup.generator == "custom" else {})
+            options = {name: value for name, value in options.items() if name in untold}
             if self.setup.index.startswith("GLOBAL"):
                 options["hoodie.index.type"] = self.setup.index
         self.parka.write(
@@ -228,7 +231,9 @@ class Game:
     def verify_metadata(self):
         """Java finds the same rows by the metadata table as without it."""
         skipping = {"hoodie.metadata.enable": "true", "hoodie.enable.data.skipping": "true"}
-        strictly = skipping | {"hoodie.fileIndex.dataSkippingFailureMode": "strict"}
+        # Java can't skip by a partitioned record index.
+        mode = "fallback" if self.setup.index == "RECORD_LEVEL_INDEX" else "strict"
+        strictly = skipping | {"hoodie.fileIndex.dataSkippingFailureMode": mode}
         least = 10.0 * (self.turn - 2)
         self.expect(self.java.rows(self.table, {"hoodie.metadata.enable": "false"}))
         for where, keep in [

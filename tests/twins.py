@@ -1,4 +1,4 @@
-"""Java Hudi makes a table. Java then writes to it and Parka to a copy, and the two must be alike."""
+"""Java Hudi makes a table. Java then writes to it and Parka to a copy: the two must be alike."""
 
 import shutil
 

@@ -252,7 +252,8 @@ constexpr MissingFeature kMissingFeatures[] = {
     {"hoodie.datasource.write.insert.drop.duplicates,write.insert.drop.duplicates", "false",
      "dropping duplicates on insert"},
     {"hoodie.datasource.insert.dup.policy", "none", "a duplicate policy for inserts"},
-    {"hoodie.sql.insert.mode", "upsert", "an insert mode"},
+    {"hoodie.sql.insert.mode", "upsert",
+     "the older form of hoodie.spark.sql.insert.into.operation"},
 
     {"hoodie.write.record.merge.custom.implementation.classes,record.merger.impls", "",
      "a merger written in Java"},

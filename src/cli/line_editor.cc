@@ -13,6 +13,12 @@
 #include "base/text.h"
 
 namespace parka {
+namespace {
+
+constexpr const char* kMarkPastes = "\x1b[?2004h";
+constexpr const char* kStopMarkingPastes = "\x1b[?2004l";
+
+}  // namespace
 
 LineEditor& LineEditor::Of(editline* editor) {
   void* self = nullptr;
@@ -41,6 +47,14 @@ LineEditor::LineEditor(std::string history_file, Words words)
   el_set(editor_, EL_BIND, "^R", "em-inc-search-prev", nullptr);
   el_set(editor_, EL_BIND, "^W", "ed-delete-prev-word", nullptr);
   el_set(editor_, EL_BIND, "\\e[3~", "ed-delete-next-char", nullptr);
+  el_set(
+      editor_, EL_ADDFN, "paste", "Begin or end pasted text",
+      +[](EditLine* editor, int) -> unsigned char {
+        Of(editor).is_pasting_ = !Of(editor).is_pasting_;
+        return CC_NORM;
+      });
+  for (const char* mark : {"\\e[200~", "\\e[201~"})
+    el_set(editor_, EL_BIND, mark, "paste", nullptr);
   el_source(editor_, nullptr);
 }
 
@@ -53,7 +67,10 @@ std::optional<std::string> LineEditor::Read(std::string prompt) {
   prompt_ = std::move(prompt);
   el_resize(editor_);
   int count = 0;
+  std::fputs(kMarkPastes, stderr);
   const char* line = el_gets(editor_, &count);
+  std::fputs(kStopMarkingPastes, stderr);
+  if (line == nullptr) is_pasting_ = false;
   return line == nullptr || count <= 0 ? std::nullopt : std::optional<std::string>(line);
 }
 
@@ -71,9 +88,9 @@ unsigned char LineEditor::Complete() {
          (absl::ascii_isalnum(start[-1]) || start[-1] == '_' || !absl::ascii_isascii(start[-1])))
     --start;
   const std::string typed(start, info.cursor);
-  // A tab that indents pasted text.
-  if (typed.empty() && (start == info.buffer || start[-1] != '.'))
-    return el_insertstr(editor_, " ") == 0 ? CC_REFRESH : CC_ERROR;
+  const bool is_in_text = std::count(info.buffer, info.cursor, '\'') % 2 == 1;
+  if (is_pasting_ || is_in_text || (typed.empty() && (start == info.buffer || start[-1] != '.')))
+    return el_insertstr(editor_, "\t") == 0 ? CC_REFRESH : CC_ERROR;
   std::vector<std::string> matches;
   for (const std::string& word : words_({info.buffer, info.lastchar})) {
     if (absl::StartsWithIgnoreCase(word, typed) && ForTerminal(word).text == word)

@@ -33,6 +33,7 @@ class LineEditor {
   std::string history_file_;
   Words words_;
   std::string prompt_;
+  bool is_pasting_ = false;
   editline* editor_;
   struct history* history_;
 };

@@ -93,9 +93,10 @@ class Shell {
       if (script_.empty() && (word == "exit" || word == "quit")) break;
       if (script_.empty() && word == "help") {
         std::cerr << kHelp;
-      } else if (IsComplete(script_ += *line, session_.dialect())) {
-        RunScript(std::exchange(script_, ""));
+        continue;
       }
+      script_ += *line;
+      if (IsComplete(script_, session_.dialect())) RunScript(std::exchange(script_, ""));
       ResumeAfterInterrupt();
       runtime_.CheckCancelled();
     }

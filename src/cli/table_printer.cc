@@ -51,11 +51,13 @@ class TablePrinter : public Printer {
     Flush();
     output_->Finish();
     if (left_out_.empty()) return;
-    std::cerr << ForTerminal(absl::StrCat(Counted(left_out_.size(), "more column"), ": ",
-                                          JoinList(left_out_, ", ")),
-                             limit_)
-                     .text
-              << '\n';
+    std::string line = Counted(left_out_.size(), "more column") + ":";
+    for (const std::string& name : left_out_) {
+      if (ForTerminal(absl::StrCat(line, " ", name)).width > limit_)
+        std::cerr << std::exchange(line, " ") << '\n';
+      absl::StrAppend(&line, " ", ForTerminal(name, limit_ - std::min<size_t>(limit_, 2)).text);
+    }
+    std::cerr << line << '\n';
   }
 
  private:

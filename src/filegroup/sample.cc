@@ -17,8 +17,8 @@ std::vector<SampledRows> SampleRows(const Snapshot& snapshot,
   constexpr int64_t kRows = 256;
   const SchemaPtr columns = ColumnsHolding(*snapshot.schema->stored, fields);
   std::vector<SampledRows> samples;
-  const auto take = [&](std::vector<FileSlice> slices) {
-    for (FileSlice& slice : slices) {
+  const auto take = [&](const std::vector<FileSlice>& slices) {
+    for (const FileSlice& slice : slices) {
       if (samples.size() == kGroups) return;
       BatchPtr rows = slice.base ? BaseFile(snapshot, slice).Read(columns)().rows : nullptr;
       if (!rows && !slice.logs.empty()) rows = ReadSlice(snapshot, slice, columns)();

@@ -236,18 +236,19 @@ Json TypeJson(const arrow::Field& field, const std::string& name, const std::str
   return field.nullable() ? Json::array({"null", json}) : json;
 }
 
+Json FieldJson(const arrow::Field& field, const std::string& space) {
+  Json entry = {{"name", field.name()}, {"type", TypeJson(field, field.name(), space)}};
+  if (field.HasMetadata() && field.metadata()->Contains("comment"))
+    entry["doc"] = Unwrap(field.metadata()->Get("comment"));
+  if (field.nullable()) entry["default"] = nullptr;
+  return entry;
+}
+
 Json RecordJson(const arrow::FieldVector& fields, const std::string& name,
                 const std::string& space) {
   Json json = {{"type", "record"}, {"name", name}, {"namespace", space}, {"fields", Json::array()}};
-  for (const FieldPtr& field : fields) {
-    Json entry = {{"name", field->name()},
-                  {"type", TypeJson(*field, field->name(), space + "." + name)}};
-    if (field->HasMetadata() && field->metadata()->Contains("comment")) {
-      entry["doc"] = Unwrap(field->metadata()->Get("comment"));
-    }
-    if (field->nullable()) entry["default"] = nullptr;
-    json["fields"].push_back(std::move(entry));
-  }
+  for (const FieldPtr& field : fields)
+    json["fields"].push_back(FieldJson(*field, space + "." + name));
   return json;
 }
 
@@ -283,7 +284,7 @@ std::string ToAvroJson(const arrow::Schema& schema, std::string_view table_name)
 }
 
 std::string ToAvroFieldJson(const FieldPtr& field, const std::string& space) {
-  return RecordJson({field}, "record", space).at("fields").at(0).dump(-1, ' ', true);
+  return FieldJson(*field, space).dump(-1, ' ', true);
 }
 
 bool IsAvroName(std::string_view name) {

@@ -3,12 +3,35 @@
 #include <algorithm>
 #include <set>
 
+#include "metadata/key_notes.h"
 #include "metadata/lookups.h"
 
 namespace parka {
 
+namespace {
+
+// Later writers go by what the table records, and would then not find the rows.
+void CheckBucketsAreAsRecorded(const TableContext& table, const Options& options) {
+  Options recorded;
+  recorded.SetStored(table.config.properties);
+  for (const Option option : {Option::kIndexType, Option::kBucketCount, Option::kBucketFields}) {
+    const bool is_of_buckets = recorded.Text(Option::kIndexType) == "BUCKET" ||
+                               options.Text(Option::kIndexType) == "BUCKET";
+    if (!is_of_buckets || !recorded.Has(option) || !options.Has(option) ||
+        recorded.Text(option) == options.Text(option))
+      continue;
+    Fail(ErrorKind::kInvalidInput, table.path, " records ", OptionKey(option), "=",
+         recorded.Text(option),
+         ", which can't change where there is a bucket index. Leave the option out, or write to a "
+         "new table");
+  }
+}
+
+}  // namespace
+
 Index Index::For(const Snapshot& snapshot, const Options& options) {
   const TableContext& table = snapshot.table();
+  CheckBucketsAreAsRecorded(table, options);
   std::string type = options.Text(Option::kIndexType);
   Index index{.moves_rows = options.Flag(Option::kMovesRows), .is_named = !type.empty()};
   const bool starts_over = options.Text(Option::kOperation) == "insert_overwrite_table" &&
@@ -29,19 +52,24 @@ Index Index::For(const Snapshot& snapshot, const Options& options) {
   index.uses_record_index = type.starts_with("RECORD_");
   index.uses_bloom_filters = !type.ends_with("SIMPLE");
   index.is_global = type.starts_with("GLOBAL_") || type == "RECORD_INDEX";
-  if (options.Has(Option::kIndexIsGlobal) && !index.uses_record_index)
-    index.is_global = options.Flag(Option::kIndexIsGlobal);
   if (index.uses_record_index && has_record_index && index.is_global == is_partitioned) {
     Fail(ErrorKind::kInvalidInput, "the record index of ", table.path, " is a ",
          is_partitioned ? "RECORD_LEVEL_INDEX" : "RECORD_INDEX", ", and not a ", type,
          ". Leave hoodie.index.type out, or drop it with `parka index TABLE --drop record_index`");
   }
+  if (has_record_index && !index.is_named && HasNote(table, KeyNote::kNotGlobal))
+    index.is_global = false;
+  if (options.Has(Option::kIndexIsGlobal) &&
+      !(index.uses_record_index && (index.is_named || is_partitioned)))
+    index.is_global = options.Flag(Option::kIndexIsGlobal);
   index.is_global = index.is_global && !table.config.partition_fields.empty();
   return index;
 }
 
 GroupFinder::GroupFinder(const Index& index, const Snapshot& snapshot) : index_(index) {
-  if (!index.uses_record_index || !snapshot.table().config.HasIndex(kRecordIndex)) return;
+  if (!index.uses_record_index || !snapshot.table().config.HasIndex(kRecordIndex) ||
+      HasNote(snapshot.table(), KeyNote::kRepeated))
+    return;
   may_lack_live_keys_ = MayLackLiveKeys(snapshot);
   metadata_ = MetadataTable::Open(*snapshot.timeline);
   if (metadata_ && metadata_->is_ahead()) metadata_.reset();

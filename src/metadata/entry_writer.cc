@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "filegroup/base_writer.h"
+#include "filegroup/file_view.h"
 #include "filegroup/log_writer.h"
 #include "format/hfile_writer.h"
 #include "metadata/entries.h"
@@ -21,33 +22,87 @@ constexpr int64_t kBlockBytes = 32 << 20;
 
 using Visit = std::function<void(std::string_view key, std::string_view value)>;
 
-// In the order of their keys, and one for each. An empty value is a delete.
-void ForEachNetEntry(const BatchBuffer& entries, bool refuses_repeats, const Runtime& runtime,
-                     const Visit& visit) {
+// All that one commit says of a key.
+struct NetEntry {
+  std::string key;
+  std::string value;  // Empty for a delete.
+  bool was_deleted = false;
+  bool has_two_values = false;
+};
+
+void ForEachNetEntry(const BatchBuffer& entries, const Runtime& runtime,
+                     const std::function<void(const NetEntry&)>& visit) {
   const BatchStream sorted = Sorted(
       entries.Read(), [](const arrow::RecordBatch& batch) { return batch.column(0); }, runtime);
-  std::optional<std::string> key;
-  std::string value;
+  NetEntry entry;
+  bool is_first = true;
   while (const BatchPtr batch = sorted()) {
     runtime.CheckCancelled();
     const std::vector<std::string_view> keys = TextViews(*batch->column(0));
     const std::vector<std::string_view> values = TextViews(*batch->column(1));
     for (size_t row = 0; row < keys.size(); ++row) {
-      if (key != keys[row]) {
-        if (key) visit(*key, value);
-        key = keys[row];
-        value.clear();
-      } else if (refuses_repeats && value != values[row]) {
-        Fail(ErrorKind::kInvalidInput, "the key ", Quoted(*key),
-             " is in two file groups, and a record index has one place for each. "
-             "Delete its copies, or if they are in different partitions, use "
-             "hoodie.index.type=RECORD_LEVEL_INDEX");
+      if (is_first || entry.key != keys[row]) {
+        if (!std::exchange(is_first, false)) visit(entry);
+        entry.key = keys[row];
+        entry.value.clear();
+        entry.was_deleted = entry.has_two_values = false;
       }
-      if (!values[row].empty()) value = values[row];
+      if (values[row].empty()) {
+        entry.was_deleted = true;
+      } else {
+        entry.has_two_values =
+            entry.has_two_values || (!entry.value.empty() && entry.value != values[row]);
+        entry.value = values[row];
+      }
     }
   }
-  if (key) visit(*key, value);
+  if (!is_first) visit(entry);
 }
+
+// Takes a record index's entries in order, and finds one whose key has another place too.
+class RepeatFinder {
+ public:
+  // The snapshot must outlive it.
+  RepeatFinder(const Snapshot& snapshot, const FileGroupId& group, const std::string& time)
+      : snapshot_(snapshot),
+        stored_(ListSlicesIn(snapshot, {group.partition},
+                             {.group = [&](const FileGroupId& id) { return id == group; }})),
+        millis_(InstantTimeMillis(time, snapshot.table().config.timeline_is_utc).value_or(0)) {}
+
+  void Add(const NetEntry& entry) {
+    constexpr size_t kKeysAtOnce = 100'000;
+    if (entry.has_two_values) found_ = entry.key;
+    if (found_ || entry.was_deleted || stored_.empty()) return;
+    keys_.push_back(entry.key);
+    values_.push_back(entry.value);
+    if (keys_.size() == kKeysAtOnce) LookUp();
+  }
+
+  std::optional<std::string> Finish() {
+    if (!keys_.empty()) LookUp();
+    return found_;
+  }
+
+ private:
+  void LookUp() {
+    const std::vector<std::string_view> wanted(keys_.begin(), keys_.end());
+    FindEntries(snapshot_, stored_[0], wanted, KeyMatch::kWhole,
+                [&](std::string_view key, const nlohmann::json& record) {
+                  if (PlaceValue(PlaceIn(record), millis_) !=
+                      values_[std::ranges::lower_bound(wanted, key) - wanted.begin()])
+                    found_ = key;
+                });
+    keys_.clear();
+    values_.clear();
+  }
+
+  const Snapshot& snapshot_;
+  const std::vector<FileSlice> stored_;
+  const int64_t millis_;
+  std::vector<std::string> keys_;
+  std::vector<std::string> values_;
+  std::optional<std::string> found_;
+};
 
 WriteStat WriteBase(const Snapshot& snapshot, const FileSlice& slice, int64_t expected_keys,
                     Transaction& transaction, size_t number,
@@ -192,8 +247,24 @@ std::vector<WriteStat> EntryWriter::Write(Transaction& transaction) {
   return transaction.RunTasks("indexing", changed.size(), [&](size_t i) {
     const Group& group = *changed[i];
     const auto for_each_entry = [&](const Visit& visit) {
-      ForEachNetEntry(*group.entries, group.is_built && group.slice.group.partition == kRecordIndex,
-                      *snapshot.table().runtime, visit);
+      const bool is_of_keys = group.slice.group.partition == kRecordIndex;
+      std::optional<RepeatFinder> repeats;
+      if (is_of_keys && committed_)
+        repeats.emplace(*committed_, group.slice.group, transaction.time());
+      ForEachNetEntry(*group.entries, *snapshot.table().runtime, [&](const NetEntry& entry) {
+        if (is_of_keys && group.is_built && entry.has_two_values) {
+          Fail(ErrorKind::kInvalidInput, "the key ", Quoted(entry.key),
+               " is in two file groups, and a record index has one place for each. "
+               "Delete its copies, or if they are in different partitions, use "
+               "hoodie.index.type=RECORD_LEVEL_INDEX");
+        }
+        if (repeats) repeats->Add(entry);
+        visit(entry.key, entry.value);
+      });
+      if (auto key = repeats ? repeats->Finish() : std::nullopt) {
+        const std::scoped_lock lock(mutex_);
+        repeated_key_ = std::move(key);
+      }
     };
     if (group.is_built && group.entries->rows() > 0)
       return std::vector{

@@ -43,6 +43,11 @@ class EntryWriter {
   // index that is being built has one key in two places.
   std::vector<WriteStat> Write(Transaction& transaction);
 
+  // Has Write look for a key that the record index would then have in two places. `committed` is
+  // the metadata table without what unfinished instants have left.
+  void SeekRepeatedKey(Snapshot committed) { committed_ = std::move(committed); }
+  const std::optional<std::string>& repeated_key() const { return repeated_key_; }
+
  private:
   struct Group {
     FileSlice slice;
@@ -55,6 +60,8 @@ class EntryWriter {
 
   const MetadataTable& table_;
   std::shared_ptr<SpillArea> area_;
+  std::optional<Snapshot> committed_;
+  std::optional<std::string> repeated_key_;
   std::mutex mutex_;
   std::map<std::string, std::vector<Group>> groups_;  // By the start of their ids.
 };

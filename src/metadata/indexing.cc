@@ -9,6 +9,7 @@
 #include "filegroup/file_view.h"
 #include "filegroup/slice_logs.h"
 #include "metadata/index_entries.h"
+#include "metadata/key_notes.h"
 #include "metadata/statistics.h"
 #include "record/columns.h"
 #include "record/value_text.h"
@@ -41,7 +42,7 @@ std::string ObstacleTo(const std::string& index, const TableConfig& config) {
 class Indexer {
  public:
   explicit Indexer(const ServiceRequest& request)
-      : lock_(request.table, request.locking()), table_(request.table) {
+      : lock_(request.table, request.locking()), table_(request.table), options_(request.options) {
     Reload();
   }
 
@@ -59,6 +60,10 @@ class Indexer {
     if (index.name == kColumnStats || index.name == kRecordIndex || IsSecondary(index.name))
       definitions.Store(*table_, index.name, properties);
     const std::string time = Fill(state, index.name);
+    const std::string type = options_.Text(Option::kIndexType);
+    if (index.name == kRecordIndex && !index.is_partitioned && type != "RECORD_INDEX" &&
+        !type.starts_with("GLOBAL_") && !options_.Flag(Option::kIndexIsGlobal))
+      AddNote(*table_, KeyNote::kNotGlobal);
     std::vector<std::string> indexes = table_->config.indexes;
     indexes.push_back(index.name);
     std::ranges::sort(indexes);
@@ -251,6 +256,7 @@ class Indexer {
 
   TimelineEditor lock_;
   TableContextPtr table_;
+  Options options_;
 };
 
 }  // namespace

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "filegroup/file_view.h"
 #include "metadata/index_entries.h"
+#include "metadata/key_notes.h"
 #include "transaction/undo.h"
 
 namespace parka {
@@ -100,9 +102,22 @@ class Session {
     });
     EntryWriter writer(table);
     AddEntries(state, change, indexes, table.definitions(), writer);
+    Snapshot committed = table.snapshot();
+    for (const Instant& pending : state.timeline->Pending())
+      committed.exceptions[pending.time] = state.timeline->IsBeingUndone(pending.time);
+    if (config().HasIndex(kRecordIndex) && !HasNote(*data_, KeyNote::kRepeated))
+      writer.SeekRepeatedKey(committed);
     Transaction transaction(*editor_, {.time = change.time, .action = "deltacommit"}, "");
-    transaction.Commit({.operation = "UPSERT_PREPPED", .files = writer.Write(transaction)},
-                       *table.snapshot().schema, [](const Timeline&) {});
+    const std::vector<WriteStat> files = writer.Write(transaction);
+    if (const auto& key = writer.repeated_key()) {
+      AddNote(*data_, KeyNote::kRepeated);
+      data_->runtime->warn(absl::StrCat(
+          "the key ", Quoted(*key),
+          " is now in two file groups, and the record index has one place for it. "
+          "Parka will do without that index until it is built again, but Java may miss a copy"));
+    }
+    transaction.Commit({.operation = "UPSERT_PREPPED", .files = files}, *table.snapshot().schema,
+                       [](const Timeline&) {});
   }
 
  private:

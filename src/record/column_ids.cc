@@ -22,7 +22,7 @@ bool IsComplex(const Json& type, const char* member) {
 
 std::string LeafName(const Json& type) {
   const TypePtr arrow_type = ParseAvroSchema(type.dump())->arrow_type;
-  const std::string logical = type.is_object() ? type.value("logicalType", "") : "";
+  std::string logical = type.is_object() ? type.value("logicalType", "") : "";
   switch (arrow_type->id()) {
     case arrow::Type::DECIMAL128:
       return absl::StrCat("decimal(", type.at("precision").dump(), ", ", type.value("scale", 0),

@@ -5,6 +5,7 @@
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 
+#include "metadata/key_notes.h"
 #include "metadata/lookups.h"
 #include "record/columns.h"
 
@@ -97,7 +98,8 @@ void SkipSlices(const MetadataTable& metadata, const Snapshot& snapshot, const P
                 bool has_newest_rows, std::vector<FileSlice>& slices) {
   const TableConfig& config = snapshot.table().config;
   const bool knows_keys = has_newest_rows && !metadata.is_ahead() &&
-                          config.HasIndex(kRecordIndex) && !MayLackLiveKeys(snapshot);
+                          config.HasIndex(kRecordIndex) && !MayLackLiveKeys(snapshot) &&
+                          !HasNote(snapshot.table(), KeyNote::kRepeated);
   for (const Condition& condition : predicate) {
     const auto keys =
         knows_keys && slices.size() > 1 ? KeysMeeting(metadata, snapshot, condition) : std::nullopt;

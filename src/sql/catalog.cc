@@ -5,6 +5,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/strip.h>
+#include <arrow/type.h>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
@@ -33,6 +34,16 @@ std::vector<std::string> KeysOf(const Map& map) {
 }
 
 }  // namespace
+
+SchemaPtr CatalogEntry::InOrder(const arrow::Schema& columns,
+                                const std::vector<std::string>& partition_fields) const {
+  arrow::FieldVector fields = columns.fields();
+  for (const std::string& name : partition_fields) {
+    const int index = shows_meta_columns ? FindField(fields, name) : -1;
+    if (index >= 0) std::rotate(fields.begin() + index, fields.begin() + index + 1, fields.end());
+  }
+  return arrow::schema(fields);
+}
 
 Catalog::Catalog(const Runtime& runtime, const std::string& warehouse)
     : runtime_(runtime), storage_(MakeLocalStorage()), warehouse_(ResolveLocalPath(warehouse)) {}

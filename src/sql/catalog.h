@@ -24,6 +24,10 @@ struct CatalogEntry {
   std::string comment;
   // From ALTER TABLE ADD PARTITION: they are shown though they have no rows.
   std::set<std::string> added_partitions;
+
+  // In the order that `*` and INSERT have them: Spark puts the partition columns last.
+  SchemaPtr InOrder(const arrow::Schema& columns,
+                    const std::vector<std::string>& partition_fields) const;
 };
 
 struct Database {

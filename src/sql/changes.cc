@@ -107,9 +107,12 @@ StatementResult Execute(const Insert& statement, const Context& context) {
     absl::StrAppend(&select, ", (", Translate(value, context.dialect), ")");
   }
   std::vector<std::string> names = statement.columns;
-  for (int i = 0; statement.columns.empty() && !statement.is_by_name && i < columns->num_fields();
-       ++i) {
-    if (!seen.contains(i)) names.push_back(columns->field(i)->name());
+  for (const std::string& name : context.catalog.Get(statement.table)
+                                     .InOrder(*columns, target.table.config().partition_fields)
+                                     ->field_names()) {
+    if (statement.columns.empty() && !statement.is_by_name &&
+        !seen.contains(columns->GetFieldIndex(name)))
+      names.push_back(name);
   }
   std::vector<int> targets;
   for (const std::string& name : names) targets.push_back(ColumnNamed(*columns, name, seen));

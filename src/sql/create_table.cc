@@ -18,15 +18,11 @@
 namespace parka {
 namespace {
 
-// Spark moves the partition columns to the end.
 arrow::FieldVector DeclaredColumns(const CreateTable& statement) {
-  arrow::FieldVector columns = statement.columns;
-  for (const std::string& name :
-       statement.is_flink ? std::vector<std::string>() : statement.partition_by) {
-    const int index = FindField(columns, name);
-    if (index >= 0)
-      std::rotate(columns.begin() + index, columns.begin() + index + 1, columns.end());
-  }
+  arrow::FieldVector columns =
+      CatalogEntry{.shows_meta_columns = !statement.is_flink}
+          .InOrder(arrow::Schema(statement.columns), statement.partition_by)
+          ->fields();
   for (const std::string& name : statement.primary_key) {
     const int index = FindField(columns, name);
     if (index >= 0) columns[index] = columns[index]->WithNullable(false);
@@ -53,11 +49,14 @@ std::string ColumnList(const arrow::FieldVector& columns) {
 
 // In order too, since INSERT goes by position.
 void CheckColumns(const CreateTable& statement, const Table& table) {
-  const std::string actual = ColumnList(table.snapshot().schema->data->fields());
-  const std::string declared = ColumnList(DeclaredColumns(statement));
-  if (statement.columns.empty() || absl::EqualsIgnoreCase(actual, declared) ||
-      absl::EqualsIgnoreCase(actual, ColumnList(statement.columns)))
-    return;
+  const auto listed = [&](const arrow::Schema& columns) {
+    return ColumnList(CatalogEntry{.shows_meta_columns = !statement.is_flink}
+                          .InOrder(columns, table.config().partition_fields)
+                          ->fields());
+  };
+  const std::string actual = listed(*table.snapshot().schema->data);
+  const std::string declared = listed(arrow::Schema(statement.columns));
+  if (statement.columns.empty() || absl::EqualsIgnoreCase(actual, declared)) return;
   Fail(ErrorKind::kInvalidInput, "the table at ", table.path(), " has the columns (", actual,
        "), not (", declared, "). Declare those, or none");
 }
@@ -86,8 +85,10 @@ std::string CreateFromQuery(CreateTable statement, const std::string& path, cons
                             const Context& context) {
   const Rows rows = context.engine().Query(
       absl::StrCat("SELECT * FROM (", Translate(statement.query, context.dialect), ")"));
+  std::vector<std::string> names = rows.schema->field_names();
+  NameColumns(statement.query, names);
   for (int i = 0; i < rows.schema->num_fields(); ++i) {
-    const arrow::Field& column = *rows.schema->field(i);
+    const arrow::Field column(names[i], rows.schema->field(i)->type());
     if (!IsMetaColumn(column.name()))
       statement.columns.push_back(
           arrow::field(column.name(), rows.whole_columns.contains(i)

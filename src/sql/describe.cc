@@ -40,7 +40,7 @@ class Describer {
 
   BatchPtr Columns() const {
     ResultTable rows("col_name STRING");
-    for (const FieldPtr& column : scan_.schema()->fields()) {
+    for (const FieldPtr& column : columns_->fields()) {
       if (entry_.shows_meta_columns || !IsMetaColumn(column->name())) rows.Add({column->name()});
     }
     return rows.Finish();
@@ -52,7 +52,7 @@ class Describer {
       rows.Add({column.name(), TypeName(*column.type()), NullIfEmpty(CommentOf(column))});
     };
     const bool is_sparks = entry_.shows_meta_columns || with_details;
-    for (const FieldPtr& column : scan_.schema()->fields()) {
+    for (const FieldPtr& column : columns_->fields()) {
       if (is_sparks || !IsMetaColumn(column->name())) add(*column);
     }
     if (!config_.partition_fields.empty() && is_sparks) {
@@ -118,8 +118,10 @@ class Describer {
   // In the form that declared it.
   BatchPtr Definition() const {
     const bool is_flink = !entry_.shows_meta_columns;
+    const SchemaPtr declared =
+        entry_.InOrder(*scan_.snapshot().schema->data, config_.partition_fields);
     std::vector<std::string> columns;
-    for (const FieldPtr& column : scan_.snapshot().schema->data->fields()) {
+    for (const FieldPtr& column : declared->fields()) {
       columns.push_back(absl::StrCat(
           Name(column->name()), " ", Type(*column->type()), column->nullable() ? "" : " NOT NULL",
           CommentOf(*column).empty() ? "" : " COMMENT " + Text(CommentOf(*column))));
@@ -201,6 +203,7 @@ class Describer {
   const Target target_;
   const TableConfig& config_;
   const Scan scan_;
+  const SchemaPtr columns_ = entry_.InOrder(*scan_.schema(), config_.partition_fields);
 };
 
 }  // namespace

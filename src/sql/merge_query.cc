@@ -10,6 +10,7 @@
 #include "record/columns.h"
 #include "sql/assignment.h"
 #include "sql/dialect/translate.h"
+#include "sql/dialect/types.h"
 
 namespace parka {
 namespace {
@@ -66,13 +67,15 @@ class Builder {
   std::map<int, std::string> ValuesOf(const MergeClause& clause) const {
     std::map<int, std::string> values;
     std::set<int> seen;
+    const std::vector<std::string> in_order = context_.catalog.Get(statement_.table)
+                                                  .InOrder(columns_, config_.partition_fields)
+                                                  ->field_names();
     for (const auto& [name, tokens] : clause.assignments) {
       if (name.empty() && std::ssize(clause.assignments) != columns_.num_fields()) {
         Fail(ErrorKind::kInvalidInput, "the INSERT has ", clause.assignments.size(),
-             " values, but these are needed: ", JoinList(columns_.field_names(), ", "));
+             " values, but these are needed: ", JoinList(in_order, ", "));
       }
-      const int column =
-          name.empty() ? static_cast<int>(values.size()) : ColumnNamed(columns_, name, seen);
+      const int column = ColumnNamed(columns_, name.empty() ? in_order[values.size()] : name, seen);
       values[column] = Translate(tokens, context_.dialect);
     }
     for (int i = 0; i < columns_.num_fields(); ++i) {
@@ -104,7 +107,8 @@ class Builder {
           value = values_[i].at(column);
       }
       if (value.empty()) return {};
-      ordering.push_back(value);
+      ordering.push_back(
+          absl::StrCat("CAST((", value, ") AS ", DuckType(*TypeOfField(columns_, field)), ")"));
     }
     return ordering;
   }

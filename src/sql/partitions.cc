@@ -1,8 +1,11 @@
 #include "sql/partitions.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 
 #include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 
@@ -61,7 +64,8 @@ PartitionChooser::PartitionChooser(Target target, const Context& context,
     partitions_.insert(slice.group.partition);
 }
 
-std::vector<std::optional<std::string>> PartitionChooser::Parts(const PartitionSpec& spec) const {
+std::vector<std::optional<std::string>> PartitionChooser::Parts(const PartitionSpec& spec,
+                                                                bool wildcards) const {
   const Snapshot snapshot = target_.table.snapshot();
   std::vector<std::optional<std::string>> parts(target_.table.config().partition_fields.size());
   for (const auto& [name, tokens] : spec) {
@@ -79,6 +83,10 @@ std::vector<std::optional<std::string>> PartitionChooser::Parts(const PartitionS
     const std::string as_folder =
         absl::StrCat(generator.hive_style ? generator.partition_fields[0] + "=" : "",
                      value->column(0)->IsNull(0) ? "" : ValueText(*value->column(0), 0));
+    if (wildcards && absl::StrContains(as_folder, '*')) {
+      parts[field] = as_folder;
+      continue;
+    }
     // A column that is partitioned by time may be given as its folder.
     if (generator.time_folders[0] && std::ranges::any_of(partitions_, [&](const std::string& path) {
           return absl::StrContains("/" + path + "/", "/" + as_folder + "/");
@@ -96,10 +104,20 @@ std::vector<std::optional<std::string>> PartitionChooser::Parts(const PartitionS
   return parts;
 }
 
-std::set<std::string> PartitionChooser::Matching(const PartitionSpec& spec) const {
-  const std::vector<std::optional<std::string>> parts = Parts(spec);
+std::set<std::string> PartitionChooser::Matching(const PartitionSpec& spec, bool wildcards) const {
+  const std::vector<std::optional<std::string>> parts = Parts(spec, wildcards);
+  std::vector<std::string> glob;
+  bool is_pattern = false;
+  for (const std::optional<std::string>& part : parts) {
+    glob.push_back(
+        absl::StrReplaceAll(part.value_or("*"), {{"\\", "\\\\"}, {"?", "\\?"}, {"[", "\\["}}));
+    is_pattern = is_pattern || (wildcards && absl::StrContains(part.value_or(""), '*'));
+  }
   std::set<std::string> matching = partitions_;
-  std::erase_if(matching, [&](const std::string& path) { return !HasParts(path, parts); });
+  std::erase_if(matching, [&](const std::string& path) {
+    return is_pattern ? fnmatch(JoinList(glob, "/").c_str(), path.c_str(), 0) != 0
+                      : !HasParts(path, parts);
+  });
   return matching;
 }
 
@@ -125,7 +143,8 @@ StatementResult Execute(const AlterPartitions& statement, const Context& context
       if (value.empty())
         Fail(ErrorKind::kInvalidInput, "the partition column ", name, " needs a value");
     }
-    const std::set<std::string> matching = chooser.Matching(spec);
+    const std::set<std::string> matching =
+        chooser.Matching(spec, /*wildcards=*/statement.kind == kDrop);
     if (statement.kind != kAdd) {
       chosen.insert(matching.begin(), matching.end());
     } else if (const std::string path = chooser.PathOf(spec); matching.empty()) {

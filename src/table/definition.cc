@@ -94,6 +94,12 @@ void DefineKeys(const arrow::Schema& columns, const Options& options, int versio
     Fail(ErrorKind::kInvalidInput, "the key generator ", chosen, " doesn't suit ", keys.size(),
          " key and ", partitions.size(), " partition fields. Leave the option out");
   }
+  if ((chosen == "TIMESTAMP" || absl::StrContains(JoinList(with_kinds), ":TIMESTAMP")) &&
+      options.Flag(Option::kDropPartitionColumns)) {
+    Fail(ErrorKind::kInvalidInput,
+         "a folder that is named by time doesn't hold the column's value, so ",
+         OptionKey(Option::kDropPartitionColumns), " would lose it. Leave that out");
+  }
   properties["hoodie.table.recordkey.fields"] = JoinList(keys);
   properties["hoodie.table.partition.fields"] =
       JoinList(chosen == "CUSTOM" && version >= 8 ? with_kinds : partitions);

@@ -55,4 +55,38 @@ void RebuildIndexes(const ServiceRequest& request, std::vector<IndexRequest> ind
   }
 }
 
+ServiceReport UndoWithIndexes(const ServiceRequest& request, const std::string& time,
+                              const std::function<ServiceReport()>& undo) {
+  const auto timeline = std::make_shared<Timeline>(request.table);
+  if (!request.table->config.has_metadata_table() || time.empty()) return undo();
+  const auto now = Snapshot::At(timeline).schema;
+  const auto then = Snapshot::At(timeline, {Cutoff::Kind::kRequestedBy, time}).schema;
+  const bool has_other_history =
+      now->history && (!then->history ||
+                       now->history->JsonAt(now->instant) != then->history->JsonAt(then->instant));
+  if (now->data->Equals(*then->data) && !has_other_history) return undo();
+  for (const auto& [index, definition] : IndexDefinitions::Load(*request.table).by_name) {
+    if (!index.starts_with(kSecondaryPrefix) || !request.table->config.HasIndex(index) ||
+        definition.fields.empty())
+      continue;
+    const TypePtr type = TypeOfField(*then->stored, definition.fields[0]);
+    if (has_other_history || !type ||
+        !type->Equals(TypeOfField(*now->stored, definition.fields[0]))) {
+      Fail(ErrorKind::kInvalidInput, "that would change the columns under the index ", index,
+           ". First run `parka index ", request.table->path, " --drop ", index, "`");
+    }
+  }
+  if (request.dry_run) return undo();
+  const std::vector<IndexRequest> outdated =
+      DropOutdatedStatistics(request, {{ColumnChange::Kind::kRetype}});
+  try {
+    ServiceReport report = undo();
+    RebuildIndexes(request, outdated);
+    return report;
+  } catch (const Error&) {
+    RebuildIndexes(request, outdated);
+    throw;
+  }
+}
+
 }  // namespace parka

@@ -17,4 +17,9 @@ std::vector<IndexRequest> DropOutdatedStatistics(const ServiceRequest& request,
 // A failure is only a warning, since the table is whole without them.
 void RebuildIndexes(const ServiceRequest& request, std::vector<IndexRequest> indexes);
 
+// For `undo`, which takes the table back to the commits requested by `time`, and so perhaps to
+// other columns. It refuses if a secondary index is on one that would go.
+ServiceReport UndoWithIndexes(const ServiceRequest& request, const std::string& time,
+                              const std::function<ServiceReport()>& undo);
+
 }  // namespace parka

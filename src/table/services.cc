@@ -13,6 +13,7 @@
 #include "services/clustering.h"
 #include "services/savepoints.h"
 #include "table/gate.h"
+#include "table/indexes.h"
 #include "table/retry.h"
 
 namespace parka {
@@ -89,7 +90,12 @@ ServiceReport TableServices::DeleteSavepoint(const std::string& instant) const {
 }
 
 ServiceReport TableServices::Restore(const std::string& instant) const {
-  return Run("", [&](ServiceReport& report) { report = parka::Restore(request_, instant); });
+  return Run("", [&](ServiceReport& report) {
+    const std::vector<std::string> saved = Timeline(request_.table).Savepoints();
+    const std::string time = instant.empty() && !saved.empty() ? saved.back() : instant;
+    report = UndoWithIndexes(request_, std::ranges::count(saved, time) > 0 ? time : "",
+                             [&] { return parka::Restore(request_, time); });
+  });
 }
 
 ServiceReport TableServices::RollBack(const std::string& instant) const {
@@ -103,8 +109,13 @@ ServiceReport TableServices::RollBack(const std::string& instant) const {
   return Run("Rolled back " + instant, [&](ServiceReport& report) {
     // Recovery may just have done it.
     const Timeline now(request_.table);
-    if (!was_there || now.FindWrite(instant) != nullptr || now.IsArchived(instant))
-      report = parka::RollBack(request_, instant);
+    if (was_there && now.FindWrite(instant) == nullptr && !now.IsArchived(instant)) return;
+    std::string before;
+    for (const Instant& commit : now.commits()) {
+      if (commit.time < instant && now.commits().back().time == instant)
+        before = std::max(before, commit.time);
+    }
+    report = UndoWithIndexes(request_, before, [&] { return parka::RollBack(request_, instant); });
   });
 }
 

@@ -6,6 +6,7 @@
 #include <arrow/type.h>
 
 #include "base/error.h"
+#include "metadata/key_notes.h"
 #include "metadata/mirror.h"
 #include "services/upkeep.h"
 #include "storage/local_storage.h"
@@ -127,7 +128,8 @@ WriteSettings Table::SettingsFor(const Options& options) const {
   WriteSettings settings = WriteSettings::From(all, snapshot());
   const Index& index = settings.index;
   if (!config().created_by_parka && !config().partition_fields.empty() && !index.is_named &&
-      !index.buckets && !index.uses_record_index && !all.Has(Option::kIndexIsGlobal)) {
+      !index.buckets && (!index.uses_record_index || HasNote(*context_, KeyNote::kNotGlobal)) &&
+      !all.Has(Option::kIndexIsGlobal)) {
     context_->runtime->warn(
         "this table doesn't record its index. If its other writers use a global one, as Flink "
         "does, a row that changes partition will be duplicated. Set hoodie.index.type to "

@@ -212,7 +212,8 @@ class FormFinder {
                         : sample.group.partition),
          " doesn't follow from its row, so new rows would be duplicates. If it is partitioned by "
          "time, give the hoodie.keygen.timebased options as its "
-         "other writers do. A custom Java key generator isn't supported");
+         "other writers do. If it has a timestamp as text, set TZ to their time zone. A custom "
+         "Java key generator isn't supported");
   }
 
   const Snapshot& snapshot_;

@@ -204,13 +204,12 @@ class History {
       if (instant->is_write() && instant->completed() &&
           !ParseCommitMetadata(bytes).only_moves_rows()) {
         entry.effect = effect_;
-      } else if (instant->action != name_ || instant->state != InstantState::kRequested ||
-                 !instant->is_undo()) {
-        return;
-      } else if (name_ == "restore") {
-        entry.undoes = [savepoint = target_](const std::string& time) { return time > savepoint; };
-      } else if (UndoPlan::Parse(bytes).targets.at(0).time == target_) {
-        entry.undoes = [target = target_](const std::string& time) { return time == target; };
+      } else if (instant->action == name_ && instant->state == InstantState::kRequested &&
+                 instant->is_undo()) {
+        if (name_ != "restore" && UndoPlan::Parse(bytes).targets.at(0).time != target_) return;
+        entry.undoes = [target = target_, restores = name_ == "restore"](const std::string& time) {
+          return restores ? time > target : time == target;
+        };
       } else {
         return;
       }

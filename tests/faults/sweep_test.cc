@@ -24,8 +24,10 @@ struct Scenario {
 
 void PrintTo(const Scenario& scenario, std::ostream* out) { *out << scenario.name; }
 
+// NOLINTBEGIN(bugprone-throwing-static-initialization)
 const Rows kFirst = {{0, 1}, {1, 1}, {2, 1}};
 const Rows kBefore = {{0, 3}, {1, 2}, {2, 1}, {3, 3}};
+// NOLINTEND(bugprone-throwing-static-initialization)
 
 std::string FirstCommit(const Process& process) {
   return process.Open().timeline().commits()[0].time;

@@ -85,6 +85,7 @@ AlterPartitions ParsePartitionChanges(TokenCursor& cursor, const TableName& tabl
     if (cursor.Sees("LOCATION"))
       Refuse("A partition's own LOCATION", "Hudi keeps them within the table");
   } while (cursor.Accept(",") || cursor.Sees("PARTITION"));
+  if (!adds) cursor.Accept("PURGE");
   return alter;
 }
 

@@ -1,7 +1,6 @@
 #include "sql/dialect/calls.h"
 
 #include <absl/strings/ascii.h>
-#include <arrow/type.h>
 
 #include "base/text.h"
 #include "sql/dialect/places.h"
@@ -11,32 +10,6 @@
 
 namespace parka {
 namespace {
-
-std::string DuckType(const arrow::DataType& type) {
-  switch (type.id()) {
-    case arrow::Type::BOOL:
-      return "BOOLEAN";
-    case arrow::Type::DATE32:
-      return "DATE";
-    case arrow::Type::TIMESTAMP:
-      return As<arrow::TimestampType>(type).timezone().empty() ? "TIMESTAMP" : "TIMESTAMPTZ";
-    case arrow::Type::DECIMAL128:
-      return absl::StrCat("DECIMAL(", As<arrow::DecimalType>(type).precision(), ",",
-                          As<arrow::DecimalType>(type).scale(), ")");
-    case arrow::Type::LIST:
-      return DuckType(*type.field(0)->type()) + "[]";
-    case arrow::Type::MAP:
-      return absl::StrCat("MAP(VARCHAR, ", DuckType(*As<arrow::MapType>(type).item_type()), ")");
-    case arrow::Type::STRUCT: {
-      std::vector<std::string> fields;
-      for (const FieldPtr& field : type.fields())
-        fields.push_back(QuoteName(field->name()) + " " + DuckType(*field->type()));
-      return absl::StrCat("STRUCT(", JoinList(fields, ", "), ")");
-    }
-    default:
-      return type.ToString();  // int32, double, string and the rest are DuckDB's names too.
-  }
-}
 
 std::string CastType(Tokens tokens, Dialect dialect) {
   TokenCursor cursor(tokens);

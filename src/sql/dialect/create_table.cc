@@ -34,6 +34,8 @@ void ParseColumn(const std::string& name, TokenCursor& cursor, CreateTable& tabl
       field = field->WithMetadata(arrow::key_value_metadata({"comment"}, {cursor.String()}));
     } else if (cursor.Accept("PRIMARY KEY")) {
       SetPrimaryKey({name}, cursor, table);
+    } else if (cursor.Sees("METADATA")) {
+      Refuse("A METADATA column", "Leave it out: the meta columns can be named in any query");
     } else if (!cursor.Accept("NULL")) {
       cursor.FailExpecting("a comma, NOT NULL, COMMENT or PRIMARY KEY");
     }

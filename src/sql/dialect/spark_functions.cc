@@ -25,10 +25,15 @@ const std::map<std::string, Forms>& Spellings() {
       {2, "spark_cast(spark_to_time(@1, @s2), NULL::BIGINT)"}};
   static const std::map<std::string, Forms> spellings = {
       {"add_months", {{2, "CAST(@d1 + to_months(CAST(@n2 AS INT)) AS DATE)"}}},
+      {"array_distinct",
+       {{1, "list_filter(@1, lambda __item, __place: list_position(@1, __item) = __place)"}}},
+      {"array_position",
+       {{2, "if(@1 IS NULL OR @2 IS NULL, NULL, coalesce(list_position(@1, @2), 0))"}}},
       {"array_join", {{2, "concat_ws(@s2, spark_joined(@1, @s2))"}}},
       {"bigint", {{1, "@n1"}}},
       {"boolean", {{1, "spark_cast(@1, NULL::BOOLEAN)"}}},
-      {"collect_list", {{1, "coalesce(list_filter(list@a, lambda item: item IS NOT NULL), [])"}}},
+      {"collect_list",
+       {{1, "coalesce(list_filter(list@a, lambda __item: __item IS NOT NULL), [])"}}},
       {"collect_set", {{1, "coalesce(list_distinct(list@a), [])"}}},
       {"current_database", {{0, "getvariable('database')"}}},
       {"current_date", {{0, "current_date"}}},
@@ -55,10 +60,12 @@ const std::map<std::string, Forms>& Spellings() {
       {"isnotnull", {{1, "(@1 IS NOT NULL)"}}},
       {"isnull", {{1, "(@1 IS NULL)"}}},
       {"last_day", {{1, "last_day(@d1)"}}},
+      {"left", {{2, "spark_substring(@s1, 1, @n2)"}}},
       {"length", {{1, "length(spark_sequence(@1))"}}},
       {"locate", {{2, "instr(@s2, @s1)"}}},
       {"log", {{1, "ln(@1)"}}},
       {"lpad", {{2, "lpad(@s1, CAST(@n2 AS INT), ' ')"}, {3, "lpad(@s1, CAST(@n2 AS INT), @s3)"}}},
+      {"ltrim", {{2, "ltrim(@s2, @s1)"}}},
       {"minute", {{1, "minute(@t1)"}}},
       {"month", {{1, "month(@d1)"}}},
       {"nvl", {{2, "coalesce(@1, @2)"}}},
@@ -66,8 +73,15 @@ const std::map<std::string, Forms>& Spellings() {
       {"pmod", {{2, "if(@1 % @2 < 0, (@1 % @2 + @2) % @2, @1 % @2)"}}},
       {"rand", {{0, "random()"}}},
       {"regexp_extract", {{2, "regexp_extract(@s1, @2, 1)"}, {3, "regexp_extract(@s1, @2, @3)"}}},
-      {"regexp_replace", {{3, "regexp_replace(@s1, @2, spark_replacement(@s3), 'g')"}}},
+      {"regexp_extract_all", {{2, "regexp_extract_all(@s1, @2, 1)"}}},
+      {"regexp_replace",
+       {{3, "regexp_replace(@s1, @2, spark_replacement(@s3), 'g')"},
+        {4,
+         "(left(@s1, @4 - 1) || regexp_replace(substr(@s1, @4), @2, spark_replacement(@s3), "
+         "'g'))"}}},
+      {"right", {{2, "right(@s1, if(@2 < 0, 0, @2))"}}},
       {"rpad", {{2, "rpad(@s1, CAST(@n2 AS INT), ' ')"}, {3, "rpad(@s1, CAST(@n2 AS INT), @s3)"}}},
+      {"rtrim", {{2, "rtrim(@s2, @s1)"}}},
       {"second", {{1, "second(@t1)"}}},
       {"size", {{1, "spark_size(@1)"}}},
       {"sort_array",
@@ -88,6 +102,7 @@ const std::map<std::string, Forms>& Spellings() {
       {"to_date", {{1, "@d1"}, {2, "CAST(spark_to_time(@1, @s2) AS DATE)"}}},
       {"to_timestamp", {{1, "@t1"}, {2, "spark_to_time(@1, @s2)"}}},
       {"to_unix_timestamp", unix_timestamp},
+      {"trim", {{2, "trim(@s2, @s1)"}}},
       {"trunc", {{2, "CAST(date_trunc(spark_time_unit(@s2), CAST(@1 AS DATE)) AS DATE)"}}},
       {"unix_timestamp", unix_timestamp},
       {"uuid", {{0, "CAST(uuid() AS VARCHAR)"}}},
@@ -143,7 +158,11 @@ std::string SpellSparkCall(const std::string& name, const std::vector<std::strin
   if (IsVariadic(name)) return SpellVariadic(name, arguments) + clauses;
   const Forms& forms = Spellings().at(name);
   const auto form = forms.find(arguments.size());
-  if (form == forms.end()) return absl::StrCat(name, "(", JoinList(arguments, ", "), ") ", clauses);
+  // DuckDB's own regexp_replace takes its flags there.
+  const bool has_flags =
+      name == "regexp_replace" && arguments.size() == 4 && arguments[3].ends_with('\'');
+  if (form == forms.end() || has_flags)
+    return absl::StrCat(name, "(", JoinList(arguments, ", "), ") ", clauses);
   std::map<std::string, std::string> values;
   for (size_t i = 0; i < arguments.size(); ++i) {
     CheckLength(name, arguments[i].size());

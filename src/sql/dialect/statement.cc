@@ -17,6 +17,8 @@ Statement ParseSet(TokenCursor& cursor) {
     cursor.Until({});
     return SetOption{kTimeZoneKey, all.back().value};
   }
+  if (key.starts_with("hivevar:") || key.starts_with("hiveconf:"))
+    Refuse("Substituting a variable", "Use SET VARIABLE name = value, and getvariable('name')");
   // DuckDB's own settings and variables have no dot in their names.
   if (!all.empty() && !absl::StrContains(key, '.') && all[0].kind != Token::Kind::kString)
     return ForDuckDb{};
@@ -105,7 +107,7 @@ Statement ParseDrop(TokenCursor& cursor) {
   }
   if (cursor.AcceptAny({"DATABASE", "SCHEMA", "NAMESPACE"})) {
     const bool if_exists = cursor.Accept("IF EXISTS");
-    const DropDatabase drop{ParseDatabaseName(cursor), if_exists, cursor.Accept("CASCADE")};
+    DropDatabase drop{ParseDatabaseName(cursor), if_exists, cursor.Accept("CASCADE")};
     cursor.Accept("RESTRICT");
     return drop;
   }
@@ -144,6 +146,21 @@ Call ParseCall(TokenCursor& cursor) {
   return call;
 }
 
+// Hudi's older words for three procedures.
+Call ParseCompaction(TokenCursor& cursor) {
+  const Token& verb = cursor.Next("");
+  cursor.Expect("COMPACTION ON");
+  Call call{verb.Is("SHOW") ? "show_compaction" : "run_compaction"};
+  if (!verb.Is("SHOW")) call.arguments.emplace_back("op", verb.value);
+  const bool is_path = !cursor.at_end() && cursor.rest()[0].kind == Token::Kind::kString;
+  call.arguments.emplace_back(is_path ? "path" : "table",
+                              is_path ? cursor.String() : ParseTableName(cursor).ToString());
+  if (cursor.Accept("AT"))
+    call.arguments.emplace_back("timestamp", cursor.Next("an instant").value);
+  if (cursor.Accept("LIMIT")) call.arguments.emplace_back("limit", cursor.Next("a number").value);
+  return call;
+}
+
 Explain ParseExplain(TokenCursor& cursor) {
   const bool analyzes = cursor.Accept("ANALYZE");
   cursor.AcceptAny({"EXTENDED", "FORMATTED", "COST", "PLAN FOR"});
@@ -154,6 +171,8 @@ Explain ParseExplain(TokenCursor& cursor) {
 
 Statement Parse(TokenCursor& cursor) {
   if (auto statement = ParseRowStatement(cursor)) return *std::move(statement);
+  if (cursor.SeesAny({"RUN COMPACTION", "SCHEDULE COMPACTION", "SHOW COMPACTION"}))
+    return ParseCompaction(cursor);
   if (auto statement = ParseShow(cursor)) return *std::move(statement);
   if (cursor.Accept("CREATE")) return ParseCreate(cursor);
   if (cursor.Accept("DROP")) return ParseDrop(cursor);
@@ -168,10 +187,14 @@ Statement Parse(TokenCursor& cursor) {
     if (cursor.rest().size() > 1) cursor.AcceptAny({"DATABASE", "SCHEMA", "NAMESPACE"});
     return UseDatabase{ParseDatabaseName(cursor)};
   }
-  if (cursor.AcceptAny({"REFRESH TABLE", "REFRESH", "MSCK REPAIR TABLE"})) {
+  if (cursor.AcceptAny({"REFRESH TABLE", "REFRESH", "MSCK REPAIR TABLE", "ANALYZE TABLE",
+                        "CACHE TABLE", "UNCACHE TABLE"})) {
     ParseTableName(cursor);
+    if (cursor.Accept("COMPUTE STATISTICS")) cursor.Until({});
     return NoEffect{};
   }
+  if (cursor.SeesAny({"EXECUTE STATEMENT SET", "BEGIN STATEMENT SET"}))
+    Refuse("A statement set", "Run its statements one by one");
   if (cursor.SeesAny({"BEGIN", "START", "COMMIT", "ROLLBACK", "ABORT"}))
     Refuse("A transaction", "Each statement is one commit");
   return ForDuckDb{};

@@ -13,10 +13,11 @@ namespace {
 
 bool BeginsAlias(const TokenCursor& cursor) {
   return !cursor.at_end() && cursor.rest()[0].is_name() &&
-         !cursor.SeesAny({"WHERE", "GROUP",     "HAVING", "ORDER",   "LIMIT",   "JOIN",
-                          "INNER", "LEFT",      "RIGHT",  "FULL",    "CROSS",   "NATURAL",
-                          "SEMI",  "ANTI",      "ON",     "USING",   "UNION",   "EXCEPT",
-                          "MINUS", "INTERSECT", "WINDOW", "LATERAL", "QUALIFY", "OFFSET"});
+         !cursor.SeesAny({"WHERE",      "GROUP",         "HAVING", "ORDER",   "LIMIT",   "JOIN",
+                          "INNER",      "LEFT",          "RIGHT",  "FULL",    "CROSS",   "NATURAL",
+                          "SEMI",       "ANTI",          "ON",     "USING",   "UNION",   "EXCEPT",
+                          "MINUS",      "INTERSECT",     "WINDOW", "LATERAL", "QUALIFY", "SORT BY",
+                          "CLUSTER BY", "DISTRIBUTE BY", "OFFSET"});
 }
 
 // "" if there is none.
@@ -93,7 +94,7 @@ std::optional<std::string> NamedTable(TokenCursor& cursor, Dialect dialect) {
   if (arguments.empty())
     return (table.database.empty() ? "" : QuoteName(table.database) + ".") + QuoteName(table.name);
   return absl::StrCat(
-      "hudi_query(", QuoteText(table.ToString()), ", 'snapshot'", arguments, ")",
+      "hudi_table(", QuoteText(table.ToString()), arguments, ")",
       cursor.Sees("AS") || BeginsAlias(cursor) ? "" : " AS " + QuoteName(table.name));
 }
 

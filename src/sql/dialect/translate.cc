@@ -24,8 +24,12 @@ const std::initializer_list<std::string_view> kAfterSelectList = {
 // Whether a value or a name ends here.
 bool EndsValue(const Token& token) {
   return token.closes() ||
-         (token.kind != Kind::kSymbol && !token.IsAnyOf({"SELECT", "WHERE", "IN", "AND", "OR",
-                                                         "WHEN", "THEN", "ELSE", "BY", "AS"}));
+         (token.kind != Kind::kSymbol &&
+          !token.IsAnyOf({"SELECT", "DISTINCT", "AS",     "FROM",   "WHERE", "ON",   "BY",
+                          "HAVING", "AND",      "OR",     "NOT",    "IS",    "IN",   "BETWEEN",
+                          "LIKE",   "ILIKE",    "RLIKE",  "REGEXP", "GLOB",  "TO",   "ESCAPE",
+                          "DIV",    "CASE",     "WHEN",   "THEN",   "ELSE",  "OVER", "COLLATE",
+                          "ZONE",   "TIME",     "EXCLUDE"}));
 }
 
 std::string TypedNumber(const std::string& number) {
@@ -56,11 +60,15 @@ class Translator {
     std::string out;
     for (; !cursor_.at_end(); previous_ = cursor_.rest().data() - 1) {
       const Token& token = cursor_.rest()[0];
-      if (previous_ != nullptr && token.follows_space) out += ' ';
+      // DuckDB would take `!=-` for one operator.
+      const bool is_sign = token.IsAnyOf({"-", "+"}) && previous_ != nullptr &&
+                           previous_->IsAnyOf({"=", "%", "|", "&"});
+      if (previous_ != nullptr && (token.follows_space || is_sign)) out += ' ';
       if (previous_ == nullptr || token.follows_space || previous_->Is(","))
         out += PlaceMark(token.offset);
       std::optional<std::string> text;
       if (std::exchange(expects_table_, false)) text = TranslateTable(cursor_, dialect_);
+      if (!text && !Follows(".") && dialect_ != Dialect::kDuckDb) text = Name();
       if (!text && !Follows(".")) {
         NoteClause(token);
         if (dialect_ != Dialect::kDuckDb) text = Construct();
@@ -112,7 +120,6 @@ class Translator {
   // Syntax that DuckDB lacks, or gives another meaning. Nullopt, with nothing consumed, for any
   // other.
   std::optional<std::string> Construct() {
-    if (auto text = Name()) return text;
     if (cursor_.Accept("<=>")) return " IS NOT DISTINCT FROM ";
     if (cursor_.Accept("DROP TEMPORARY VIEW")) return "DROP VIEW";
     if (clause_ == Clause::kFrom && cursor_.Accept("LATERAL VIEW"))
@@ -136,27 +143,36 @@ class Translator {
     if (token.kind != Kind::kWord) return std::nullopt;
     const TokenCursor after(cursor_.rest().subspan(1));
     const bool ends_item = after.at_end() || after.Sees(",") || after.SeesAny(kAfterSelectList);
-    const bool follows_value =
-        previous_ != nullptr && (previous_->closes() || previous_->kind == Kind::kString ||
-                                 previous_->kind == Kind::kNumber);
-    if (clause_ == Clause::kSelect && may_lack_as_ && follows_value && ends_item &&
-        !token.IsAnyOf({"END", "ISNULL", "NOTNULL"}) && !token.IsAnyOf(kAfterSelectList))
-      return " AS " + QuoteName(cursor_.Name());
-    const bool is_reserved = token.IsAnyOf({"check", "foreign", "primary", "at"}) &&
-                             !after.SeesAny({"(", "KEY", "TIME ZONE"});
-    if (is_reserved || (token.Is("default") && after.Sees("."))) return QuoteName(cursor_.Name());
+    const bool follows_value = previous_ != nullptr && EndsValue(*previous_);
+    const bool is_alias = clause_ == Clause::kSelect && may_lack_as_ && follows_value &&
+                          !Follows("ALL") && ends_item &&
+                          !token.IsAnyOf({"END", "ISNULL", "NOTNULL", "PRECISION"}) &&
+                          !token.IsAnyOf(kAfterSelectList);
+    if (is_alias) return " AS " + QuoteName(cursor_.Name());
+    const bool begins_clause = after.SeesAny({"(", "BY", "KEY", "TIME ZONE"}) ||
+                               (previous_ == nullptr && after.SeesAny({"SELECT", "FROM"})) ||
+                               (!after.at_end() && after.rest()[0].kind == Kind::kNumber);
+    const bool is_column = !follows_value && !begins_clause &&
+                           token.IsAnyOf({"at", "check", "column", "desc", "foreign", "group",
+                                          "limit", "offset", "order", "primary", "window"});
+    if (is_column || (token.Is("default") && after.Sees("."))) return QuoteName(cursor_.Name());
     return std::nullopt;
   }
 
   std::optional<std::string> SparkOperator() {
     const Tokens rest = cursor_.rest();
-    const bool follows_value = previous_ != nullptr && EndsValue(*previous_);
+    const bool follows_value = previous_ != nullptr && (EndsValue(*previous_) || Follows("NOT"));
     if (rest[0].Is("^")) Refuse("^", "Use xor(a, b) or pow(a, b)");
     if (rest[0].Is("!") && !cursor_.SeesAny({"! =", "! ~"}) && cursor_.Accept("!")) return " NOT ";
     if (cursor_.SeesAny({"LEFT SEMI", "LEFT ANTI"}) && cursor_.Accept("LEFT")) return "";
     if (cursor_.SeesAny({"MINUS SELECT", "MINUS ALL", "MINUS DISTINCT", "MINUS ("}) &&
         cursor_.Accept("MINUS"))
       return "EXCEPT";
+    if (cursor_.AcceptAny({"SORT BY", "CLUSTER BY"})) return "ORDER BY";
+    if (cursor_.Accept("DISTRIBUTE BY")) {
+      cursor_.Until({"SORT BY", "LIMIT"});
+      return "";
+    }
     if (!follows_value || rest.size() < 2) return std::nullopt;
     const bool has_operand = !rest[1].IsAnyOf({",", "="}) && !rest[1].IsAnyOf(kAfterSelectList);
     if (has_operand && cursor_.Accept("DIV")) return " // ";

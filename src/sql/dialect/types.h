@@ -10,4 +10,7 @@ namespace parka {
 // stored as Spark's TIMESTAMP_NTZ is.
 TypePtr ParseType(TokenCursor& cursor);
 
+// In DuckDB's spelling.
+std::string DuckType(const arrow::DataType& type);
+
 }  // namespace parka

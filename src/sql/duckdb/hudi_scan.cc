@@ -4,6 +4,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
@@ -19,6 +20,7 @@
 #include "base/text.h"
 #include "record/columns.h"
 #include "sql/duckdb/pushdown.h"
+#include "sql/duckdb/rewrites.h"
 #include "sql/reports.h"
 #include "storage/local_storage.h"
 
@@ -117,7 +119,8 @@ Table Open(const std::string& location, ScanEnvironment& environment) {
   return environment.tables.at(path);
 }
 
-// hudi_scan(path), hudi_query(table, type), or hudi_table_changes(table, format, since[, until]).
+// hudi_scan(path), hudi_query(table, type), hudi_table_changes(table, format, since[, until]), or
+// hudi_table(table), which is what a name stands for.
 Request RequestOf(const duckdb::TableFunctionBindInput& input, const ScanEnvironment& environment) {
   const std::string& function = input.table_function.name;
   Request request{TableOf(input, environment)};
@@ -179,6 +182,9 @@ unique_ptr<duckdb::FunctionData> Bind(ClientContext& context, duckdb::TableFunct
     const Request request = RequestOf(input, environment);
     bound->scan = std::make_shared<Scan>(Open(request.table.path, environment).Read(request.query));
     bound->schema = bound->scan->schema();
+    if (function == "hudi_table")
+      bound->schema = request.table.InOrder(
+          *bound->schema, bound->scan->snapshot().table().config.partition_fields);
     shows_meta_columns = request.table.shows_meta_columns;
   }
   const arrow::FieldVector& fields = bound->schema->fields();
@@ -224,7 +230,9 @@ unique_ptr<duckdb::GlobalTableFunctionState> InitGlobal(ClientContext& context,
     const int column = bound.ColumnOf(id);
     state->places.push_back(column < 0 ? -1 : static_cast<int>(columns.size()));
     fields.push_back(column < 0 ? arrow::field("", arrow::boolean()) : bound.schema->field(column));
-    if (column >= 0) columns.push_back(column);
+    if (column >= 0)
+      columns.push_back(bound.scan ? bound.scan->schema()->GetFieldIndex(fields.back()->name())
+                                   : column);
   }
   state->schema = arrow::schema(fields);
   Describe(context, *state->schema, state->conversion);
@@ -328,15 +336,14 @@ unique_ptr<duckdb::TableRef> ReplaceName(ClientContext& /*context*/,
                                          duckdb::optional_ptr<duckdb::ReplacementScanData> data) {
   const Catalog* catalog = static_cast<SharedEnvironment&>(*data).environment.catalog;
   if (catalog == nullptr || !input.catalog_name.empty()) return nullptr;
-  const TableName name = catalog->Resolve({input.schema_name, input.table_name});
+  const TableName name = catalog->Resolve(
+      {std::string(absl::StripPrefix(input.schema_name, kOurDatabase)), input.table_name});
   // This runs after DuckDB's own lookups, which find files. Get says what else went wrong.
   catalog->Get(name);
   duckdb::vector<unique_ptr<duckdb::ParsedExpression>> arguments;
-  for (const std::string& text : {name.ToString(), std::string("snapshot")}) {
-    arguments.push_back(make_uniq<duckdb::ConstantExpression>(duckdb::Value(text)));
-  }
+  arguments.push_back(make_uniq<duckdb::ConstantExpression>(duckdb::Value(name.ToString())));
   auto reference = make_uniq<duckdb::TableFunctionRef>();
-  reference->function = make_uniq<duckdb::FunctionExpression>("hudi_query", std::move(arguments));
+  reference->function = make_uniq<duckdb::FunctionExpression>("hudi_table", std::move(arguments));
   reference->alias = input.table_name;
   return reference;
 }
@@ -346,6 +353,7 @@ unique_ptr<duckdb::TableRef> ReplaceName(ClientContext& /*context*/,
 void RegisterHudiScans(duckdb::DatabaseInstance& database, ScanEnvironment& environment) {
   duckdb::ExtensionLoader loader(database, "parka");
   loader.RegisterFunction(MakeFunction("hudi_scan", 1, environment));
+  loader.RegisterFunction(MakeFunction("hudi_table", 1, environment));
   loader.RegisterFunction(MakeFunction("hudi_query", 2, environment));
   for (const auto& [name, least] :
        {std::pair("hudi_table_changes", 3), {kTimelineFunction, 1}, {kFilesFunction, 1}}) {

@@ -102,13 +102,25 @@ class Meanings {
                 Constant(Value::BOOLEAN(usual_failure() == Failure::kError)));
   }
 
+  // spark_list_item(item, column), for `column IN (item)`, where one of them is text.
+  Expr ListItem() {
+    const bool is_text = TypeOf(0).id() == Id::VARCHAR;
+    if (is_text == (TypeOf(1).id() == Id::VARCHAR)) return Take(0);
+    if (!is_text) return Convert(Take(0), LogicalType::VARCHAR);
+    return Convert(Take(0), TypeOf(1).id() == Id::DECIMAL ? LogicalType::DOUBLE : TypeOf(1),
+                   Failure::kNullForFractionsToo);
+  }
+
   // spark_operate(a, b, operator): text beside another type is converted to it.
   Expr Operate() {
     const Value how = duckdb::ExpressionExecutor::EvaluateScalar(context_, *arguments_[2]);
     const bool compares = how.type().IsIntegral();
     for (const size_t side : {0, 1}) {
       const LogicalType other = TypeOf(1 - side);
-      if (TypeOf(side).id() != Id::VARCHAR || other.IsNested() || other.id() == Id::SQLNULL)
+      if (TypeOf(side).id() == Id::FLOAT && other.id() == Id::DECIMAL)
+        arguments_[side] = As(Take(side), LogicalType::DOUBLE);
+      if (TypeOf(side).id() != Id::VARCHAR || other.id() == Id::SQLNULL ||
+          (compares && other.id() == Id::VARCHAR) || (!compares && other.IsNested()))
         continue;
       if (other.id() == Id::INTERVAL) {
         arguments_[side] = Convert(Take(side), LogicalType::TIMESTAMP_TZ);
@@ -253,6 +265,7 @@ void RegisterMeanings(duckdb::DatabaseInstance& database) {
   Register<&Meanings::Entries>(loader, "spark_entries", 1);
   Register<&Meanings::OrNull>(loader, "spark_or_null", 1);
   Register<&Meanings::ToTime>(loader, "spark_to_time", 2);
+  Register<&Meanings::ListItem>(loader, "spark_list_item", 2);
   Register<&Meanings::Operate>(loader, "spark_operate", 3);
 }
 

@@ -57,7 +57,6 @@ struct Contents {
   }
 };
 
-// DuckDB fits these to what they stand beside.
 bool IsTextLiteral(const Expr& expression) {
   return expression->GetExpressionClass() == ExpressionClass::CONSTANT &&
          expression->Cast<duckdb::ConstantExpression>().value.type().id() ==
@@ -76,14 +75,50 @@ void ReplaceByCall(Expr& expression, const std::string& name, Expr& left, Expr& 
   expression = std::move(call);
 }
 
+// These two repeat the tested value, so they leave it to DuckDB unless that is a column.
+void RewriteBetween(Expr& expression) {
+  using duckdb::ExpressionType;
+  auto& between = expression->Cast<duckdb::BetweenExpression>();
+  if (between.input->GetExpressionClass() != ExpressionClass::COLUMN_REF) return;
+  for (const auto& [bound, comparison] :
+       {std::pair(&between.lower, ExpressionType::COMPARE_GREATERTHANOREQUALTO),
+        {&between.upper, ExpressionType::COMPARE_LESSTHANOREQUALTO}}) {
+    Expr column = between.input->Copy();
+    Expr call = column->Copy();
+    ReplaceByCall(call, "spark_operate", column, *bound, static_cast<int>(comparison));
+    *bound = std::move(call);
+  }
+  Expr both = duckdb::make_uniq<duckdb::ConjunctionExpression>(
+      ExpressionType::CONJUNCTION_AND, std::move(between.lower), std::move(between.upper));
+  both->SetAlias(expression->GetAlias());
+  expression = std::move(both);
+}
+
+void RewriteList(duckdb::vector<Expr>& operands) {
+  for (size_t i = 1;
+       i < operands.size() && operands[0]->GetExpressionClass() == ExpressionClass::COLUMN_REF;
+       ++i) {
+    Expr column = operands[0]->Copy();
+    Expr call = column->Copy();
+    ReplaceByCall(call, "spark_list_item", operands[i], column);
+    operands[i] = std::move(call);
+  }
+}
+
 void RewriteOperator(Expr& expression, Dialect dialect) {
   const bool is_spark = dialect == Dialect::kSpark;
+  const duckdb::ExpressionType type = expression->GetExpressionType();
   if (expression->GetExpressionClass() == ExpressionClass::COMPARISON && is_spark) {
     auto& comparison = expression->Cast<duckdb::ComparisonExpression>();
-    if (!IsTextLiteral(comparison.left) && !IsTextLiteral(comparison.right))
-      ReplaceByCall(expression, "spark_operate", comparison.left, comparison.right,
-                    static_cast<int>(comparison.GetExpressionType()));
-  } else if (expression->GetExpressionType() == duckdb::ExpressionType::ARRAY_EXTRACT && is_spark) {
+    ReplaceByCall(expression, "spark_operate", comparison.left, comparison.right,
+                  static_cast<int>(comparison.GetExpressionType()));
+  } else if (expression->GetExpressionClass() == ExpressionClass::BETWEEN && is_spark) {
+    RewriteBetween(expression);
+  } else if ((type == duckdb::ExpressionType::COMPARE_IN ||
+              type == duckdb::ExpressionType::COMPARE_NOT_IN) &&
+             is_spark) {
+    RewriteList(expression->Cast<duckdb::OperatorExpression>().children);
+  } else if (type == duckdb::ExpressionType::ARRAY_EXTRACT && is_spark) {
     auto& operands = expression->Cast<duckdb::OperatorExpression>().children;
     ReplaceByCall(expression, "spark_element", operands[0], operands[1]);
   } else if (expression->GetExpressionClass() == ExpressionClass::FUNCTION) {
@@ -98,18 +133,27 @@ void RewriteOperator(Expr& expression, Dialect dialect) {
   }
 }
 
-// From database.table.column to table.column.
-void DropDatabase(duckdb::ParsedExpression& expression, const Contents& contents) {
+// From database.table.column to table.column, unless the first name is a table's too.
+void DropDatabase(duckdb::ParsedExpression& expression, const Contents& contents,
+                  const Catalog& catalog) {
   if (expression.GetExpressionClass() != ExpressionClass::COLUMN_REF) return;
   auto& names = expression.Cast<duckdb::ColumnRefExpression>().column_names;
-  for (const duckdb::TableRef* table : contents.tables) {
-    if (names.size() < 3 || table->type != TableReferenceType::BASE_TABLE) continue;
-    const auto& named = table->Cast<duckdb::BaseTableRef>();
-    if (duckdb::StringUtil::CIEquals(names[1], named.table_name) &&
-        duckdb::StringUtil::CIEquals(
-            names[0], named.schema_name.empty() ? kDefaultDatabase : named.schema_name))
-      names.erase(names.begin());
-  }
+  const auto is_called_so = [&](const duckdb::TableRef* table) {
+    const bool has_own_name = table->alias.empty() && table->type == TableReferenceType::BASE_TABLE;
+    return duckdb::StringUtil::CIEquals(
+        names[0], has_own_name ? table->Cast<duckdb::BaseTableRef>().table_name : table->alias);
+  };
+  if (names.size() >= 3 && std::ranges::none_of(contents.tables, is_called_so) &&
+      catalog.Find({names[0], names[1]}))
+    names.erase(names.begin());
+}
+
+// DuckDB has databases of its own, such as `temp` and `system`.
+void MarkDatabase(duckdb::TableRef& table, const Catalog& catalog) {
+  if (table.type != TableReferenceType::BASE_TABLE) return;
+  auto& named = table.Cast<duckdb::BaseTableRef>();
+  if (!named.schema_name.empty() && catalog.Find({named.schema_name, named.table_name}))
+    named.schema_name.insert(0, kOurDatabase);
 }
 
 void Qualify(const Contents& contents, const Catalog& catalog,
@@ -158,6 +202,7 @@ void Rewrite(duckdb::SQLStatement& statement, Dialect dialect, const Catalog* ca
   // In `read_csv(path, header = true)`, = names an argument.
   std::set<const Expr*> arguments;
   for (duckdb::TableRef* table : contents.tables) {
+    if (catalog != nullptr) MarkDatabase(*table, *catalog);
     if (table->type != TableReferenceType::TABLE_FUNCTION) continue;
     for (const Expr& argument : table->Cast<duckdb::TableFunctionRef>()
                                     .function->Cast<duckdb::FunctionExpression>()
@@ -167,7 +212,7 @@ void Rewrite(duckdb::SQLStatement& statement, Dialect dialect, const Catalog* ca
     }
   }
   for (Expr* expression : contents.expressions) {
-    DropDatabase(**expression, contents);
+    if (catalog != nullptr) DropDatabase(**expression, contents, *catalog);
     if (dialect != Dialect::kDuckDb && !arguments.contains(expression))
       RewriteOperator(*expression, dialect);
   }

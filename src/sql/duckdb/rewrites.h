@@ -13,6 +13,9 @@ class SQLStatement;
 
 namespace parka {
 
+// Goes before the name of a database of the catalog, which no lookup of DuckDB's then finds.
+inline constexpr std::string_view kOurDatabase = "hudi ";
+
 // Gives operators the dialect's meaning. A view's tables get their database's name, so that a later
 // USE doesn't change them. `catalog` may be null.
 void Rewrite(duckdb::SQLStatement& statement, Dialect dialect, const Catalog* catalog,

@@ -32,6 +32,13 @@ bool EndsValue(const Token& token) {
                           "ZONE",   "TIME",     "EXCLUDE"}));
 }
 
+// Whether DuckDB would read the two as one: `!=-` as an operator, and `$a$` or `e'` as a quote.
+bool WouldJoin(const Token& first, const Token& second) {
+  if (second.IsAnyOf({"-", "+"})) return first.IsAnyOf({"=", "%", "|", "&"});
+  if (second.kind == Kind::kString) return !first.IsAnyOf({"x", "b"});
+  return second.Is("$");
+}
+
 std::string TypedNumber(const std::string& number) {
   static const std::map<std::string, std::string> types = {
       {"L", "BIGINT"}, {"S", "SMALLINT"}, {"Y", "TINYINT"}, {"D", "DOUBLE"}, {"F", "FLOAT"}};
@@ -60,10 +67,7 @@ class Translator {
     std::string out;
     for (; !cursor_.at_end(); previous_ = cursor_.rest().data() - 1) {
       const Token& token = cursor_.rest()[0];
-      // DuckDB would take `!=-` for one operator.
-      const bool is_sign = token.IsAnyOf({"-", "+"}) && previous_ != nullptr &&
-                           previous_->IsAnyOf({"=", "%", "|", "&"});
-      if (previous_ != nullptr && (token.follows_space || is_sign)) out += ' ';
+      if (previous_ != nullptr && (token.follows_space || WouldJoin(*previous_, token))) out += ' ';
       if (previous_ == nullptr || token.follows_space || previous_->Is(","))
         out += PlaceMark(token.offset);
       std::optional<std::string> text;

@@ -10,8 +10,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "filegroup/slice_logs.h"
-#include "index/key_lookup.h"
 #include "record/columns.h"
+#include "write/referee.h"
 
 namespace parka {
 namespace {
@@ -26,17 +26,6 @@ struct Winner {
   Version version;
   int32_t input_rows = 1;
   int32_t partition = 0;  // Its number, if the write spans partitions.
-};
-
-// A winner, judged against one stored copy of its key.
-struct Hit {
-  int32_t key;
-  int32_t group;
-  bool is_live;
-  bool wins;
-  bool is_needed;  // It would change what the group holds.
-  bool fits_log;
-  bool fills_gaps;  // Even if it loses.
 };
 
 // Rows by their number, each with a group to go to.
@@ -55,15 +44,6 @@ void AppendSparse(const BatchPtr& batch, int64_t first_row, const SparseRoutes& 
   if (!rows.empty()) AppendByGroup(TakeRows(batch, rows), groups, targets, 0);
 }
 
-// A delete block holds decimals at one scale, which must not round the ordering value.
-bool DeleteBlocksHoldOrdering(const Snapshot& snapshot) {
-  return std::ranges::none_of(snapshot.rule->ordering_fields, [&](const std::string& field) {
-    const TypePtr type = TypeOfField(*snapshot.schema->stored, field);
-    return type->id() == arrow::Type::DECIMAL128 &&
-           As<arrow::DecimalType>(*type).scale() > JavaValue::kAvroScale;
-  });
-}
-
 class Router {
  public:
   // `result` has the groups, and as its inserts all the rows.
@@ -78,7 +58,7 @@ class Router {
         rows_(*input_),
         result_(result),
         insert_(static_cast<int32_t>(result.groups.size())),
-        deletes_fit_logs_(DeleteBlocksHoldOrdering(snapshot)),
+        referee_(snapshot, settings),
         routes_(rows_.rows(), kDropped) {
     if (!settings.index.buckets || !settings.looks_up_keys()) return;
     bucket_groups_.resize(settings.index.buckets->CountIn(result.path), insert_);
@@ -147,10 +127,6 @@ class Router {
     return shards;
   }
 
-  bool Wins(const Version& later, const Version& earlier) const {
-    return settings_.later_write_wins || Supersedes(later, earlier);
-  }
-
   std::vector<Winner> PickWinners(const BatchBuffer& rows, KeyMap& keys, RowCounts& counts) const {
     std::vector<Winner> winners;
     winners.reserve(rows.rows());
@@ -174,42 +150,12 @@ class Router {
         }
         Winner& winner = winners[numbers[i]];
         row.input_rows = ++winner.input_rows;
-        const bool wins = Wins(row.version, winner.version);
+        const bool wins = referee_.Wins(row.version, winner.version);
         if (wins) winner = std::move(row);
         ++(wins ? counts.superseded : counts.stale);
       }
     }
     return winners;
-  }
-
-  Hit Judge(const Version& change, const StoredKey& stored, int32_t group) const {
-    const Version& current = stored.current();
-    const auto beats = [&](const Version* other) {
-      return other == nullptr || Supersedes(change, *other);
-    };
-    // Readers merge the logs first and the base last. So after a delete, a row with a lower
-    // ordering value than the deleted one would bring that one back. So would a row that is
-    // hidden in the logs now, once a compaction has moved it to the base.
-    const bool may_uncover = !result_.groups[group].compaction.empty() && !change.is_advisory &&
-                             stored.in_logs != nullptr && stored.in_logs->ordering.empty() &&
-                             !change.ordering.empty();
-    const bool has_gaps = snapshot_.rule->fill != MergeRule::Fill::kNothing && !change.is_delete;
-    const bool fills_gaps = has_gaps && !current.is_delete && !settings_.later_write_wins;
-    // Its gaps would be filled from the deleted row.
-    const bool may_revive = has_gaps && current.is_delete && stored.in_base != nullptr;
-    const bool is_disputed = change.is_advisory && !change.is_delete && stored.in_logs != nullptr &&
-                             change.ordering < stored.in_logs->ordering;
-    const bool fits_log = !may_uncover && !may_revive && !is_disputed &&
-                          (fills_gaps || (beats(stored.in_logs) && beats(stored.in_base))) &&
-                          (!change.is_delete || change.ordering.empty() || deletes_fit_logs_);
-    return {
-        .key = stored.key_number,
-        .group = group,
-        .is_live = !current.is_delete,
-        .wins = Wins(change, current),
-        .is_needed = !change.is_delete || !current.is_delete || change.ordering != current.ordering,
-        .fits_log = fits_log,
-        .fills_gaps = fills_gaps};
   }
 
   // Ordered by key, and then by group.
@@ -223,8 +169,9 @@ class Router {
       if (!candidates[group]) return;
       FindKeys(snapshot_, *slices[group], keys, settings_.index.uses_bloom_filters,
                [&](const StoredKey& stored) {
-                 by_group[group].push_back(Judge(winners[stored.key_number].version, stored,
-                                                 static_cast<int32_t>(group)));
+                 by_group[group].push_back(referee_.Judge(
+                     winners[stored.key_number].version, stored, static_cast<int32_t>(group),
+                     !result_.groups[group].compaction.empty()));
                });
     });
     std::vector<Hit> hits;
@@ -379,7 +326,7 @@ class Router {
   RoutedPartition& result_;
   const int32_t insert_;  // The route of a new key, before its partition's number is added.
   std::vector<int32_t> bucket_groups_;  // The route of a new key in each bucket.
-  const bool deletes_fit_logs_;
+  const Referee referee_;
 
   std::mutex mutex_;
   std::vector<int32_t> routes_;

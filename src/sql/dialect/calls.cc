@@ -100,7 +100,8 @@ std::optional<std::string> TranslateCall(TokenCursor& cursor, Dialect dialect) {
 Tokens TakeOperand(TokenCursor& cursor) {
   const Tokens start = cursor.rest();
   if (!cursor.Sees("(")) {
-    if (!cursor.at_end() && cursor.rest()[0].kind == Token::Kind::kSymbol) cursor.FailExpecting("a value");
+    if (!cursor.at_end() && cursor.rest()[0].kind == Token::Kind::kSymbol)
+      cursor.FailExpecting("a value");
     const bool is_name = cursor.Next("a value").is_name();
     while (is_name && cursor.Accept(".")) cursor.Name();
     if (is_name && cursor.Sees("(")) cursor.Bracketed();

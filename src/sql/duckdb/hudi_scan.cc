@@ -3,7 +3,6 @@
 #include <atomic>
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
@@ -17,12 +16,8 @@
 #include <duckdb/planner/operator/logical_get.hpp>
 
 #include "base/error.h"
-#include "base/text.h"
-#include "record/columns.h"
 #include "sql/duckdb/pushdown.h"
 #include "sql/duckdb/rewrites.h"
-#include "sql/reports.h"
-#include "storage/local_storage.h"
 
 namespace parka {
 namespace {
@@ -33,23 +28,16 @@ using duckdb::LogicalType;
 using duckdb::make_uniq;
 using duckdb::unique_ptr;
 
-constexpr const char* kTimelineFunction = "hudi_query_timeline";
-constexpr const char* kFilesFunction = "hudi_filesystem_view";
-
 struct SharedEnvironment : duckdb::TableFunctionInfo, duckdb::ReplacementScanData {
   explicit SharedEnvironment(ScanEnvironment& environment) : environment(environment) {}
   ScanEnvironment& environment;
 };
 
-struct BoundScan : duckdb::TableFunctionData {
-  // One is set: the table's rows, or a report about it.
-  std::shared_ptr<const Scan> scan;
-  BatchPtr report;
-  SchemaPtr schema;
+// Its hidden columns are virtual ones, so that names still find them.
+struct BoundScan : duckdb::TableFunctionData, RowsOfCall {
+  explicit BoundScan(RowsOfCall rows) : RowsOfCall(std::move(rows)) {}
+
   std::string name;
-  // The leading meta columns that `*` leaves out. They are virtual columns, so names still find
-  // them.
-  int hidden = 0;
   Predicate predicate;
 
   static column_t HiddenId(int column) {
@@ -92,105 +80,30 @@ void Describe(ClientContext& context, const arrow::Schema& schema,
   duckdb::ArrowTableFunction::PopulateArrowTableSchema(context, conversion, exported.arrow_schema);
 }
 
-struct Request {
-  CatalogEntry table;
-  Query query;
-};
-
 std::string TextOf(const duckdb::Value& value) {
   if (value.IsNull()) Fail(ErrorKind::kInvalidInput, "a table function's argument is null");
   return value.ToString();
 }
 
-CatalogEntry TableOf(const duckdb::TableFunctionBindInput& input,
-                     const ScanEnvironment& environment) {
-  const std::string table = TextOf(input.inputs[0]);
-  if (input.table_function.name == "hudi_scan" || environment.catalog == nullptr) return {table};
-  const TableName name = environment.catalog->NameIn(table);
-  return table.find('/') != std::string::npos && !environment.catalog->Find(name)
-             ? CatalogEntry{table}
-             : environment.catalog->Get(name);
-}
-
-Table Open(const std::string& location, ScanEnvironment& environment) {
-  const std::string path = ResolveLocalPath(location);
-  if (!environment.tables.contains(path))
-    environment.tables.emplace(path, Table::Open(environment.runtime, path));
-  return environment.tables.at(path);
-}
-
-// hudi_scan(path), hudi_query(table, type), hudi_table_changes(table, format, since[, until]), or
-// hudi_table(table), which is what a name stands for.
-Request RequestOf(const duckdb::TableFunctionBindInput& input, const ScanEnvironment& environment) {
-  const std::string& function = input.table_function.name;
-  Request request{TableOf(input, environment)};
-  Options options = request.table.properties.AsOptions();
-  if (function != "hudi_scan") options = options.With(environment.options);
-  Query& query = request.query;
-  const auto is_second_of = [&](std::string_view first, std::string_view second) {
-    const std::string given = absl::AsciiStrToLower(TextOf(input.inputs[1]));
-    if (given != first && given != second) {
-      Fail(ErrorKind::kInvalidInput, function, " takes '", first, "' or '", second, "', not ",
-           Quoted(given));
-    }
-    return given == second;
-  };
-  if (function == "hudi_query") query.read_optimized = is_second_of("snapshot", "read_optimized");
-  if (function == "hudi_table_changes") {
-    query.changes = is_second_of("latest_state", "cdc");
-    query.since = TextOf(input.inputs[2]);
-    if (input.inputs.size() > 3) query.until = TextOf(input.inputs[3]);
+TableFunctionCall CallOf(const duckdb::TableFunctionBindInput& input) {
+  TableFunctionCall call{input.table_function.name};
+  for (const duckdb::Value& argument : input.inputs) call.arguments.push_back(TextOf(argument));
+  for (const auto& [name, value] : input.named_parameters) {
+    const bool is_list = value.type().id() == duckdb::LogicalTypeId::LIST && !value.IsNull();
+    for (const duckdb::Value& item :
+         is_list ? duckdb::ListValue::GetChildren(value) : duckdb::vector<duckdb::Value>{value})
+      call.named.emplace_back(absl::AsciiStrToLower(name), TextOf(item));
   }
-  for (const auto& [given, value] : input.named_parameters) {
-    const std::string name = absl::AsciiStrToLower(given);
-    const std::string text = TextOf(value);
-    if (name == "as_of") query.as_of = text;
-    if (name == "since" || name == "first") query.since = text;
-    if (name == "first") query.includes_since = true;
-    if (name == "until") query.until = text;
-    if (name == "read_optimized") query.read_optimized = text == "true";
-    if (name == "changes") query.changes = text == "true";
-    if (name == "meta") request.table.shows_meta_columns = text == "true";
-    for (const duckdb::Value& item : name == "options" ? duckdb::ListValue::GetChildren(value)
-                                                       : duckdb::vector<duckdb::Value>()) {
-      const std::pair<std::string, std::string> option =
-          absl::StrSplit(TextOf(item), absl::MaxSplits('=', 1));
-      options.Set(option.first, option.second, environment.runtime.warn);
-    }
-  }
-  query = query.With(options);
-  query.metadata = function == "hudi_scan" ? environment.metadata : MetadataUse::From(options);
-  return request;
+  return call;
 }
 
 unique_ptr<duckdb::FunctionData> Bind(ClientContext& context, duckdb::TableFunctionBindInput& input,
                                       duckdb::vector<LogicalType>& types,
                                       duckdb::vector<std::string>& names) {
   ScanEnvironment& environment = static_cast<SharedEnvironment&>(*input.info).environment;
-  const std::string& function = input.table_function.name;
-  auto bound = make_uniq<BoundScan>();
+  auto bound = make_uniq<BoundScan>(Resolve(CallOf(input), environment));
   bound->name = TextOf(input.inputs[0]);
-  bool shows_meta_columns = true;
-  if (function == kTimelineFunction || function == kFilesFunction) {
-    const Table table = Open(TableOf(input, environment).path, environment);
-    const std::string second = input.inputs.size() > 1 ? TextOf(input.inputs[1]) : "";
-    bound->report = function == kFilesFunction
-                        ? ReportFileSlices(table, second)
-                        : ReportTimeline(table, absl::AsciiStrToLower(second) == "true");
-    bound->schema = bound->report->schema();
-  } else {
-    const Request request = RequestOf(input, environment);
-    bound->scan = std::make_shared<Scan>(Open(request.table.path, environment).Read(request.query));
-    bound->schema = bound->scan->schema();
-    if (function == "hudi_table")
-      bound->schema = request.table.InOrder(
-          *bound->schema, bound->scan->snapshot().table().config.partition_fields);
-    shows_meta_columns = request.table.shows_meta_columns;
-  }
   const arrow::FieldVector& fields = bound->schema->fields();
-  while (!shows_meta_columns && bound->hidden < std::ssize(fields) &&
-         IsMetaColumn(fields[bound->hidden]->name()))
-    ++bound->hidden;
   duckdb::ArrowTableSchema visible;
   Describe(context, arrow::Schema({fields.begin() + bound->hidden, fields.end()}), visible);
   types = visible.GetTypes();
@@ -355,8 +268,9 @@ void RegisterHudiScans(duckdb::DatabaseInstance& database, ScanEnvironment& envi
   loader.RegisterFunction(MakeFunction("hudi_scan", 1, environment));
   loader.RegisterFunction(MakeFunction("hudi_table", 1, environment));
   loader.RegisterFunction(MakeFunction("hudi_query", 2, environment));
-  for (const auto& [name, least] :
-       {std::pair("hudi_table_changes", 3), {kTimelineFunction, 1}, {kFilesFunction, 1}}) {
+  for (const auto& [name, least] : {std::pair("hudi_table_changes", 3),
+                                    {"hudi_query_timeline", 1},
+                                    {"hudi_filesystem_view", 1}}) {
     duckdb::TableFunctionSet forms(name);
     for (const size_t arguments : {least, least + 1})
       forms.AddFunction(MakeFunction(name, arguments, environment));

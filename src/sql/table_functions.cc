@@ -1,0 +1,93 @@
+#include "sql/table_functions.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+
+#include "base/text.h"
+#include "record/columns.h"
+#include "sql/reports.h"
+#include "storage/local_storage.h"
+
+namespace parka {
+namespace {
+
+CatalogEntry EntryOf(const TableFunctionCall& call, const Catalog* catalog) {
+  const std::string& table = call.arguments.at(0);
+  if (call.function == "hudi_scan" || catalog == nullptr) return {table};
+  const TableName name = catalog->NameIn(table);
+  return table.find('/') != std::string::npos && !catalog->Find(name) ? CatalogEntry{table}
+                                                                      : catalog->Get(name);
+}
+
+Table Open(const std::string& location, ScanEnvironment& environment) {
+  const std::string path = ResolveLocalPath(location);
+  if (!environment.tables.contains(path))
+    environment.tables.emplace(path, Table::Open(environment.runtime, path));
+  return environment.tables.at(path);
+}
+
+// Whether the second argument is the second of its two choices.
+bool Chooses(const TableFunctionCall& call, std::string_view first, std::string_view second) {
+  const std::string given = absl::AsciiStrToLower(call.arguments.at(1));
+  if (given != first && given != second)
+    Fail(ErrorKind::kInvalidInput, call.function, " takes '", first, "' or '", second, "', not ",
+         Quoted(given));
+  return given == second;
+}
+
+Query QueryOf(const TableFunctionCall& call, Options options, const ScanEnvironment& environment) {
+  const bool is_by_path = call.function == "hudi_scan";
+  if (!is_by_path) options = options.With(environment.options);
+  Query query;
+  if (call.function == "hudi_query")
+    query.read_optimized = Chooses(call, "snapshot", "read_optimized");
+  if (call.function == "hudi_table_changes") {
+    query.changes = Chooses(call, "latest_state", "cdc");
+    query.since = call.arguments.at(2);
+    if (call.arguments.size() > 3) query.until = call.arguments[3];
+  }
+  for (const auto& [name, text] : call.named) {
+    if (name == "as_of") query.as_of = text;
+    if (name == "since" || name == "first") query.since = text;
+    if (name == "first") query.includes_since = true;
+    if (name == "until") query.until = text;
+    if (name == "read_optimized") query.read_optimized = text == "true";
+    if (name == "changes") query.changes = text == "true";
+    if (name != "options") continue;
+    const std::pair<std::string, std::string> option =
+        absl::StrSplit(text, absl::MaxSplits('=', 1));
+    options.Set(option.first, option.second, environment.runtime.warn);
+  }
+  query.metadata = is_by_path ? environment.metadata : MetadataUse::From(options);
+  return query.With(options);
+}
+
+}  // namespace
+
+RowsOfCall Resolve(const TableFunctionCall& call, ScanEnvironment& environment) {
+  const CatalogEntry entry = EntryOf(call, environment.catalog);
+  const Table table = Open(entry.path, environment);
+  const std::string second = call.arguments.size() > 1 ? call.arguments[1] : "";
+  BatchPtr report;
+  if (call.function == "hudi_filesystem_view") report = ReportFileSlices(table, second);
+  if (call.function == "hudi_query_timeline")
+    report = ReportTimeline(table, absl::AsciiStrToLower(second) == "true");
+  if (report) return {.report = report, .schema = report->schema()};
+
+  RowsOfCall rows{
+      std::make_shared<Scan>(table.Read(QueryOf(call, entry.properties.AsOptions(), environment)))};
+  rows.schema = rows.scan->schema();
+  if (call.function == "hudi_table")
+    rows.schema = entry.InOrder(*rows.schema, table.config().partition_fields);
+  KeyValues named = call.named;
+  const std::optional<std::string> meta = TakeOption(named, "meta");
+  while (!(meta ? meta == "true" : entry.shows_meta_columns) &&
+         rows.hidden < rows.schema->num_fields() &&
+         IsMetaColumn(rows.schema->field(rows.hidden)->name()))
+    ++rows.hidden;
+  return rows;
+}
+
+}  // namespace parka

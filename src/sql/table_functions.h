@@ -1,0 +1,44 @@
+// What a call of one of Hudi's table functions reads:
+//   hudi_scan(path)                                     hudi_query(table, type)
+//   hudi_table_changes(table, format, since[, until])   hudi_query_timeline(table[, archived])
+//   hudi_filesystem_view(table[, partitions])           hudi_table(table), which a name stands for
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "sql/catalog.h"
+#include "table/table.h"
+
+namespace parka {
+
+// What the scans of one engine share.
+struct ScanEnvironment {
+  const Runtime& runtime;
+  const Catalog* catalog;
+  // The tables that the current statement has opened, by path.
+  std::map<std::string, Table> tables;
+  MetadataUse metadata;
+  Options options;  // The session's. Only scans by name heed them.
+};
+
+struct TableFunctionCall {
+  std::string function;
+  std::vector<std::string> arguments;
+  // In lower case. There is an `options` for each KEY=VALUE.
+  KeyValues named;
+};
+
+struct RowsOfCall {
+  // One is set: the table's rows, or a report about it.
+  std::shared_ptr<const Scan> scan;
+  BatchPtr report;
+  // Their columns, in the order of `*`, and how many of the first ones that leaves out.
+  SchemaPtr schema;
+  int hidden = 0;
+};
+
+RowsOfCall Resolve(const TableFunctionCall& call, ScanEnvironment& environment);
+
+}  // namespace parka

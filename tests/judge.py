@@ -11,7 +11,12 @@ import pyarrow.parquet as pq
 from tools.java_hudi import start_spark, write_hudi
 from tools.toolchain import HUDI_VERSION
 
-FOR_SMALL_JOBS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=400m"
+JVM_FLAGS = (
+    # Small jobs end before the best compiler pays.
+    "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=400m "
+    # The bloom index needs this to use the metadata table.
+    "--add-opens=java.base/java.util.concurrent.locks=ALL-UNNAMED"
+)
 LOCKS = "org.apache.hudi.client.transaction.lock"
 TYPES = {"cow": "COPY_ON_WRITE", "mor": "MERGE_ON_READ"}
 
@@ -31,7 +36,7 @@ class Java:
         self.scratch = scratch
         self.numbers = itertools.count()
         self.spark = start_spark(
-            scratch, "3g", cores=2, shuffle_partitions=1, hudi=hudi, jvm_flags=FOR_SMALL_JOBS
+            scratch, "3g", cores=2, shuffle_partitions=1, hudi=hudi, jvm_flags=JVM_FLAGS
         )
 
     def rows(self, table, options=None, where=None):

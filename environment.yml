@@ -15,6 +15,7 @@ dependencies:
   - libarrow-compute=25
   - libparquet=25
   - libduckdb=1.5.1
+  - libedit
   - cli11=2.7
   - croaring
   - nlohmann_json=3.12

@@ -49,6 +49,21 @@ bool AreAlike(const Snapshot& a, const Snapshot& b) {
   return shape(a) == shape(b) && a.schema->data->Equals(*b.schema->data);
 }
 
+// For what a write finds out before it begins: a rollback or a clean may take away what it reads.
+template <typename Find>
+auto Study(const Table& table, const Find& find) {
+  constexpr int kMostAttempts = 5;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return find(attempt == 1 ? table.snapshot() : table.Refreshed().snapshot());
+    } catch (const Error& error) {
+      const bool is_overtaken =
+          error.kind() == ErrorKind::kConflict || error.kind() == ErrorKind::kNotFound;
+      if (!is_overtaken || attempt == kMostAttempts) throw;
+    }
+  }
+}
+
 }  // namespace
 
 Table::Table(TableContext context, bool is_stored)
@@ -125,7 +140,8 @@ void Table::CheckWrite(const Options& options) const {
 WriteSettings Table::SettingsFor(const Options& options) const {
   CheckWrite(options);
   const Options all = WriterOptions(options);
-  WriteSettings settings = WriteSettings::From(all, snapshot());
+  WriteSettings settings =
+      Study(*this, [&](const Snapshot& state) { return WriteSettings::From(all, state); });
   const Index& index = settings.index;
   if (!config().created_by_parka && !config().partition_fields.empty() && !index.is_named &&
       !index.buckets && (!index.uses_record_index || HasNote(*context_, KeyNote::kNotGlobal)) &&
@@ -141,7 +157,9 @@ WriteSettings Table::SettingsFor(const Options& options) const {
 std::vector<std::string> Table::IdentifyingFields(const Options& options) const {
   std::vector<std::string> fields = config().key_fields;
   const bool is_global = options.Text(Option::kOperation) == "delete" &&
-                         Index::For(snapshot(), WriterOptions(options)).is_global;
+                         Study(*this, [&](const Snapshot& state) {
+                           return Index::For(state, WriterOptions(options));
+                         }).is_global;
   if (!is_global) std::ranges::copy(config().partition_fields, std::back_inserter(fields));
   return fields;
 }
@@ -187,7 +205,9 @@ WriteSummary Table::Write(const WriteInput& input, const Options& options) const
   }
   const Options all = WriterOptions(options);
   const Snapshot prepared_for = ReviseColumns(snapshot(), input.column_changes, all);
-  const KeyGenerator generator = FindKeyGenerator(prepared_for, all);
+  const KeyGenerator generator = Study(*this, [&](const Snapshot& state) {
+    return FindKeyGenerator(state.WithSchema(*prepared_for.schema), all);
+  });
   const StagedRows staged = StageRows(prepared_for, input, settings, generator);
   const auto attempt = [&](const Table&, const Snapshot& stored, const Locking& locking) {
     // Another writer may have made the same changes to the columns.
@@ -207,7 +227,9 @@ WriteSummary Table::Change(const std::function<WriteInput(const Table&)>& rows,
                            const Options& options, bool adds_keys) const {
   WriteSettings settings = SettingsFor(options);
   settings.changes_chosen_rows = !adds_keys || !settings.index.is_global;
-  const KeyGenerator generator = FindKeyGenerator(snapshot(), WriterOptions(options));
+  const KeyGenerator generator = Study(*this, [&](const Snapshot& state) {
+    return FindKeyGenerator(state, WriterOptions(options));
+  });
   return Commit(options, [&](const Table& table, const Snapshot& state, const Locking& locking) {
     return WriteStagedRows(ReviseColumns(state, {}, options),
                            StageRows(state, rows(table), settings, generator), settings, generator,

@@ -87,5 +87,20 @@ TEST_P(SteadyState, AReaderThatTheCleanerOvertakesGetsAnErrorAndNotFewerRows) {
   EXPECT_THROW(process.RowsOf(stale), Error);
 }
 
+TEST_P(SteadyState, AWriterThatARestoreOvertakesGoesOn) {
+  MemoryDisk disk;
+  const Process process(disk, 1);
+  process.Create(GetParam());
+  process.Write({{0, 1}});
+  process.Services().Savepoint();
+  process.Write({{1, 1}});
+  process.Write({{9, 0}}, "delete");  // With no files, so that the writer looks further back.
+  const Table stale = process.Open();
+  stale.snapshot();
+  process.Services().Restore();
+  stale.Write(Process::InputOf({{2, 1}}), {});
+  EXPECT_EQ(process.Read(), (Rows{{0, 1}, {2, 1}}));
+}
+
 }  // namespace
 }  // namespace parka

@@ -19,6 +19,14 @@ namespace {
 
 const std::string& InstantOf(const LogBlock& block) { return block.Get(BlockKey::kInstant); }
 
+// Below table version 8 a slice has such logs too, which go if their write gives up.
+bool IsOfUnfinishedWrite(const Snapshot& snapshot, const DataFile& log) {
+  return log.commits.empty() &&
+         std::ranges::any_of(snapshot.timeline->Pending(), [&](const Instant& write) {
+           return log.parts.write_token.ends_with(DataFileName::TokenEndOf(write.time));
+         });
+}
+
 // Damage is harmless only where a failed write or task tore a block that no commit relies on.
 void CheckCommittedBlocks(const Snapshot& snapshot, const DataFile& log, const std::string& path,
                           const std::vector<LogBlock>& blocks) {
@@ -125,7 +133,10 @@ SliceLogs::SliceLogs(const Snapshot& snapshot, const FileSlice& slice)
   std::map<std::string, std::vector<Block>> by_instant;
   for (const DataFile& log : slice.logs) {
     const std::string path = snapshot.PathOf(slice.group, log.name);
-    const auto file = snapshot.table().storage->Open(path);
+    Storage& storage = *snapshot.table().storage;
+    const auto file =
+        IsOfUnfinishedWrite(snapshot, log) ? storage.OpenIfExists(path) : storage.Open(path);
+    if (!file) continue;
     std::vector<LogBlock> blocks = DecodeFile(path, [&] { return ScanLogBlocks(*file); });
     CheckCommittedBlocks(snapshot, log, path, blocks);
     for (LogBlock& block : blocks) {

@@ -44,9 +44,12 @@ void RetryConflicts(const ServiceRequest& request, bool may_lock,
           !AwaitOwner(table, time, locking.wait_millis))
         throw;
     } catch (const Error& error) {
-      // A file that was listed may have been cleaned or rolled back since.
-      const bool was_overtaken = error.kind() == ErrorKind::kNotFound &&
-                                 Timeline(request.table).NewestTime() != before.NewestTime();
+      // A file that was listed may have been cleaned or rolled back since. Below table version 8 it
+      // may also have been the log of a write that has come and gone.
+      const bool was_overtaken =
+          error.kind() == ErrorKind::kNotFound &&
+          ((!table.config.has_completion_times() && number <= kOptimisticAttempts) ||
+           Timeline(request.table).NewestTime() != before.NewestTime());
       if (number == kMostAttempts || (error.kind() != ErrorKind::kConflict && !was_overtaken))
         throw;
     }

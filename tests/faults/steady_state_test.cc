@@ -1,4 +1,5 @@
 // A table that is only ever written to must not grow dearer.
+#include <arrow/record_batch.h>
 #include <gtest/gtest.h>
 
 #include "process.h"
@@ -100,6 +101,28 @@ TEST_P(SteadyState, AWriterThatARestoreOvertakesGoesOn) {
   process.Services().Restore();
   stale.Write(Process::InputOf({{2, 1}}), {});
   EXPECT_EQ(process.Read(), (Rows{{0, 1}, {2, 1}}));
+}
+
+TEST(Version6, AReaderOutlastsTheLogOfAWriteThatGivesUp) {
+  MemoryDisk disk;
+  const Process reader(disk, 1);
+  reader.Create("mor", OptionsOf(Form::kVersion6));
+  reader.Write({{0, 1}});
+  Process writer(disk, 2);
+  Splits splits;
+  bool has_logged = false;
+  writer.on_step = [&](const Step& step) {
+    has_logged = has_logged || (step.is_mutation && step.path.find("/p0/.") != std::string::npos);
+    if (!has_logged || splits.count > 0 || step.path != absl::StrCat(kTablePath, "/.hoodie"))
+      return;
+    splits = reader.Open().Read().Plan({0});
+    Fail(ErrorKind::kIo, "it gives up");
+  };
+  EXPECT_THROW(writer.Write({{0, 2}}), Error);
+  EXPECT_EQ(splits.files, 2);
+  int64_t rows = 0;
+  ReadInOrder(splits, reader.runtime, [&](const BatchPtr& batch) { rows += batch->num_rows(); });
+  EXPECT_EQ(rows, 1);
 }
 
 }  // namespace

@@ -4,6 +4,13 @@ import pytest
 from harness import SHARED, Parka
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"java", "java_release"} & set(item.fixturenames):
+            item.add_marker("java")
+
+
 @pytest.fixture
 def parka(tmp_path):
     return Parka(tmp_path)

@@ -44,7 +44,7 @@ def test_every_type_through_updates_deletes_and_time(parka, java, table_type):
         history.append((instant, list(model.values()), dict(written_at)))
 
     flags = ["--key=id", "--ordering=ts", "--partition-by=part", f"--type={table_type}"]
-    commit([row(n, 10) for n in range(16)], *flags)
+    commit([row(n, 10) for n in range(16)], *flags, "-ohoodie.compact.inline=false")
     commit([row(n, 10) for n in range(16, 20)])
     fresh = [row(n, 11) for n in range(12)] + [row(20, 1)]
     commit([*fresh, row(13, 9)], changes=fresh)
@@ -203,7 +203,8 @@ def test_java_compacts_our_logs_and_builds_its_metadata_table(parka, java):
     expected = [row(n, 2 if n < 4 else 1) for n in range(8) if n != 2]
     assert unordered(parka.rows(table, "--read-optimized")) == unordered(expected)
     source = parka.parquet([row(0, 3)], every_type.SCHEMA)
-    assert "a metadata table" in parka.fails("write", table, source)
+    assert parka.write(table, source).counts == {"updated": 1}
+    parka.run("check", table)
 
 
 def test_parka_writes_to_a_table_that_java_made(parka, java, table_type):

@@ -6,9 +6,14 @@ from harness import SHARED, Parka
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """Spark is slow, so of its tests on both table types, copy-on-write waits for the long run."""
     for item in items:
-        if {"java", "java_release"} & set(item.fixturenames):
-            item.add_marker("java")
+        if not {"java", "java_release"} & set(item.fixturenames):
+            continue
+        item.add_marker("java")
+        is_cow = hasattr(item, "callspec") and item.callspec.params.get("table_type") == "cow"
+        if is_cow and "every_type" not in item.name:
+            item.add_marker("long")
 
 
 @pytest.fixture

@@ -32,13 +32,13 @@ demo: build
 test: configure
 	@$(TOOLCHAIN) install flights spark hudi-1.2.0 hudi-1.0.2 hudi-0.15.0
 	@$(ENV)/bin/cmake --build $(BUILD) --target parka parka_tests
+	seq 0 1 | GTEST_TOTAL_SHARDS=2 xargs -P 2 -I{} env GTEST_SHARD_INDEX={} $(UNIT_TESTS) --gtest_filter='-Long*'
 	@$(MAKE) --no-print-directory -j2 --output-sync test-with-java test-without-java
 
 test-with-java:
 	$(PYTHON) -m pytest -m "java and not long"
 
 test-without-java:
-	$(UNIT_TESTS) --gtest_filter='-Long*'
 	$(PYTHON) -m pytest -m "not java and not long"
 
 test-long: test

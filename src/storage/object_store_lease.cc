@@ -20,7 +20,9 @@ constexpr std::string_view kOwnerPrefix = "parka-";
 constexpr int64_t kClockDriftMillis = 500;
 constexpr const char* kLockName = ".locks/table_lock.json";
 constexpr const char* kRepeatedKey = "parkaRepeated";
-constexpr size_t kMaxRepeatedWrites = 64;
+constexpr size_t kMaxSettledWrites = 64;
+// S3 refuses a request that was signed longer ago than this.
+constexpr int64_t kSignatureLifeMillis = int64_t{15} * 60 * 1000;
 
 std::vector<ObjectStoreLease::RepeatedWrite> RepeatedWritesIn(const json& lock) {
   std::vector<ObjectStoreLease::RepeatedWrite> writes;
@@ -30,6 +32,7 @@ std::vector<ObjectStoreLease::RepeatedWrite> RepeatedWritesIn(const json& lock) 
     entry.at("name").get_to(write.name);
     entry.at("token").get_to(write.token);
     entry.at("deleted").get_to(write.is_deleted);
+    write.settles_at_millis = entry.value("settlesAt", int64_t{0});
   }
   return writes;
 }
@@ -113,8 +116,10 @@ std::string ObjectStoreLease::Content(int64_t valid_until, bool is_released) con
                            {"bytes", absl::Base64Escape(intent_->bytes)}};
   }
   for (const RepeatedWrite& write : repeated_) {
-    const json entry = {
-        {"name", write.name}, {"token", write.token}, {"deleted", write.is_deleted}};
+    const json entry = {{"name", write.name},
+                        {"token", write.token},
+                        {"deleted", write.is_deleted},
+                        {"settlesAt", write.settles_at_millis}};
     lock[kRepeatedKey].push_back(entry);
   }
   return lock.dump();
@@ -185,10 +190,24 @@ void ObjectStoreLease::Confirm() {
 
 void ObjectStoreLease::NoteRepeated(const ObjectWrite& write) {
   if (std::ranges::count(repeated_, write.token, &RepeatedWrite::token) > 0) return;
-  if (repeated_.size() >= kMaxRepeatedWrites) repeated_.erase(repeated_.begin());
+  const int64_t now = clock_.NowMillis();
+  while (repeated_.size() >= kMaxSettledWrites && repeated_.front().settles_at_millis <= now)
+    repeated_.erase(repeated_.begin());
   RepeatedWrite& noted = repeated_.emplace_back();
   noted.name = write.key.substr(folder_.size());
   noted.token = write.token;
+  // Further attempts may be signed until the lease ends.
+  noted.settles_at_millis = now + length_millis_ + kSignatureLifeMillis;
+}
+
+int64_t ObjectStoreLease::MillisUntilSettled(const std::string& key) {
+  const std::scoped_lock lock(mutex_);
+  int64_t millis = 0;
+  for (const RepeatedWrite& write : repeated_) {
+    if (folder_ + write.name == key)
+      millis = std::max(millis, write.settles_at_millis - clock_.NowMillis());
+  }
+  return millis;
 }
 
 void ObjectStoreLease::NoteDelete(const std::string& key) {

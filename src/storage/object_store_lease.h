@@ -41,6 +41,8 @@ class ObjectStoreLease {
   void ConfirmTimeLeft();
   // To be called before the key is deleted.
   void NoteDelete(const std::string& key);
+  // See Storage::MillisUntilSettled.
+  int64_t MillisUntilSettled(const std::string& key);
 
   // The writes that may land late, and whose objects were deleted. It needs no lease.
   static std::vector<ObjectWrite> DeletedWritesOf(const ObjectStore& store,
@@ -51,6 +53,8 @@ class ObjectStoreLease {
     std::string name;  // Below the folder.
     std::string token;
     bool is_deleted = false;
+    int64_t settles_at_millis =
+        0;  // When the store stops accepting a copy that was signed in time.
   };
 
  private:

@@ -193,6 +193,11 @@ class ObjectStoreStorage : public Storage {
     return late;
   }
 
+  int64_t MillisUntilSettled(const std::string& path) override {
+    const auto lease = lease_.get();
+    return lease ? lease->MillisUntilSettled(store_->KeyOf(path)) : 0;
+  }
+
  private:
   std::string PrefixOf(const std::string& folder) const {
     const std::string key = store_->KeyOf(folder);

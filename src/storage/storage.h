@@ -128,6 +128,9 @@ class Storage {
                                                   const std::vector<std::string>& /*names*/) {
     return {};
   }
+  // Under the lease: for how much longer the store would accept such a late write of this file.
+  // Java's readers would believe it, so a completed instant isn't deleted until then.
+  virtual int64_t MillisUntilSettled(const std::string& /*path*/) { return 0; }
   // Whether some process holds the path's PathLock. Always false on remote storage.
   virtual bool IsLocked(const std::string& /*path*/) { return false; }
 

@@ -1,7 +1,9 @@
 """Writers behind a proxy that loses, cuts, delays and throttles, and writers that are paused."""
 
 import itertools
+import json
 import random
+import re
 import signal
 import threading
 import time
@@ -121,6 +123,20 @@ def test_nor_can_one_paused_at_any_other_request(parka, store, is_applied):
     assert number > 10
 
 
+def commits_in(s3, table):
+    return [name for name in s3.contents(table) if re.fullmatch(r"\.hoodie/\d+\.commit", name)]
+
+
+def let_repeated_writes_settle(s3, table):
+    """Stands for a wait of 15 minutes."""
+    name = ".hoodie/.locks/table_lock.json"
+    lock = json.loads(s3.contents(table)[name])
+    for write in lock["parkaRepeated"]:
+        assert write.pop("settlesAt") > (time.time() + 14 * 60) * 1000
+    with s3.files.open_output_stream(f"{table.split('://')[1]}/{name}") as file:
+        file.write(json.dumps(lock).encode())
+
+
 @pytest.mark.parametrize("answer", [Proxy.THROTTLED, None], ids=["retried", "held"])
 def test_a_late_write_of_an_archived_commit_hides_no_row(parka, s3, answer):
     parka.configure(s3.settings())
@@ -141,8 +157,13 @@ def test_a_late_write_of_an_archived_commit_hides_no_row(parka, s3, answer):
         tries = itertools.count()
         source = parka.folder / parka.parquet(rows_of([1], 1, 9))
         assert pause.start(parka, s3, proxy, "write", table, source)
-        for i in range(2, 8):
+        for i in range(2, 7):
             parka.write(table, rows_of([i], 1, 9))
+        assert len(commits_in(s3, table)) == 6  # Java would believe a copy that came after.
+        assert "sent to the store twice" in parka.run("archive", table).stderr
+        let_repeated_writes_settle(s3, table)
+        parka.write(table, rows_of([7], 1, 9))
+        assert len(commits_in(s3, table)) <= 3
         assert pause.resume()[0] in (0, 3)
         assert next(tries) == 1
     assert values(parka.rows(table)) == dict.fromkeys(range(8), 1)
@@ -158,22 +179,22 @@ def test_a_late_write_of_a_commit_that_was_undone_does_not_bring_it_back(parka, 
         0, lambda request: request.command == "PUT" and request.target.endswith(".commit"), False
     )
 
-    def commits():
-        return [name for name in s3.contents(table) if name.endswith(".commit")]
-
     with Proxy(s3.address, pause) as proxy:
         source = parka.folder / parka.parquet(rows_of([1], 1))
         assert pause.start(parka, s3, proxy, "write", table, source)
         parka.write(table, rows_of([2], 1))
+        assert "sent to the store twice" in parka.fails("restore", table)
+        assert values(parka.rows(table)) == {0: 1, 1: 1, 2: 1}
+        let_repeated_writes_settle(s3, table)
         parka.run("restore", table)
         pause.writer.kill()
         pause.writer.communicate()
-        assert len(commits()) == 1
+        assert len(commits_in(s3, table)) == 1
         pause.may_go_on.set()
-        eventually(lambda: len(commits()) == 2)
+        eventually(lambda: len(commits_in(s3, table)) == 2)
     assert values(parka.rows(table)) == {0: 1}
     parka.write(table, rows_of([3], 1))
-    assert len(commits()) == 2
+    assert len(commits_in(s3, table)) == 2
     assert values(parka.rows(table)) == {0: 1, 3: 1}
 
 

@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "common/text.h"
+
 namespace parka {
 
 std::vector<std::string> LateWritesAmong(const TableContext& table,
@@ -19,6 +21,16 @@ std::vector<std::string> LateWritesAmong(const TableContext& table,
     if (instant.second.size() == 1) alone.push_back(instant.second.front());
   }
   return table.storage->FindLateWrites(table.TimelinePathOf(""), alone);
+}
+
+std::string LateWriteObstacle(const TableContext& table, const Instant& instant) {
+  if (!instant.completed()) return "";
+  const int64_t millis =
+      table.storage->MillisUntilSettled(table.TimelinePathOf(instant.FileName()));
+  if (millis <= 0) return "";
+  return absl::StrCat(
+      "was sent to the store twice, and a late copy could bring it back for the next ",
+      Counted(millis / 60'000 + 1, "minute"));
 }
 
 }  // namespace parka

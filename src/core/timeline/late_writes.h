@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/timeline/instant.h"
 #include "core/timeline/table_context.h"
 
 namespace parka {
@@ -14,5 +15,8 @@ namespace parka {
 // later listing is the same.
 std::vector<std::string> LateWritesAmong(const TableContext& table,
                                          const std::map<std::string, DirectoryEntry>& files);
+
+// Why the instant's file can't be deleted yet, to follow "the commit TIME"; or "" if it can.
+std::string LateWriteObstacle(const TableContext& table, const Instant& instant);
 
 }  // namespace parka

@@ -7,6 +7,7 @@
 #include "core/filegroup/listing.h"
 #include "core/timeline/archive_summary.h"
 #include "core/timeline/archive_writer.h"
+#include "core/timeline/late_writes.h"
 #include "core/timeline/remembered_delete_list.h"
 #include "core/timeline/schema_files.h"
 #include "core/transaction/listener.h"
@@ -50,6 +51,8 @@ std::string ObstacleTo(const Timeline& timeline, const Instant& commit, const In
     return absl::StrCat("files of the instant ", first_orphan,
                         ", which was never committed. `parka rollback TABLE` deletes them");
   }
+  if (const std::string why = LateWriteObstacle(timeline.table(), commit); !why.empty())
+    return absl::StrCat("the commit ", commit.time, ", which ", why);
   if (LeftReplacedFiles(timeline, commit)) {
     return absl::StrCat("the files that ", commit.time,
                         " replaced. `parka clean` deletes them once they aren't retained");

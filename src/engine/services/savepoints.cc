@@ -9,6 +9,7 @@
 #include "core/filegroup/file_view.h"
 #include "core/filegroup/timeline_checks.h"
 #include "core/timeline/archive.h"
+#include "core/timeline/late_writes.h"
 #include "core/transaction/conflicts.h"
 #include "core/transaction/rollback.h"
 #include "engine/services/recovery.h"
@@ -75,6 +76,9 @@ ServiceReport RemoveWrites(const ServiceRequest& request, TimelineEditor& editor
       Fail(ErrorKind::kInvalidInput, "that would remove the savepoint ", write.time,
            ". First run `parka savepoint TABLE ", write.time, " --delete`");
     }
+    if (const std::string why = LateWriteObstacle(*request.table, write); !why.empty())
+      Fail(ErrorKind::kInvalidInput, "the commit ", write.time, " ", why,
+           ". Roll it back after that");
   }
   RollbackPlan plan = PlanRollback(*editor.timeline(), writes);
   plan.savepoint = savepoint;

@@ -2,7 +2,7 @@
 
 sql       One self-contained query.
 settings  Those that differ from DEFAULTS.
-names     The result's column names.
+names     The result's column names. A few hold an expression's id, as in c1#42, which varies.
 types     Each column's `catalogString`.
 rows      Each cell is CAST(cell AS STRING) under the same settings, or null. In a column of
           type binary it is hex(cell).

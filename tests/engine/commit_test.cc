@@ -1,5 +1,6 @@
 // Commits under failing storage, odd clocks and other writers.
 #include <algorithm>
+#include <fstream>
 #include <set>
 
 #include <gmock/gmock.h>
@@ -34,6 +35,22 @@ class Commit : public WatchedTable, public testing::WithParamInterface<const cha
 };
 
 INSTANTIATE_TEST_SUITE_P(, Commit, testing::Values("cow", "mor"));
+
+TEST_P(Commit, LeavesAloneAJavaWriterThatTookTheSameInstant) {
+  Reset();
+  std::string request;
+  storage->watch = [&](const StorageCall& call) {
+    if (request.empty() && call.action == "publish" && call.path.ends_with("commit.requested"))
+      std::ofstream(request = call.path).close();
+  };
+  try {
+    Write(Rows(0, 2, 2));
+  } catch (const Error& error) {
+    EXPECT_EQ(error.kind(), ErrorKind::kConflict);
+  }
+  Write(Rows(2, 2, 2));
+  EXPECT_TRUE(std::filesystem::exists(request)) << request;
+}
 
 TEST_P(Commit, LeavesTheOldRowsOrTheNewWhicheverCallFails) {
   // If the failure lasts, nothing can be cleaned up, as after a crash.

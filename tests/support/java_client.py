@@ -1,6 +1,7 @@
 """Java Hudi without Spark: its sync tools, its lock providers and its plain write client."""
 
 import json
+import re
 import os
 import sys
 
@@ -132,10 +133,14 @@ class Jvm:
         payload = model.OverwriteWithLatestAvroPayload(values, 0)
         record = model.HoodieAvroRecord(model.HoodieKey(str(row["id"]), ""), payload)
         client = self.write_client(table, options)
+        instant = None
         try:
             instant = client.startCommit()
             return client.commit(instant, client.upsert([record], instant))
         except Py4JJavaError as error:
+            # Before 1.0, Java picks its instant without the lock, and so may pick another writer's.
+            if instant is None and re.search(r"\.heartbeat|already exists", str(error)):
+                return False
             if "Conflict" not in error.java_exception.toString():
                 raise
             client.rollback(instant)

@@ -64,7 +64,12 @@ Transaction::Transaction(TimelineEditor& editor, const Instant& instant, std::st
   try {
     editor.Publish(instant_, request);
   } catch (const Error& error) {
-    rolls_back_on_exit_ = error.kind() != ErrorKind::kConflict;  // Then the instant is another's.
+    if (error.kind() == ErrorKind::kConflict) {
+      // The instant is another writer's, whose heartbeat we may have replaced. With ours left
+      // there, it would be rolled back as a dead Parka's. Java's is an empty file.
+      rolls_back_on_exit_ = false;
+      table_->storage->Replace(HeartbeatPath(*table_, time()), "");
+    }
     throw;
   }
   editor.Publish(instant_.In(InstantState::kInflight),

@@ -13,6 +13,7 @@
 #include <arrow/array/builder_primitive.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+#include <arrow/util/decimal.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -20,6 +21,7 @@
 #include "core/merge/overlay.h"
 #include "core/merge/unavailable.h"
 #include "core/schema/columns.h"
+#include "format/avro/avro_rows.h"
 
 namespace parka {
 namespace {
@@ -326,6 +328,24 @@ TEST(Overlay, ChangesTheFirstOrEveryCopyOfADuplicateKey) {
   EXPECT_EQ(first.Upsert({{"a", 2, "log"}}).Read(), (Rows{{"a", 2, "log"}, {"a", 1, "two"}}));
   TestSlice all(EventTimeRule(), base, TestSlice::By::kKey, Overlay::Duplicates::kChangeAll);
   EXPECT_EQ(all.Upsert({{"a", 2, "log"}}).Read(), (Rows{{"a", 2, "log"}, {"a", 2, "log"}}));
+}
+
+// Java may log a decimal with more places than its column has.
+TEST(VersionOfDelete, ReducesADecimalsScaleExactly) {
+  const auto ordering = [](const std::string& digits, int scale) {
+    const auto bytes = arrow::Decimal128(digits).ToBytes();
+    const JavaValue value{
+        .kind = JavaValue::Kind::kDecimal,
+        .bytes = DecimalBytes({reinterpret_cast<const char*>(bytes.data()), bytes.size()}),
+        .scale = scale};
+    return VersionOfDelete({.ordering = {value}}, {arrow::decimal128(38, 0)}).ordering;
+  };
+  // Each has a word of all ones.
+  for (const std::string whole : {"4294967295", "18446744073709551615", "18446744069414584320"}) {
+    for (int scale = 1; scale <= 18; ++scale)
+      EXPECT_EQ(ordering(whole + std::string(scale, '4'), scale), ordering(whole, 0)) << scale;
+  }
+  EXPECT_NE(ordering("1", 0), ordering("2", 0));
 }
 
 }  // namespace

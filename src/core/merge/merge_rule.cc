@@ -196,9 +196,13 @@ bool AppendSortable(const JavaValue& value, const arrow::DataType& type, std::st
     const auto stored = arrow::Decimal256::FromBigEndian(
         reinterpret_cast<const uint8_t*>(value.bytes.data()), static_cast<int>(value.bytes.size()));
     if (!stored.ok() || value.scale < -kMaxDigits || value.scale > kMaxDigits) return false;
-    const int growth = As<arrow::DecimalType>(type).scale() - value.scale;
-    const arrow::Decimal256 scaled =
-        growth >= 0 ? stored->IncreaseScaleBy(growth) : stored->ReduceScaleBy(-growth);
+    // Arrow can be wrong when it divides by more than one 32-bit word.
+    constexpr int kDigitsInWord = 9;
+    int growth = As<arrow::DecimalType>(type).scale() - value.scale;
+    arrow::Decimal256 scaled = *stored;
+    for (; growth < -kDigitsInWord; growth += kDigitsInWord)
+      scaled = scaled.ReduceScaleBy(kDigitsInWord, /*round=*/false);
+    scaled = growth >= 0 ? scaled.IncreaseScaleBy(growth) : scaled.ReduceScaleBy(-growth);
     const auto words = scaled.little_endian_array();
     AppendSortable(arrow::Decimal128(static_cast<int64_t>(words[1]), words[0]), out);
     return true;

@@ -98,6 +98,11 @@ std::string SchemaJson() {
         name, type);
     absl::SubstituteAndAppend(&named, R"(,"$0Wrapper")", name);
   }
+  // Parka writes no such bound. But Java's hudi_metadata() fails unless the schema equals its own.
+  absl::StrAppend(&defined, R"(,{"type":"record","name":"ArrayWrapper","fields":[)",
+                  R"({"name":"wrappedValues","type":["null",{"type":"array","items":["null")",
+                  named, "]}]?]}");
+  named += R"(,"ArrayWrapper")";
   return absl::StrReplaceAll(
       absl::Substitute(kSchema, defined, named),
       {{"TEXT", R"({"type":"string","avro.java.string":"String"})"}, {"?", R"(,"default":null})"}});

@@ -97,7 +97,11 @@ Snapshot ReviseColumns(const Snapshot& snapshot, const std::vector<ColumnChange>
   if (changes.empty() && !snapshot.schema->history) return snapshot;
   const bool starts_history = options.Flag(Option::kSchemaOnRead);
   for (const ColumnChange& change : changes) {
-    if (change.reinterprets())
+    // Hive's CHANGE COLUMN repeats the type, even to give only a comment.
+    const TypePtr stored = TypeAt(arrow::struct_(snapshot.schema->data->fields()), change.path);
+    const bool keeps_type =
+        change.kind == ColumnChange::Kind::kRetype && stored && stored->Equals(change.type);
+    if (change.reinterprets() && !keeps_type)
       CheckIsFree(snapshot, change, starts_history || snapshot.schema->history);
   }
   return snapshot.WithSchema(EvolveSchema(*snapshot.schema, changes, starts_history,

@@ -5,6 +5,7 @@
 
 #include <absl/strings/str_join.h>
 
+#include "common/options/secrets.h"
 #include "common/text.h"
 #include "core/filegroup/file_view.h"
 #include "core/filegroup/timeline_checks.h"
@@ -203,7 +204,7 @@ ServiceReport CreateSavepoint(const ServiceRequest& request, InstantTime time,
     Fail(ErrorKind::kInvalidInput, "a savepoint could make the files of ", orphans.begin()->first,
          " count, which was never committed. First delete them with `parka rollback TABLE`");
   }
-  SavepointRecord record{comment, request.table->ctx->clock().NowMillis()};
+  SavepointRecord record{WithoutUrlSecrets(comment), request.table->ctx->clock().NowMillis()};
   for (const FileSlice& slice :
        ListSlices(Snapshot::At(editor.timeline(), {Cutoff::Kind::kRequestedBy, time}))) {
     std::vector<std::string>& names = record.files[slice.group.partition];

@@ -35,6 +35,22 @@ struct CatalogEntry {
                     const std::vector<std::string>& partition_fields) const;
 };
 
+// A query in Spark's dialect, under a name. Views and tables share a database's names.
+struct StoredView {
+  struct Column {
+    std::string name;
+    std::string type;        // As Spark spells it.
+    std::string query_name;  // What the query called it when the view was made.
+  };
+
+  std::string query;
+  std::vector<Column> columns;
+  // Where the query's names without a database are, and Spark's settings that it runs under.
+  std::string database;
+  std::map<std::string, std::string> settings;
+  std::string comment;
+};
+
 struct Database {
   std::string comment;
   std::string location;  // The folder for its new tables. In Glue it may have none.
@@ -67,8 +83,8 @@ class Catalog {
   // The catalog chooses the location if it is empty. Returns whether the database is new.
   virtual bool CreateDatabase(const std::string& name, const Database& database,
                               bool if_not_exists) = 0;
-  // Refuses one that has tables, unless it `cascades`; their files stay. Returns how many tables it
-  // had, or nullopt if there was no such database.
+  // Refuses one that has tables or views, unless it `cascades`; the files stay. Returns how many
+  // it had, or nullopt if there was no such database.
   virtual std::optional<size_t> DropDatabase(const std::string& name, bool if_exists,
                                              bool cascades) = 0;
 
@@ -85,6 +101,15 @@ class Catalog {
   // The files stay too, unless `before_drop` deletes them. It isn't called for a missing table.
   virtual void DropTable(const TableName& table, bool if_exists,
                          const std::function<void(const CatalogEntry&)>& before_drop) = 0;
+
+  // In order.
+  virtual std::vector<std::string> ListViews(const std::string& database) const = 0;
+  // Nullopt if the view or its database is missing.
+  virtual std::optional<StoredView> FindView(const TableName& name) const = 0;
+  // It may take the place of a view if it `replaces`, but never of a table.
+  virtual void StoreView(const TableName& name, const StoredView& view, bool replaces) = 0;
+  // Returns whether there was one.
+  virtual bool DropView(const TableName& name) = 0;
 };
 
 }  // namespace parka

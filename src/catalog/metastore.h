@@ -34,6 +34,7 @@ struct HiveTableDefinition {
   std::string serde;
   std::map<std::string, std::string> serde_parameters;
   std::map<std::string, std::string> parameters;
+  std::string view_text;
 
   bool operator==(const HiveTableDefinition&) const = default;
 };

@@ -9,6 +9,7 @@
 #include "catalog/hudi_entries.h"
 #include "catalog/sync/partition_sync.h"
 #include "catalog/sync/table_sync.h"
+#include "catalog/view_entries.h"
 #include "common/options/option_registry.h"
 #include "common/options/secrets.h"
 #include "common/text.h"
@@ -110,7 +111,10 @@ class MetastoreCatalog : public Catalog {
     if (if_exists && !metastore().FindDatabase(name)) return std::nullopt;
     GetDatabase(name);
     const std::vector<HiveTable> tables = metastore().ListTables(name);
-    if (const auto other = std::ranges::find_if_not(tables, IsHudiEntry); other != tables.end()) {
+    const auto other = std::ranges::find_if(tables, [](const HiveTable& each) {
+      return !IsHudiEntry(each) && !IsSparkViewEntry(each);
+    });
+    if (other != tables.end()) {
       Fail(ErrorKind::kUnsupported, "the database ", name, " has ", other->name.name,
            ", which is no Hudi table. Drop that with its own engine first");
     }
@@ -150,6 +154,8 @@ class MetastoreCatalog : public Catalog {
     if (!entry) return;
     try {
       const auto [context, options] = Open(table, *entry);
+      if (known && known->path != entry->path)
+        DropTable(table, /*if_exists=*/true, [](const CatalogEntry&) {});
       SyncTable(metastore(), {TableUri{uri_, table}, /*is_by_name=*/true}, context, options);
       Store(Get(table), *entry);
     } catch (const Error& error) {
@@ -199,6 +205,43 @@ class MetastoreCatalog : public Catalog {
     metastore().DropTable(table);
   }
 
+  std::vector<std::string> ListViews(const std::string& database) const override {
+    std::vector<std::string> names;
+    if (database == kDefaultDatabase && !metastore().FindDatabase(database)) return names;
+    GetDatabase(database);
+    for (const HiveTable& table : metastore().ListTables(database)) {
+      if (IsSparkViewEntry(table)) names.push_back(table.name.name);
+    }
+    std::ranges::sort(names);
+    return names;
+  }
+
+  std::optional<StoredView> FindView(const TableName& name) const override {
+    if (name.ToString().find_first_of("/:") != std::string::npos) return std::nullopt;
+    const std::optional<HiveTable> found = metastore().FindTable(name);
+    return found && IsSparkViewEntry(*found) ? std::optional(ViewOfEntry(*found)) : std::nullopt;
+  }
+
+  void StoreView(const TableName& name, const StoredView& view, bool replaces) override {
+    GetDatabase(name.database);
+    const std::optional<HiveTable> old = metastore().FindTable(name);
+    if (old && !(replaces && IsSparkViewEntry(*old)))
+      Fail(ErrorKind::kInvalidInput, "the name ", name.ToString(), " in ", Title(),
+           " is taken. Choose another name");
+    if (old) return metastore().AlterTable(*old, EntryOfView(view, *old));
+    if (name.database == kDefaultDatabase) metastore().CreateDatabase(name.database, {});
+    HiveTable entry;
+    entry.name = name;
+    metastore().CreateTable(EntryOfView(view, entry));
+  }
+
+  bool DropView(const TableName& name) override {
+    const std::optional<HiveTable> found = metastore().FindTable(name);
+    if (!found || !IsSparkViewEntry(*found)) return false;
+    metastore().DropTable(name);
+    return true;
+  }
+
  private:
   Metastore& metastore() const {
     if (!metastore_) metastore_ = OpenMetastore(ctx_, uri_, options_);
@@ -209,6 +252,9 @@ class MetastoreCatalog : public Catalog {
 
   void CheckIsHudis(const HiveTable& table) const {
     if (IsHudiEntry(table)) return;
+    if (IsSparkViewEntry(table))
+      Fail(ErrorKind::kInvalidInput, table.name.name,
+           " is a view, and this statement needs a table");
     Fail(ErrorKind::kUnsupported, "the name ", table.name.ToString(), " in ", Title(),
          " is taken by something other than a Hudi table. Choose another name");
   }

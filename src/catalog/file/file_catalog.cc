@@ -18,11 +18,38 @@ namespace {
 using nlohmann::json;
 
 constexpr std::string_view kCatalogFile = "parka-catalog.json";
+// A catalog with views has the second, so that a release that would drop them refuses it.
 constexpr int kFormatVersion = 1;
+constexpr int kFormatVersionWithViews = 2;
 
 struct StoredDatabase : Database {
   std::map<std::string, CatalogEntry> tables;
+  std::map<std::string, StoredView> views;
+
+  void CheckHasNoView(const std::string& name) const {
+    if (views.contains(name))
+      Fail(ErrorKind::kInvalidInput, "the view ", name, " already exists. Choose another name");
+  }
 };
+
+StoredView ViewIn(const json& stored) {
+  StoredView view{
+      stored.at("query"), {}, stored.at("database"), stored.at("settings"), stored.at("comment")};
+  for (const json& column : stored.at("columns"))
+    view.columns.push_back({column.at("name"), column.at("type"), column.at("query_name")});
+  return view;
+}
+
+json JsonOfView(const StoredView& view) {
+  json columns = json::array();
+  for (const auto& [name, type, query_name] : view.columns)
+    columns.push_back({{"name", name}, {"type", type}, {"query_name", query_name}});
+  return {{"query", view.query},
+          {"columns", columns},
+          {"database", view.database},
+          {"settings", view.settings},
+          {"comment", WithoutUrlSecrets(view.comment)}};
+}
 
 // All that the file holds.
 using Databases = std::map<std::string, StoredDatabase>;
@@ -107,7 +134,8 @@ class FileCatalog : public Catalog {
     std::optional<size_t> tables;
     Update([&](Databases& databases) {
       if (if_exists && !databases.contains(name)) return;
-      tables = DatabaseIn(databases, name).tables.size();
+      const StoredDatabase& database = DatabaseIn(databases, name);
+      tables = database.tables.size() + database.views.size();
       if (*tables > 0 && !cascades)
         Fail(ErrorKind::kInvalidInput, "the database ", name,
              " has tables. Drop them first, or add CASCADE");
@@ -135,6 +163,7 @@ class FileCatalog : public Catalog {
   void CreateTable(const TableName& table, const DefineEntry& define) override {
     Update([&](Databases& databases) {
       StoredDatabase& database = DatabaseIn(databases, table.database);
+      database.CheckHasNoView(table.name);
       if (std::optional<CatalogEntry> entry = define(database, FindEntry(databases, table)))
         database.tables[table.name] = *std::move(entry);
     });
@@ -148,6 +177,7 @@ class FileCatalog : public Catalog {
   void RenameTable(const TableName& from, const TableName& to) override {
     Update([&](Databases& databases) {
       const CatalogEntry& entry = EntryIn(databases, from);
+      DatabaseIn(databases, to.database).CheckHasNoView(to.name);
       if (!DatabaseIn(databases, to.database).tables.emplace(to.name, entry).second)
         Fail(ErrorKind::kInvalidInput, "the table ", to.name,
              " already exists. Choose another name");
@@ -162,6 +192,36 @@ class FileCatalog : public Catalog {
       before_drop(EntryIn(databases, table));
       databases.at(table.database).tables.erase(table.name);
     });
+  }
+
+  std::vector<std::string> ListViews(const std::string& database) const override {
+    Databases databases = Load();
+    return KeysOf(DatabaseIn(databases, database).views);
+  }
+
+  std::optional<StoredView> FindView(const TableName& name) const override {
+    Databases databases = Load();
+    const auto& views = databases[name.database].views;
+    const auto found = views.find(name.name);
+    return found == views.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  void StoreView(const TableName& name, const StoredView& view, bool replaces) override {
+    Update([&](Databases& databases) {
+      StoredDatabase& database = DatabaseIn(databases, name.database);
+      if (database.tables.contains(name.name))
+        Fail(ErrorKind::kInvalidInput, "the table ", name.name,
+             " already exists. Choose another name");
+      if (!replaces) database.CheckHasNoView(name.name);
+      database.views[name.name] = view;
+    });
+  }
+
+  bool DropView(const TableName& name) override {
+    if (!FindView(name)) return false;
+    Update(
+        [&](Databases& databases) { DatabaseIn(databases, name.database).views.erase(name.name); });
+    return true;
   }
 
  private:
@@ -200,10 +260,12 @@ Databases FileCatalog::Load() const {
       if (const auto secrets = secrets_.find(entry.path); secrets != secrets_.end())
         entry.properties.values.insert(secrets->second.begin(), secrets->second.end());
     }
+    const json views = holder.value("views", json::object());
+    for (const auto& [name, view] : views.items()) database.views[name] = ViewIn(view);
   };
   DecodeFile(path, [&] {
     const json stored = json::parse(*bytes);
-    if (stored.at("version") != kFormatVersion) {
+    if (stored.at("version") != kFormatVersion && stored["version"] != kFormatVersionWithViews) {
       Fail(ErrorKind::kUnsupported, "the catalog has format version ", stored["version"].dump(),
            ". Use a newer Parka");
     }
@@ -221,6 +283,8 @@ CatalogEntry& FileCatalog::EntryIn(Databases& databases, const TableName& table)
   const auto& [database, name] = table;
   auto& tables = DatabaseIn(databases, database).tables;
   if (const auto found = tables.find(name); found != tables.end()) return found->second;
+  if (databases.at(database).views.contains(name))
+    Fail(ErrorKind::kInvalidInput, name, " is a view, and this statement needs a table");
   Fail(ErrorKind::kNotFound, "there is no table ", Quoted(name),
        database == kDefaultDatabase ? "" : " in the database " + database, " in the warehouse ",
        warehouse_, ". Create it, or give another --warehouse.", Suggestion(name, KeysOf(tables)));
@@ -251,6 +315,10 @@ void FileCatalog::Update(const std::function<void(Databases&)>& change) {
             ? stored
             : (stored["databases"][name] = {{"comment", WithoutUrlSecrets(database.comment)},
                                             {"path", relative(database.location)}});
+    for (const auto& [view_name, view] : database.views) {
+      holder["views"][view_name] = JsonOfView(view);
+      stored["version"] = kFormatVersionWithViews;
+    }
     holder["tables"] = json::object();
     for (const auto& [table, entry] : database.tables) {
       std::map<std::string, std::string> options;

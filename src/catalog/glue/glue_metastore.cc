@@ -68,6 +68,7 @@ HiveTable TableIn(const json& stored, const std::string& database) {
   table.serde = TextOf(serde, "SerializationLibrary");
   table.serde_parameters = Member<Parameters>(serde, "Parameters");
   table.parameters = Member<Parameters>(stored, "Parameters");
+  table.view_text = TextOf(stored, "ViewExpandedText");
   table.stored.emplace<json>(stored);
   return table;
 }
@@ -96,6 +97,8 @@ json InputOf(const HiveTable& table) {
                 {"StorageDescriptor", StorageOf(table)},
                 {"Parameters", table.parameters}};
   input["PartitionKeys"] = JsonOf(table.partition_keys, Member<json>(stored, "PartitionKeys"));
+  if (!table.view_text.empty())
+    input.update({{"ViewOriginalText", table.view_text}, {"ViewExpandedText", table.view_text}});
   for (const char* kept :
        {"Description", "Owner", "Retention", "LastAccessTime", "LastAnalyzedTime"}) {
     if (const auto value = Member<json>(stored, kept); !value.is_null()) input[kept] = value;

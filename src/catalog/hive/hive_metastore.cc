@@ -23,6 +23,8 @@ enum TableField {
   kTableStorage = 7,
   kTablePartitionKeys = 8,
   kTableParameters = 9,
+  kViewOriginalText = 10,
+  kViewExpandedText = 11,
   kTableType = 12,
 };
 enum StorageField {
@@ -72,6 +74,7 @@ HiveTable TableIn(const Thrift& stored) {
   table.serde = storage[kSerde][kSerdeLibrary].text();
   table.serde_parameters = storage[kSerde][kSerdeParameters].TextMap();
   table.parameters = stored[kTableParameters].TextMap();
+  table.view_text = stored[kViewExpandedText].text();
   table.stored = stored;
   return table;
 }
@@ -85,7 +88,7 @@ Thrift StorageOf(const HiveTable& table, const std::string& location, Thrift sto
   serde.Set(kSerdeLibrary, table.serde);
   serde.Set(kSerdeParameters, table.serde_parameters);
   if (ColumnsIn(storage[kColumns]) != table.columns) storage.Set(kColumns, ThriftOf(table.columns));
-  storage.Set(kLocation, location);
+  if (table.view_text.empty()) storage.Set(kLocation, location);
   storage.Set(kInputFormat, table.input_format);
   storage.Set(kOutputFormat, table.output_format);
   storage.Set(kSerde, std::move(serde));
@@ -101,6 +104,10 @@ Thrift ThriftOf(const HiveTable& table) {
   stored.Set(kTableStorage, StorageOf(table, table.location, stored[kTableStorage]));
   stored.Set(kTableParameters, table.parameters);
   stored.Set(kTableType, table.type);
+  if (!table.view_text.empty()) {
+    stored.Set(kViewOriginalText, table.view_text);
+    stored.Set(kViewExpandedText, table.view_text);
+  }
   return stored;
 }
 

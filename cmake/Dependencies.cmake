@@ -38,6 +38,7 @@ if(PARKA_WITH_KAFKA)
   parka_find_library(rdkafka librdkafka/rdkafka.h)
 endif()
 if(PARKA_WITH_SQL)
+  find_package(ICU REQUIRED COMPONENTS i18n uc)  # The one that DuckDB is built with.
   parka_find_library(edit histedit.h)
   parka_find_library(duckdb duckdb/main/database.hpp ${PARKA_DUCKDB_HEADERS}/src/include)
   target_include_directories(duckdb::duckdb INTERFACE

@@ -7,6 +7,10 @@ target_link_libraries(parka_tests PRIVATE parka_connectors GTest::gmock_main)
 if(PARKA_WITH_SQL)
   parka_add_folders(parka_tests sql)
   target_link_libraries(parka_tests PRIVATE parka_sql)
+  # test_answers.py runs thousands of queries through this one process.
+  add_executable(parka_answers EXCLUDE_FROM_ALL sql/answers/answer_queries.cc)
+  target_link_libraries(parka_answers PRIVATE parka_sql nlohmann_json::nlohmann_json)
+  add_dependencies(parka_tests parka_answers)
 
   # tools/fuzz.py builds the fuzzer with clang. This target lets clang-tidy see it.
   add_library(parka_fuzz OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cc)

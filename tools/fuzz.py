@@ -66,13 +66,14 @@ def build(pool: ThreadPoolExecutor) -> Path:
         return output
 
     sources = [next((ROOT / "src").rglob(f"{name}.cc")) for name in CODECS.split()]
-    sources += (ROOT / "src" / "sql" / "dialect").glob("*.cc")
+    sources += (ROOT / "src" / "sql" / "parser").glob("*.cc")
     objects = list(pool.map(compile_one, [*sources, *(ROOT / "tests" / "fuzz").glob("*.cc")]))
     libraries: list[str | Path] = [
         "-larrow",
         "-lcrypto",
         "-ldeflate",
         "-liconv",
+        "-licuuc",
         "-lparquet",
         "-lroaring",
         "-lsimdjson",

@@ -390,6 +390,19 @@ class CommandDeclarer {
         ->type_name("URI");
     app.add_option("--dialect", arguments_.dialect, "By default, spark")
         ->check(CLI::IsMember({"duckdb", "flink", "spark"}));
+    const auto has_value = [](const std::string& text) {
+      return text.find('=') == std::string::npos ? "write it as NAME=VALUE" : "";
+    };
+    app.add_option("--conf,--hivevar,--hiveconf", arguments_.sql_settings,
+                   "A setting or a variable, as SET gives it")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false)
+        ->check(has_value);
+    app.add_option("--param", arguments_.sql_parameters,
+                   "What :NAME stands for, such as day=\"DATE '2024-03-05'\"")
+        ->type_name("NAME=LITERAL")
+        ->allow_extra_args(false)
+        ->check(has_value);
   }
 
   CLI::App& program_;

@@ -49,6 +49,9 @@ struct Arguments {
   std::string warehouse = "parka-warehouse";
   std::string catalog;
   std::string dialect = "spark";
+  // Each is NAME=VALUE.
+  std::vector<std::string> sql_settings;
+  std::vector<std::string> sql_parameters;
   std::optional<std::string> sql;
   std::optional<std::string> sql_file;
 };

@@ -1,3 +1,5 @@
 add_library(parka_sql STATIC)
-parka_add_folders(parka_sql . dialect statements duckdb)
-target_link_libraries(parka_sql PUBLIC parka_connectors PRIVATE duckdb::duckdb simdjson::simdjson)
+parka_add_folders(parka_sql . types parser functions analyzer statements procedures duckdb)
+target_link_libraries(parka_sql PUBLIC parka_connectors
+  PRIVATE absl::hash duckdb::duckdb ICU::i18n ICU::uc OpenSSL::Crypto pugixml::pugixml simdjson::simdjson ZLIB::ZLIB)
+target_include_directories(parka_sql SYSTEM PRIVATE ${xxhash_INCLUDE_DIR})

@@ -2,6 +2,8 @@
 
 #include <arrow/record_batch.h>
 
+#include "common/text.h"
+
 namespace parka {
 
 StatementResult StatementResult::Of(const BatchPtr& batch) {
@@ -20,6 +22,29 @@ Target Context::Open(const TableName& name, const KeyValues& more_options) const
   all.WarnOfUnknownKeys(more_options, ctx.warn);
   const Table table = Table::Open(ctx, entry.path, all);
   return {table, all};
+}
+
+std::map<std::string, std::string> AllPropertiesOf(const CatalogEntry& entry,
+                                                   const TableConfig& config) {
+  std::map<std::string, std::string> all = entry.properties.values;
+  const Options declared = entry.properties.AsOptions();
+  const auto add = [&](Option option, bool applies, const char* short_key,
+                       const std::string& value) {
+    if (applies && !declared.Has(option))
+      all[entry.shows_meta_columns && short_key != nullptr ? short_key
+                                                           : std::string(OptionKey(option))] =
+          value;
+  };
+  add(Option::kTableType, true, "type", config.merge_on_read ? "mor" : "cow");
+  add(Option::kRecordKey, !config.key_fields.empty(), "primaryKey", JoinList(config.key_fields));
+  add(Option::kOrderingFields, !config.ordering_fields.empty(), "preCombineField",
+      JoinList(config.ordering_fields));
+  add(Option::kHiveStylePartitioning,
+      !config.partition_fields.empty() &&
+          config.hive_style_partitioning != entry.shows_meta_columns,
+      nullptr, config.hive_style_partitioning ? "true" : "false");
+  add(Option::kUrlEncodePartitioning, config.url_encode_partitioning, nullptr, "true");
+  return all;
 }
 
 Options WithFlinksIndex(Options options) {

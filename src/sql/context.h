@@ -2,10 +2,11 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 
-#include "sql/dialect/clauses.h"
-#include "sql/duckdb/engine.h"
+#include "sql/parser/clauses.h"
+#include "sql/query_runner.h"
 #include "sql/session_catalog.h"
 
 namespace parka {
@@ -35,12 +36,18 @@ struct Context {
   Dialect dialect;
   Options options;
   // Starts it when it is first needed.
-  std::function<Engine&()> engine;
+  std::function<QueryRunner&()> queries;
+  // Whether the name is that of a temporary view.
+  std::function<bool(const TableName&)> is_temporary;
 
   // The session's, and those by which the catalog follows this table's commits.
   Options OptionsFor(const TableName& name) const;
   Target Open(const TableName& name, const KeyValues& more_options = {}) const;
 };
+
+// Those that were declared, and what the table itself says where they are silent.
+std::map<std::string, std::string> AllPropertiesOf(const CatalogEntry& entry,
+                                                   const TableConfig& config);
 
 // For a table that is declared in Flink's form, whose index is global unless the options say
 // otherwise.

@@ -2,47 +2,51 @@
 
 #include "common/error.h"
 #include "common/text.h"
-#include "sql/dialect/translate.h"
-#include "sql/duckdb/engine.h"
+#include "sql/parser/query_parser.h"
+#include "sql/parser/quoting.h"
+#include "sql/query_runner.h"
 
 namespace parka {
 namespace {
 
-std::string TranslateQuery(std::string_view query) {
+// Hudi Streamer calls the rows <SRC>. A WITH clause may have a `source` of its own.
+constexpr const char* kSourceMark = "<SRC>";
+
+ComposedSql TransformQuery(std::string_view query) {
   ScriptReader reader(query, Dialect::kSpark);
-  std::vector<Token> tokens = reader.NextStatement();
+  const std::vector<Token> tokens = reader.NextStatement();
   if (!TokenCursor(tokens).SeesAny({"SELECT", "WITH", "("}) || !reader.NextStatement().empty())
     Fail(ErrorKind::kUsage,
          "a transform is one query, such as: SELECT id, upper(name) AS name FROM source");
-  for (size_t i = 0; i < tokens.size(); ++i) {
-    if (!TokenCursor(Tokens(tokens).subspan(i)).Sees("< SRC >")) continue;
-    // As a table it goes by its full name, since a WITH clause may have a `source` of its own.
-    const int line = tokens[i].line;
-    const size_t offset = tokens[i].offset;
-    tokens[i] = {Token::Kind::kWord, "temp", "temp", line, offset, true};
-    tokens[i + 1] = {Token::Kind::kSymbol, ".", ".", line, offset, false};
-    tokens[i + 2] = {Token::Kind::kWord, "source", "source", line, offset, true};
-    const auto first = tokens.begin() + static_cast<int64_t>(i);
-    if (i + 3 < tokens.size() && tokens[i + 3].Is(".")) tokens.erase(first, first + 2);
+  ComposedSql sql;
+  for (TokenCursor cursor(tokens); !cursor.at_end();) {
+    if (cursor.Accept("< SRC >")) {
+      sql.Add(QuoteName(kSourceMark));
+    } else {
+      sql.Add(Tokens(&cursor.Next(""), 1));
+    }
   }
-  return Translate(tokens, Dialect::kSpark);
+  sql::ParseQuery(sql.tokens(), Dialect::kSpark);  // So that a mistake shows before any row comes.
+  return sql;
 }
 
 class DuckDbRowQuery : public RowQuery {
  public:
   DuckDbRowQuery(const OperationContext& ctx, std::string_view query)
-      : sql_(TranslateQuery(query)), engine_(ctx, nullptr, Dialect::kSpark) {}
+      : text_(query), sql_(TransformQuery(text_)), queries_(ctx, nullptr, Dialect::kSpark) {}
 
   Rows Run(SuppliedRows rows) override {
-    engine_.Supply(std::move(rows));
-    engine_.Query(
-        "CREATE OR REPLACE TEMPORARY VIEW source AS SELECT * FROM supplied_rows('source')");
-    return engine_.Query(sql_);
+    queries_.Begin(nullptr);
+    queries_.engine().scans().supplied = std::move(rows);
+    for (const char* name : {"source", kSourceMark})
+      queries_.CreateViewOfScan(name, "supplied_rows('source')");
+    return queries_.Query(sql_);
   }
 
  private:
-  std::string sql_;
-  Engine engine_;
+  std::string text_;
+  ComposedSql sql_;
+  QueryRunner queries_;
 };
 
 }  // namespace
@@ -53,7 +57,7 @@ std::unique_ptr<RowQuery> PrepareRowQuery(const OperationContext& ctx, std::stri
 
 std::unique_ptr<RowQuery> PrepareRowFilter(const OperationContext& ctx,
                                            std::string_view condition) {
-  TranslateCondition(condition, Dialect::kSpark);  // Throws unless it is one expression.
+  ComposedSql::Condition(condition, Dialect::kSpark);  // Throws unless it is one expression.
   return PrepareRowQuery(ctx, absl::StrCat("SELECT * FROM source WHERE (", condition, "\n)"));
 }
 
@@ -82,16 +86,17 @@ std::string QueryOfScript(std::string_view script) {
 
 Predicate PredicateOf(const OperationContext& ctx, const SchemaPtr& columns,
                       std::string_view condition) {
-  Engine engine(ctx, nullptr, Dialect::kSpark);
-  engine.Supply(SuppliedRows{columns});
+  QueryRunner queries(ctx, nullptr, Dialect::kSpark);
+  queries.engine().scans().supplied = {columns};
   try {
-    engine.Query(absl::StrCat("EXPLAIN SELECT * FROM supplied_rows('source') WHERE (",
-                              TranslateCondition(condition, Dialect::kSpark), ")"));
+    const ComposedSql query("SELECT * FROM supplied_rows('source') WHERE",
+                            ComposedSql::Condition(condition, Dialect::kSpark));
+    queries.Query(query.tokens(), {}, [](const std::string& sql) { return "EXPLAIN " + sql; });
   } catch (const Error&) {
     ctx.CheckCancelled();
     return {};
   }
-  return engine.explained();
+  return queries.engine().scans().explained;
 }
 
 }  // namespace parka

@@ -9,7 +9,7 @@
 #include <absl/strings/str_split.h>
 
 #include "common/error.h"
-#include "sql/dialect/clauses.h"
+#include "sql/parser/clauses.h"
 
 namespace parka {
 namespace {
@@ -37,6 +37,7 @@ ScriptSecrets::ScriptSecrets(std::string_view script, Dialect dialect, size_t ma
   } catch (const Error&) {
     if (MayGiveOptions(script.substr(parsed))) Add(script.substr(parsed));
   }
+  has_credentials_ = !ranges_.empty() || WithoutUrlSecrets(script) != script;
   FindByNames();
 }
 
@@ -51,6 +52,10 @@ void ScriptSecrets::FindInStatement(Tokens tokens) {
     if (absl::StrContains(key, '.') && (IsSecret(key, value) || absl::StrContains(key, ' ')))
       Add(TextOf(tokens), value);
   }
+  // The fourth argument of hive_sync is a password.
+  if (tokens[0].Is("CALL") && std::ranges::count(tokens, ",", &Token::raw) >= 3 &&
+      std::ranges::any_of(tokens, [](const Token& token) { return token.Is("hive_sync"); }))
+    Add(TextOf(tokens));
   bool follows_options = false;
   for (size_t i = 0; i < tokens.size(); ++i) {
     const Token& token = tokens[i];

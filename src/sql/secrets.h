@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "common/options/secrets.h"
-#include "sql/dialect/tokens.h"
+#include "sql/parser/tokens.h"
 
 namespace parka {
 
@@ -19,6 +19,8 @@ class ScriptSecrets {
   ScriptSecrets(std::string_view script, Dialect dialect, size_t max_tokens = SIZE_MAX);
 
   bool empty() const { return ranges_.empty(); }
+  // Whether any is a URL's or an option's, and not just a word after one such as "password".
+  bool has_credentials() const { return has_credentials_; }
   // Whether the line that holds this offset has any.
   bool AreOnLineOf(size_t offset) const;
   // A message about the script, without their values.
@@ -41,6 +43,7 @@ class ScriptSecrets {
   std::string_view script_;
   std::vector<Range> ranges_;
   std::vector<std::string> values_;
+  bool has_credentials_ = false;
 };
 
 }  // namespace parka

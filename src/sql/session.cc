@@ -11,9 +11,10 @@
 #include "connectors/files/convert.h"
 #include "core/schema/columns.h"
 #include "engine/services/output_path.h"
-#include "sql/dialect/copy.h"
-#include "sql/dialect/error_positions.h"
-#include "sql/dialect/translate.h"
+#include "sql/parser/copy.h"
+#include "sql/parser/duckdb_text.h"
+#include "sql/parser/error_positions.h"
+#include "sql/parser/quoting.h"
 #include "sql/secrets.h"
 #include "sql/statements/result_table.h"
 #include "sql/statements/statements.h"
@@ -41,12 +42,16 @@ Session::Session(const OperationContext& ctx, const std::string& warehouse,
       catalog_(catalog.empty() ? OpenFileCatalog(ctx, warehouse)
                                : OpenMetastoreCatalog(ctx, CatalogUri::Parse(catalog))),
       dialect_(dialect),
-      settings_(ctx, std::move(options)) {}
+      settings_(ctx, dialect, std::move(options)) {}
 
-Engine& Session::engine() {
-  if (!engine_) engine_ = std::make_unique<Engine>(ctx_, &catalog_, dialect_);
-  engine_->Configure(settings_.options(), dialect_ != Dialect::kSpark || settings_.is_ansi());
-  return *engine_;
+QueryRunner& Session::queries() {
+  if (!queries_) queries_ = std::make_unique<QueryRunner>(ctx_, &catalog_, dialect_);
+  queries_->Configure(settings_.options(), settings_.for_queries());
+  return *queries_;
+}
+
+void Session::Set(const std::string& key, const std::string& value) {
+  settings_.Apply({key, value, value});
 }
 
 void Session::CheckOutputOf(Tokens statement) const {
@@ -60,28 +65,34 @@ void Session::CheckOutputOf(Tokens statement) const {
 
 StatementResult Session::RunQuery(Tokens tokens) {
   CheckOutputOf(tokens);
-  Rows rows;
+  if (dialect_ != Dialect::kDuckDb && tokens[0].Is("COPY")) return RunCopy(tokens);
   try {
-    rows = engine().Query(Translate(tokens, dialect_));
+    return {queries().Query(tokens, {.shows_local_times = shows_local_times_})};
   } catch (const Error&) {
-    const std::optional<Rows> stream = FollowQuery(engine(), tokens, dialect_, ctx_);
+    const std::optional<Rows> stream =
+        queries_ ? FollowQuery(*queries_, tokens, ctx_) : std::nullopt;
     if (!stream) throw;
     return {.rows = *stream, .is_endless = true};
   }
-  if (!rows.schema || dialect_ == Dialect::kDuckDb) return {rows};
-  std::vector<std::string> names = rows.schema->field_names();
-  NameColumns(tokens, names);
-  const SchemaPtr schema = Unwrap(rows.schema->WithNames(names));
-  return {{schema, [schema, batches = rows.batches] {
-             const BatchPtr batch = batches();
-             return batch ? MakeBatch(schema, batch->num_rows(), batch->columns()) : nullptr;
-           }}};
+}
+
+// What follows the query is DuckDB's.
+StatementResult Session::RunCopy(Tokens tokens) {
+  TokenCursor cursor(tokens.subspan(1));
+  const ComposedSql query = cursor.Sees("(")
+                                ? ComposedSql(cursor.Bracketed())
+                                : ComposedSql("SELECT * FROM", cursor.Until({"TO", "FROM"}));
+  cursor.Expect("TO");
+  return {queries().Query(query.tokens(), {}, [&](const std::string& sql) {
+    return absl::StrCat("COPY (", sql, ") TO ", DuckDbText(cursor.rest()));
+  })};
 }
 
 StatementResult Session::RunExplain(const Explain& statement) {
   CheckOutputOf(statement.query);
-  const Rows rows = engine().Query(absl::StrCat(
-      statement.analyzes ? "EXPLAIN ANALYZE " : "EXPLAIN ", Translate(statement.query, dialect_)));
+  const Rows rows = queries().Query(statement.query, {}, [&](const std::string& sql) {
+    return (statement.analyzes ? "EXPLAIN ANALYZE " : "EXPLAIN ") + sql;
+  });
   ResultTable plan("plan STRING");
   while (const BatchPtr batch = rows.batches()) {
     for (const std::string_view text : TextViews(*batch->column(1))) plan.Add({std::string(text)});
@@ -91,23 +102,35 @@ StatementResult Session::RunExplain(const Explain& statement) {
 
 StatementResult Session::RunStatement(Tokens tokens) {
   catalog_.external().Configure(settings_.options());
-  const Statement statement = ParseStatement(tokens);
+  const Statement statement = ParseStatement(tokens, dialect_);
   if (!std::holds_alternative<SetOption>(statement)) settings_.WarnOfUnknownKeys();
-  // Temporary tables and views live in DuckDB, and hide a stored table of the same name.
-  if (engine_ && engine_->HasTemporary(SubjectOf(statement))) {
-    if (std::holds_alternative<Merge>(statement))
-      Refuse("MERGE into a temporary table", "Merge into a Hudi table");
-    return RunQuery(tokens);
+  // A temporary view or table hides a stored table of the same name.
+  if (const std::string subject = SubjectOf(statement);
+      queries_ && !subject.empty() && queries_->HasTemporary(subject)) {
+    const auto* show = std::get_if<ShowTable>(&statement);
+    if (dialect_ == Dialect::kDuckDb && !std::holds_alternative<Merge>(statement))
+      return RunQuery(tokens);
+    if (show == nullptr && !std::holds_alternative<DropTable>(statement))
+      Fail(ErrorKind::kInvalidInput, subject,
+           " is temporary, and this statement needs a Hudi table");
   }
-  const Context context{ctx_, catalog_, dialect_, settings_.options(),
-                        std::bind_front(&Session::engine, this)};
+  const Context context{ctx_,
+                        catalog_,
+                        dialect_,
+                        settings_.options(),
+                        std::bind_front(&Session::queries, this),
+                        [this](const TableName& name) {
+                          return queries_ &&
+                                 (name.database.empty() || name.database == "global_temp") &&
+                                 queries_->HasTemporary(name.name);
+                        }};
   return std::visit(
       [&]<typename Kind>(const Kind& some) {
         if constexpr (std::same_as<Kind, SetOption>) {
           return settings_.Apply(some);
         } else if constexpr (std::same_as<Kind, Explain>) {
           return RunExplain(some);
-        } else if constexpr (std::same_as<Kind, ForDuckDb>) {
+        } else if constexpr (std::same_as<Kind, QueryStatement>) {
           return RunQuery(tokens);
         } else if constexpr (std::same_as<Kind, NoEffect>) {
           return StatementResult();
@@ -118,6 +141,22 @@ StatementResult Session::RunStatement(Tokens tokens) {
       statement);
 }
 
+StatementResult Session::RunSubstituted(Tokens tokens) {
+  const std::string text = settings_.Substituted(tokens);
+  std::vector<Token> substituted;
+  try {
+    ScriptReader reader(text, dialect_);
+    substituted = reader.NextStatement();
+    if (substituted.empty() || !reader.NextStatement().empty())
+      Fail(ErrorKind::kInvalidInput, "it is no longer one statement");
+  } catch (const Error& error) {
+    Fail(error.kind(), "with its variables in place, ", error.what());
+  }
+  // Its places are no longer those of the script.
+  for (Token& token : substituted) token.offset = kNoOffset;
+  return RunStatement(substituted);
+}
+
 void Session::Run(std::string_view script,
                   const std::function<void(const StatementResult&)>& take) {
   constexpr int64_t kBytesPerToken = 512;  // Once DuckDB has parsed and bound it.
@@ -126,11 +165,13 @@ void Session::Run(std::string_view script,
   try {
     for (auto tokens = reader.NextStatement(); !tokens.empty(); tokens = reader.NextStatement()) {
       ctx_.CheckCancelled();
-      take(RunStatement(tokens));
+      take(dialect_ == Dialect::kSpark && settings_.Substitutes(tokens) ? RunSubstituted(tokens)
+                                                                        : RunStatement(tokens));
     }
     settings_.WarnOfUnknownKeys();
   } catch (const Error& error) {
     const auto* in_script = dynamic_cast<const ErrorInScript*>(&error);
+    if (in_script != nullptr && in_script->offset > script.size()) in_script = nullptr;
     const auto line = in_script == nullptr
                           ? reader.line()
                           : std::ranges::count(script.substr(0, in_script->offset), '\n') + 1;
@@ -144,7 +185,7 @@ void Session::Run(std::string_view script,
 }
 
 std::set<std::string> Session::NamesFor(std::string_view script) {
-  std::set<std::string> names = engine_ ? engine_->TemporaryNames() : std::set<std::string>();
+  std::set<std::string> names = queries_ ? queries_->TemporaryNames() : std::set<std::string>();
   catalog_.external().Configure(settings_.options());
   for (const std::string& database : catalog_.external().ListDatabases()) {
     names.insert(database);
@@ -178,12 +219,13 @@ void ReadWhere(const OperationContext& ctx, const Table& table, const Query& que
                                    {"until", query.until}}) {
     if (time) absl::StrAppend(&scan, ", ", name, " := ", QuoteText(*time));
   }
-  Engine engine(ctx, nullptr, Dialect::kSpark);
-  engine.UseMetadata(query.metadata);
-  const Rows rows =
-      engine.Query(absl::StrCat("SELECT ", QuoteNames(columns->field_names()), " FROM ", scan,
-                                ") WHERE (", TranslateCondition(where, Dialect::kSpark), ")"),
-                   &table);
+  QueryRunner queries(ctx, nullptr, Dialect::kSpark);
+  queries.engine().scans().metadata = query.metadata;
+  const Rows rows = queries.Query(
+      ComposedSql(
+          absl::StrCat("SELECT ", QuoteNames(columns->field_names()), " FROM ", scan, ") WHERE"),
+          ComposedSql::Condition(where, Dialect::kSpark)),
+      {&table});
   while (const BatchPtr batch = rows.batches()) {
     std::vector<ArrayPtr> values;
     for (int i = 0; i < columns->num_fields(); ++i)

@@ -5,15 +5,25 @@
 #include <utility>
 
 #include <absl/strings/match.h>
+#include <absl/strings/strip.h>
 
 #include "common/options/option_registry.h"
 #include "common/options/secrets.h"
+#include "common/text.h"
+#include "sql/parser/error_positions.h"
+#include "sql/parser/query_parser.h"
+#include "sql/spark_settings.h"
 #include "sql/statements/result_table.h"
 
 namespace parka {
 namespace {
 
-constexpr const char* kAnsiKey = "spark.sql.ansi.enabled";
+// Spark knows a variable by these names too.
+std::string_view VariableName(std::string_view name) {
+  for (const char* prefix : {"hivevar:", "hiveconf:", "spark:", "sparkconf:"})
+    absl::ConsumePrefix(&name, prefix);
+  return name;
+}
 
 bool OnlyTunesAnEngine(const std::string& key) {
   return std::ranges::any_of(std::array{"spark.", "hive.", "execution.", "sql-client.",
@@ -25,29 +35,37 @@ bool OnlyTunesAnEngine(const std::string& key) {
 }  // namespace
 
 StatementResult Settings::Apply(const SetOption& statement) {
-  const std::string key(BareKey(statement.key));
+  const std::string key(BareKey(VariableName(statement.key)));
   if (statement.resets) {
     key.empty() ? given_.values.clear() : given_.Unset(key);
+    key.empty() ? variables_.clear() : void(variables_.erase(key));
     return {};
   }
   if (!statement.value) {
     ResultTable rows("key STRING, value STRING");
-    if (!key.empty())
-      rows.Add(
-          {key, given_.Find(key) ? ShownValue(key, given_.Find(key).value_or("")) : "<undefined>"});
+    const std::optional<std::string> found = given_.Find(key) || !variables_.contains(key)
+                                                 ? given_.Find(key)
+                                                 : variables_.at(key).written_value;
+    if (!key.empty()) rows.Add({key, found ? ShownValue(key, *found) : "<undefined>"});
     for (const auto& [name, value] : given_.values) {
       if (key.empty()) rows.Add({name, ShownValue(name, value)});
     }
     return StatementResult::Of(rows.Finish());
   }
   const std::string& value = *statement.value;
-  if ((key == kTimeZoneKey || key == "table.local-time-zone") && value != "UTC" &&
-      value != "Etc/UTC" && value != "GMT")
-    Refuse("A session time zone other than UTC", "Give timestamps an offset");
+  const bool is_zone = key == kTimeZoneKey || key == "table.local-time-zone";
+  if (is_zone && dialect_ != Dialect::kSpark && value != "UTC" && value != "Etc/UTC" &&
+      value != "GMT")
+    Refuse("In this dialect, a session time zone other than UTC", "Give timestamps an offset");
+  if (key == "table.local-time-zone" && dialect_ == Dialect::kSpark)
+    Refuse("In Spark's dialect, table.local-time-zone", "Use SET TIME ZONE");
+  if (sql::SessionSettings trial; key.starts_with("spark.sql."))
+    ApplySparkSetting(key, value, trial);
   Options().SetAll({{key, value}});
-  if (key != "table.local-time-zone" && !OnlyTunesAnEngine(key))
-    unchecked_.emplace_back(key, value);
-  given_.Set(key, value);
+  const bool is_variable = !absl::StrContains(key, '.') || statement.key.starts_with("hivevar:");
+  if (!is_zone && !is_variable && !OnlyTunesAnEngine(key)) unchecked_.emplace_back(key, value);
+  variables_[key] = statement;
+  if (!is_variable) given_.Set(key, value);
   return {};
 }
 
@@ -55,10 +73,77 @@ void Settings::WarnOfUnknownKeys() {
   if (!unchecked_.empty()) options().WarnOfUnknownKeys(std::exchange(unchecked_, {}), ctx_.warn);
 }
 
-Options Settings::options() const { return initial_.With(given_.AsOptions()); }
+Options Settings::options() const {
+  Options options = initial_.With(given_.AsOptions());
+  // A name without a dot is only a variable, unless it is that of a commit's extra metadata.
+  const std::string prefix = options.Text(Option::kExtraMetadataPrefix);
+  for (const auto& [key, variable] : variables_) {
+    if (!prefix.empty() && key.starts_with(prefix) && !absl::StrContains(key, '.'))
+      options.SetAll({{key, *variable.value}});
+  }
+  return options;
+}
 
-bool Settings::is_ansi() const {
-  return absl::EqualsIgnoreCase(given_.Find(kAnsiKey).value_or(""), "true");
+sql::SessionSettings Settings::for_queries() const {
+  sql::SessionSettings settings{.parameters = parameters_};
+  for (const auto& [key, value] : given_.values) {
+    if (key.starts_with("spark.sql.")) ApplySparkSetting(key, value, settings);
+  }
+  return settings;
+}
+
+void Settings::SetParameter(const std::string& name, std::string_view constant) {
+  using enum sql::syntax::Expression::Kind;
+  const sql::syntax::ExpressionPtr value =
+      sql::ParseExpression(ComposedSql::Condition(constant, dialect_).tokens(), dialect_);
+  if (dialect_ == Dialect::kDuckDb || (value->kind != kLiteral && value->kind != kTimeLiteral)) {
+    Fail(ErrorKind::kUsage, "the parameter ", name,
+         " must be a literal in Spark's or Flink's SQL, such as 7, 'oslo' or DATE '2024-03-05'");
+  }
+  parameters_[name] = value;
+}
+
+bool Settings::Substitutes(Tokens statement) const {
+  const auto has_mark = [&](const Token& token) {
+    return absl::StrContains(token.raw, "${") ||
+           (token.Is("{") && &token != statement.data() && (&token - 1)->Is("$"));
+  };
+  return std::ranges::any_of(statement, has_mark) &&
+         !absl::EqualsIgnoreCase(given_.Find("spark.sql.variable.substitute").value_or(""),
+                                 "false");
+}
+
+std::string Settings::Substituted(Tokens statement) const {
+  std::string written;
+  for (const Token& token : statement)
+    absl::StrAppend(&written, token.follows_space ? " " : "", token.raw);
+  std::string text;
+  for (std::string_view rest = written; !rest.empty();) {
+    const size_t end =
+        rest.starts_with("${") ? rest.find_first_of("} \t\r\n") : std::string_view::npos;
+    if (end == std::string_view::npos || rest[end] != '}' || end == 2) {
+      text += std::exchange(rest, rest.substr(1))[0];
+      continue;
+    }
+    const std::string name(VariableName(rest.substr(2, end - 2)));
+    const auto known = variables_.find(name);
+    const std::optional<std::string> value =
+        name.starts_with("env:")    ? EnvironmentVariable(name.substr(4).c_str())
+        : known != variables_.end() ? std::optional(known->second.written_value)
+                                    : std::nullopt;
+    if (!value) {
+      Fail(ErrorKind::kInvalidInput, "the variable ", Quoted(name),
+           " has no value. SET it, or to keep such text as it is, SET "
+           "spark.sql.variable.substitute = false");
+    }
+    if (NamesSecret(name) &&
+        TokenCursor(statement).SeesAny({"CREATE VIEW", "CREATE OR REPLACE VIEW", "ALTER VIEW"}))
+      Fail(ErrorKind::kInvalidInput, "the variable ", Quoted(name),
+           " may be a secret, which Parka doesn't store. Make the view temporary");
+    text += *value;
+    rest.remove_prefix(end + 1);
+  }
+  return text;
 }
 
 }  // namespace parka

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "sql/context.h"
-#include "sql/dialect/statement.h"
+#include "sql/parser/statement.h"
 
 namespace parka {
 
 class Settings {
  public:
   // RESET goes back to `initial`.
-  Settings(const OperationContext& ctx, Options initial)
-      : ctx_(ctx), initial_(std::move(initial)) {}
+  Settings(const OperationContext& ctx, Dialect dialect, Options initial)
+      : ctx_(ctx), dialect_(dialect), initial_(std::move(initial)) {}
 
   StatementResult Apply(const SetOption& statement);
   // Of those set since the last call. It ends a run of SETs, any of which may give the prefix that
@@ -18,13 +18,22 @@ class Settings {
   void WarnOfUnknownKeys();
 
   Options options() const;
-  bool is_ansi() const;
+  sql::SessionSettings for_queries() const;
+
+  void SetParameter(const std::string& name, std::string_view constant);
+  // Spark puts a variable's text in place of each ${name}, even within quotes.
+  bool Substitutes(Tokens statement) const;
+  std::string Substituted(Tokens statement) const;
 
  private:
   const OperationContext& ctx_;
+  Dialect dialect_;
   Options initial_;
   DeclaredProperties given_;
   OptionList unchecked_;
+  // Every value that SET has given.
+  std::map<std::string, SetOption> variables_;
+  std::map<std::string, sql::syntax::ExpressionPtr> parameters_;
 };
 
 }  // namespace parka

@@ -12,7 +12,7 @@
 #include "common/text.h"
 #include "core/schema/columns.h"
 #include "engine/follower.h"
-#include "sql/statements/reports.h"
+#include "sql/procedures/reports.h"
 
 namespace parka {
 namespace {
@@ -107,6 +107,10 @@ RowsOfCall Resolve(const TableFunctionCall& call, ScanEnvironment& environment) 
   const Options options = OptionsOf(call, entry, environment);
   const Table table = Open(entry.path, options, environment);
   const std::string second = call.arguments.size() > 1 ? call.arguments[1] : "";
+  if (call.function == "hudi_metadata") {
+    const SuppliedRows entries = ReportMetadataEntries(table);
+    return {.others = entries, .schema = entries.schema};
+  }
   BatchPtr report;
   if (call.function == "hudi_filesystem_view") report = ReportFileSlices(table, second);
   if (call.function == "hudi_query_timeline")

@@ -1,7 +1,8 @@
 // What a call of one of Hudi's table functions reads:
 //   hudi_scan(path)                                     hudi_query(table, type)
 //   hudi_table_changes(table, format, since[, until])   hudi_query_timeline(table[, archived])
-//   hudi_filesystem_view(table[, partitions])           hudi_table(table), which a name stands for
+//   hudi_filesystem_view(table[, partitions])           hudi_metadata(table)
+//   hudi_table(table), which a name stands for
 #pragma once
 
 #include <map>
@@ -11,7 +12,7 @@
 
 #include "engine/sql_runner.h"
 #include "engine/table.h"
-#include "sql/dialect/clauses.h"
+#include "sql/parser/clauses.h"
 #include "sql/session_catalog.h"
 
 namespace parka {
@@ -40,6 +41,8 @@ struct ScanEnvironment {
   std::optional<FollowedTable> followed;
   // What the last scan that was explained could skip by.
   Predicate explained;
+  // Those that the last scan to be bound leaves out of `*`.
+  std::vector<std::string> hidden_columns;
 };
 
 struct TableFunctionCall {

@@ -10,8 +10,8 @@
 #include "common/error.h"
 #include "common/text.h"
 #include "core/schema/value_text.h"
-#include "sql/dialect/translate.h"
-#include "sql/duckdb/engine.h"
+#include "sql/parser/quoting.h"
+#include "sql/query_runner.h"
 
 namespace parka {
 namespace {
@@ -19,12 +19,12 @@ namespace {
 constexpr const char* kBeforeView = "staged_table_before";
 constexpr const char* kAfterView = "staged_table_after";
 
-std::string TranslateFor(const std::string& view, const ValidatorQuery& query) {
+ComposedSql QueryOn(const std::string& view, const ValidatorQuery& query) {
   const std::string text = absl::StrReplaceAll(query.sql, {{"<TABLE_NAME>", view}});
   const std::vector<Token> tokens = ScriptReader(text, Dialect::kSpark).NextStatement();
   if (!TokenCursor(tokens).SeesAny({"SELECT", "WITH", "("}))
     Fail(ErrorKind::kInvalidInput, "it must be a query, such as SELECT count(*) FROM <TABLE_NAME>");
-  return Translate(tokens, Dialect::kSpark);
+  return ComposedSql(Tokens(tokens)).Detached();
 }
 
 // Null if the query gives no row.
@@ -50,8 +50,8 @@ std::string CollectedText(const arrow::Array& values) {
 }
 
 // These two return why the query fails, or "" if it passes.
-std::string CheckSingleResult(Engine& engine, const ValidatorQuery& query) {
-  const BatchPtr rows = FirstRows(engine.Query(TranslateFor(kAfterView, query)));
+std::string CheckSingleResult(QueryRunner& queries, const ValidatorQuery& query) {
+  const BatchPtr rows = FirstRows(queries.Query(QueryOn(kAfterView, query)));
   std::string found;
   if (!rows) {
     found = "no row";
@@ -67,12 +67,12 @@ std::string CheckSingleResult(Engine& engine, const ValidatorQuery& query) {
 
 // Java calls two results equal if their intersection has as many rows as the earlier one. So the
 // later one may have more, and a result with a repeated row equals none.
-std::string CompareResults(Engine& engine, const ValidatorQuery& query) {
-  const BatchPtr counts = FirstRows(engine.Query(absl::StrCat(
-      "WITH earlier_result AS MATERIALIZED (", TranslateFor(kBeforeView, query),
-      ") SELECT (SELECT count(*) FROM earlier_result), (SELECT count(*) FROM (SELECT * FROM "
-      "earlier_result INTERSECT SELECT * FROM (",
-      TranslateFor(kAfterView, query), ")))")));
+std::string CompareResults(QueryRunner& queries, const ValidatorQuery& query) {
+  const BatchPtr counts = FirstRows(
+      queries.Query(ComposedSql("WITH earlier_result AS (", QueryOn(kBeforeView, query),
+                                ") SELECT (SELECT count(*) FROM earlier_result), (SELECT count(*) "
+                                "FROM (SELECT * FROM earlier_result INTERSECT SELECT * FROM (",
+                                QueryOn(kAfterView, query), ")))")));
   const int64_t earlier = IntegerAt(*counts->column(0), 0);
   const int64_t common = IntegerAt(*counts->column(1), 0);
   if ((common == earlier) == (query.kind == ValidatorQuery::Kind::kEquality)) return "";
@@ -89,18 +89,16 @@ void RunValidatorQueries(const std::vector<ValidatorQuery>& queries,
                          const std::shared_ptr<const Scan>& before,
                          const std::shared_ptr<const Scan>& after) {
   const OperationContext& ctx = *after->snapshot().table().ctx;
-  Engine engine(ctx, nullptr, Dialect::kSpark);
-  engine.Supply(SuppliedRows{.scans = {{kBeforeView, before}, {kAfterView, after}}});
-  for (const char* view : {kBeforeView, kAfterView}) {
-    engine.Query(absl::StrCat("CREATE TEMPORARY VIEW ", view, " AS SELECT * FROM supplied_rows(",
-                              QuoteText(view), ")"));
-  }
+  QueryRunner runner(ctx, nullptr, Dialect::kSpark);
+  runner.engine().scans().supplied = {.scans = {{kBeforeView, before}, {kAfterView, after}}};
+  for (const char* view : {kBeforeView, kAfterView})
+    runner.CreateViewOfScan(view, "supplied_rows(" + QuoteText(view) + ")");
   for (const ValidatorQuery& query : queries) {
     const std::string subject = absl::StrCat("the pre-commit validator's query `", query.sql, "`");
     std::string failure;
     try {
-      failure = query.kind == ValidatorQuery::Kind::kSingleResult ? CheckSingleResult(engine, query)
-                                                                  : CompareResults(engine, query);
+      failure = query.kind == ValidatorQuery::Kind::kSingleResult ? CheckSingleResult(runner, query)
+                                                                  : CompareResults(runner, query);
     } catch (const Error& error) {
       ctx.CheckCancelled();
       Fail(error.kind(), "nothing was committed, since ", subject, " can't be run: ", error.what());

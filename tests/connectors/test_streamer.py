@@ -181,7 +181,7 @@ def test_a_masking_query_is_run_without_its_class(parka, key):
         ([f"{SQL}.file=set.sql"], [], 1, "line 1: before the last query"),
         ([f"{SQL}.file=gone.sql"], [], 1, "no file at"),
         ([f"{SQL}=SELECT nothing FROM <SRC>"], [], 1, "the transformer failed"),
-        ([f"{SQL}={MASK}".replace("256", "512")], [], 1, "only the length 256"),
+        ([f"{SQL}={MASK}".replace("sha2", "java_method")], [], 1, "java_method"),
         ([], [source("JdbcSource")], 1, "JsonKafkaSource"),
         ([], [source("JsonKafkaSource")], 2, "needs bootstrap.servers"),
         (["hoodie.streamer.source.kafka.topic=a"], [], 2, "more than one source"),

@@ -4,9 +4,10 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "sql/dialect/error_positions.h"
-#include "sql/dialect/statement.h"
-#include "sql/dialect/translate.h"
+#include "sql/parser/duckdb_text.h"
+#include "sql/parser/error_positions.h"
+#include "sql/parser/query_parser.h"
+#include "sql/parser/statement.h"
 
 namespace parka {
 
@@ -18,10 +19,13 @@ inline int ExerciseDialect(std::string_view script, Dialect dialect) {
   ScriptReader reader(script, dialect);
   try {
     for (auto tokens = reader.NextStatement(); !tokens.empty(); tokens = reader.NextStatement()) {
-      ParseStatement(tokens);
-      std::vector<std::string> names(tokens.size() % 4, "f(x)");
-      NameColumns(tokens, names);
-      const std::string text = Translate(tokens, dialect) + " ;last";
+      const bool is_query = std::holds_alternative<QueryStatement>(ParseStatement(tokens, dialect));
+      if (dialect != Dialect::kDuckDb) {
+        if (is_query) sql::ParseQuery(tokens, dialect);
+        ++translated;
+        continue;
+      }
+      const std::string text = DuckDbText(tokens) + " ;last";
       ++translated;
       try {
         ScriptReader again(text, Dialect::kDuckDb);

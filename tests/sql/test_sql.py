@@ -66,11 +66,11 @@ def test_insert_from_a_file_and_from_a_table(parka, stock):
 def test_other_forms_of_insert(parka, stock):
     rows = parka.sql(
         """INSERT INTO stock PARTITION (shop = 'c') VALUES (4, 1, 1);
-           INSERT INTO default.stock PARTITION (shop) VALUES (5, 1, 1, 7), (6, 1, '1', 1.50);
+           INSERT INTO default.stock PARTITION (shop) VALUES (5, 1, 1, 7), (6, 1, 1, 1.50);
            WITH more AS (SELECT 7 AS id) INSERT INTO stock SELECT id, 1, 1, 'd' FROM more;
            SELECT id, shop FROM default.stock WHERE id > 3 ORDER BY id"""
     )
-    assert rows == [(4, "c"), (5, "7"), (6, "1.50"), (7, "d")]
+    assert rows == [(4, "c"), (5, "7.00"), (6, "1.50"), (7, "d")]
 
 
 def test_spark_puts_the_partition_columns_of_an_attached_table_last(parka):
@@ -100,7 +100,10 @@ def test_every_query_type(parka, stock, table_type):
     )
     changes = f"hudi_table_changes('stock', '{{}}', '{first['completed']}')".format
     assert parka.sql(f"SELECT id FROM {changes('latest_state')}") == [(1,)]
-    assert parka.sql(f"SELECT op, before->>'id' FROM {changes('cdc')}") == [("u", "1"), ("d", "2")]
+    assert parka.sql(f"SELECT op, get_json_object(before, '$.id') FROM {changes('cdc')}") == [
+        ("u", "1"),
+        ("d", "2"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -112,11 +115,9 @@ def test_every_query_type(parka, stock, table_type):
         ("INSERT INTO stock (id, cots) VALUES (4, 1)", "Did you mean 'cost'?"),
         ("INSERT INTO stok VALUES (1)", "Did you mean 'stock'?"),
         ("SELECT * FROM stok", "Did you mean 'stock'?"),
-        ("INSERT INTO stock VALUES (4, 1, 1, 'a'), (5, 1, 'x', 'a')", "row 2, column ts: 'x'"),
+        ("INSERT INTO stock VALUES (4, 1, '1', 'a'), (5, 1, 'x', 'a')", "row 2, column ts: 'x'"),
         ("INSERT INTO stock VALUES (4, '1,234', 1, 'a')", "row 1, column cost"),
         ("INSERT INTO stock VALUES (9007199254740993, 1, 1, 'a'), (1e0, 1, 1, 'a')", "coarse"),
-        ("SET TIME ZONE 'Asia/Tokyo'", "other than UTC"),
-        ("SET TimeZone = 'Asia/Tokyo'", "other than UTC"),
         ("UPDATE stock SET id = 9", "part of the key"),
         ("UPDATE stock SET shop = 'z'", "part of the partition"),
         ("UPDATE stock SET cost = error('no') WHERE id = 1", "no"),
@@ -201,7 +202,11 @@ def test_a_catalog_of_format_1_opens_from_a_moved_warehouse(parka):
 
 
 def test_a_temporary_table_hides_a_stored_one(parka, stock):
-    parka.sql("CREATE TEMP TABLE stock AS SELECT 1 AS id; DELETE FROM stock; DROP TABLE stock")
+    script = "CREATE TEMP TABLE stock AS SELECT 1 AS id; DELETE FROM stock; DROP TABLE stock"
+    parka.sql(script, "--dialect=duckdb")
+    view = "CREATE TEMP VIEW stock AS SELECT 1 AS id;"
+    assert "is temporary" in parka.sql_fails(view + "DELETE FROM stock")
+    parka.sql(view + "DROP TABLE stock")
     assert parka.sql("SELECT count(*) FROM stock") == [(3,)]
 
 
@@ -238,10 +243,10 @@ def test_an_error_points_at_the_users_text(parka, stock, statement, culprit):
     assert shown.replace("日本", "wide")[caret.index("^") :].startswith(culprit)
 
 
-def test_unnamed_columns_have_the_users_text(parka):
+def test_unnamed_columns_have_sparks_names(parka):
     query = "SELECT CAST(1.5 AS INT), nvl(v, 1) + 1, v, v w FROM VALUES (1) t(v)"
     header = parka.run("sql", "--format=csv", "-c", query).stdout.splitlines()[0]
-    assert header == 'CAST(1.5 AS INT),"nvl(v, 1) + 1",v,w'
+    assert header == 'CAST(1.5 AS INT),"(nvl(v, 1) + 1)",v,w'
 
 
 def test_explain_shows_the_files_that_are_pruned(parka, stock):
@@ -348,3 +353,101 @@ def test_other_dialects(parka):
     query = r"""SELECT ARRAY[5, 6][1] AS "a", MAP['k', '\n']['k'] AS `b`"""
     assert parka.sql(query, "--dialect=flink") == [(5, "\\n")]
     assert parka.sql("SELECT [5, 6][1], CAST(2.7 AS INT)", "--dialect=duckdb") == [(5, 3)]
+
+
+@pytest.mark.parametrize("dialect", ["spark", "duckdb"])
+def test_fields_of_structs_are_set_one_by_one(parka, table_type, dialect):
+    parka.sql(
+        f"""CREATE TABLE t (id INT, s STRUCT<a: INT, b: STRUCT<c: STRING, d: DECIMAL(4,1)>>)
+              USING hudi TBLPROPERTIES (primaryKey = 'id', type = '{table_type}');
+            INSERT INTO t VALUES (1, struct(1, struct('x', 1.5))), (2, NULL)"""
+    )
+    changes = """UPDATE t SET s.b.d = id + 0.25, t.s.a = s.a + 1;
+        MERGE INTO t USING (SELECT 1 AS id, 'y' AS c) n ON t.id = n.id
+        WHEN MATCHED THEN UPDATE SET s.b.c = n.c"""
+    parka.sql(changes, f"--dialect={dialect}")
+    assert parka.sql("SELECT s.a, s.b.c, s.b.d FROM t ORDER BY id") == [
+        (2, "y", Decimal("1.3")),
+        (None, None, Decimal("2.3")),
+    ]
+    assert "has no field" in parka.sql_fails("UPDATE t SET s.z = 1")
+    assert "given twice" in parka.sql_fails("UPDATE t SET s.b = NULL, s.b.c = 'z'")
+
+
+def test_a_stored_view_holds_no_secret_and_no_parameter(parka):
+    view = "CREATE VIEW v AS SELECT {} AS a".format
+    assert "secret" in parka.sql_fails(view("'https://me:hunter22@host/x'"))
+    assert "secret" in parka.sql_fails("SET my.secret.key = hunter22;" + view("'${my.secret.key}'"))
+    assert "a parameter" in parka.sql_fails(view(":p"), "--param=p=1")
+    assert parka.sql("SHOW VIEWS") == []
+    assert parka.sql(view("'sso' IN ('password', 'sso')") + "; TABLE v") == [(True,)]
+
+
+def test_a_view_sees_the_sessions_database_and_zone(parka):
+    script = """CREATE DATABASE x; USE x; SET TIME ZONE 'Asia/Tokyo';
+        CREATE VIEW v AS SELECT current_database() d, current_timezone() z"""
+    parka.sql(script)
+    assert parka.sql("TABLE x.v") == [("default", "UTC")]
+
+
+@pytest.mark.parametrize("version", [6, 9])
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("hoodie.record.merge.mode = 'COMMIT_TIME_ORDERING'", ("d=2024-03-05", None, 1)),
+        ("payloadClass = 'org.apache.hudi.common.model.PartialUpdateAvroPayload'", None),
+        (
+            """hoodie.table.keygenerator.type = 'TIMESTAMP',
+            hoodie.keygen.timebased.timestamp.type = 'DATE_STRING',
+            hoodie.keygen.timebased.input.dateformat = 'yyyy-MM-dd',
+            hoodie.keygen.timebased.output.dateformat = 'yyyy/MM'""",
+            ("d=2024/03", "a", 5),
+        ),
+    ],
+)
+def test_like_takes_what_an_attached_table_has_stored(parka, version, options, expected):
+    second = 1 if expected else 6
+    rows = parka.sql(
+        f"""CREATE TABLE t (id INT, a STRING, ts INT, d STRING) USING hudi PARTITIONED BY (d)
+              TBLPROPERTIES (primaryKey = 'id', preCombineField = 'ts',
+                hoodie.write.table.version = {version}, {options});
+            CREATE TABLE attached USING hudi LOCATION 'parka-warehouse/t';
+            CREATE TABLE copy LIKE attached;
+            INSERT INTO copy VALUES (1, 'a', 5, '2024-03-05');
+            INSERT INTO copy VALUES (1, NULL, {second}, '2024-03-05');
+            SELECT _hoodie_partition_path, a, ts FROM copy"""
+    )
+    assert rows == [expected or ("d=2024-03-05", "a", 6)]
+
+
+def test_like_refuses_what_it_would_copy_wrongly(parka):
+    parka.sql(FLINK.format(name="t", options=""))
+    assert "Flink's form" in parka.sql_fails("CREATE TABLE u LIKE t")
+    assert "temporary" in parka.sql_fails("CREATE TEMP VIEW t AS SELECT 1; CREATE TABLE u LIKE t")
+
+
+@pytest.mark.parametrize("version", [6, 9])
+def test_a_table_is_replaced_in_place_only_by_its_like(parka, version):
+    replace = "CREATE OR REPLACE TABLE t {} USING hudi LOCATION 't' TBLPROPERTIES ({}) {}".format
+    key, columns = "primaryKey = 'id', preCombineField = 'ts'", "(id INT, ts INT)"
+    parka.sql(replace(columns, f"{key}, hoodie.write.table.version = {version}", ""))
+    upsert = f"{key}, hoodie.datasource.write.operation = 'upsert'"
+    for _ in range(2):
+        parka.sql(replace("", upsert, "AS SELECT * FROM VALUES (1, 5), (1, 3) v(id, ts)"))
+        assert parka.sql("SELECT id, ts FROM t") == [(1, 5)]
+    for other in [("(id INT, ts INT NOT NULL)", key), (columns, "primaryKey = 'id'")]:
+        assert "can't be replaced there" in parka.sql_fails(replace(*other, ""))
+
+
+def test_set_gives_extra_metadata_whose_key_has_no_dot(parka, stock):
+    rows = parka.sql(
+        """SET _team = red; UPDATE stock SET ts = 9;
+           CALL show_commit_extra_metadata('stock', metadata_key => '_team')"""
+    )
+    assert [row[3] for row in rows] == ["red"]
+
+
+def test_a_savepoint_keeps_no_password(parka, stock):
+    parka.sql("CALL create_savepoint('stock', comments => 'see https://me:hunter22@host/')")
+    (savepoint,) = (parka.folder / "parka-warehouse/stock/.hoodie").rglob("*.savepoint")
+    assert b"host/" in savepoint.read_bytes() and b"hunter22" not in savepoint.read_bytes()

@@ -37,6 +37,21 @@ def json_lines(text):
     return [json.loads(line, parse_float=Decimal) for line in text.split("\n") if line]
 
 
+def json_tuples(text):
+    """Keeps the columns whose names repeat."""
+    rows = []
+    for line in filter(None, text.split("\n")):
+        objects = []  # The outermost comes last.
+
+        def keep(pairs, objects=objects):
+            objects.append(pairs)
+            return dict(pairs)
+
+        json.loads(line, parse_float=Decimal, object_pairs_hook=keep)
+        rows.append(tuple(value for _, value in objects[-1]))
+    return rows
+
+
 def unordered(rows):
     """Rows in a form that compares exactly, NaN and -0.0 included, in any order."""
     return sorted(repr(sorted(row.items())) for row in rows)
@@ -141,7 +156,7 @@ class Parka:
     def sql(self, script, *flags):
         """The rows of all its queries, as tuples."""
         output = self.run("sql", "--format", "jsonl", "-c", script, *flags).stdout
-        return [tuple(row.values()) for row in json_lines(output)]
+        return json_tuples(output)
 
     def sql_fails(self, script, *flags):
         return self.fails("sql", "-c", script, *flags)

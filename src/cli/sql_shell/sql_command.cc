@@ -37,7 +37,8 @@ constexpr std::string_view kKeywords =
     "INSERT,INTO,JOIN,LIMIT,LOCATION,MATCHED,MERGE,"
     "ORDER,OVERWRITE,PARTITION,PARTITIONED,PARTITIONS,SELECT,SHOW,TABLE,TABLES,TBLPROPERTIES,"
     "TEMPORARY,TRUNCATE,UPDATE,USING,VALUES,WHERE,"
-    "hudi_filesystem_view,hudi_query,hudi_query_timeline,hudi_scan,hudi_table_changes";
+    "hudi_filesystem_view,hudi_metadata,hudi_query,hudi_query_timeline,hudi_scan,hudi_table_"
+    "changes";
 
 // Returns how many rows it printed.
 int64_t Show(const StatementResult& result, const std::string& format,
@@ -177,6 +178,14 @@ Dialect DialectOf(const Arguments& arguments) {
 void RunScriptOrShell(const Arguments& arguments, const OperationContext& ctx) {
   Session session(ctx, arguments.warehouse, arguments.catalog, DialectOf(arguments),
                   arguments.options);
+  using Pair = std::pair<std::string, std::string>;
+  for (const std::string& text : arguments.sql_settings)
+    std::apply(std::bind_front(&Session::Set, &session),
+               Pair(absl::StrSplit(text, absl::MaxSplits('=', 1))));
+  for (const std::string& text : arguments.sql_parameters)
+    std::apply(std::bind_front(&Session::SetParameter, &session),
+               Pair(absl::StrSplit(text, absl::MaxSplits('=', 1))));
+  if (arguments.format != "parquet" && arguments.format != "arrow") session.ShowLocalTimes();
   const auto show = [&](const StatementResult& result) { Show(result, arguments.format, ctx); };
   if (arguments.sql) return session.Run(*arguments.sql, show);
   if (!arguments.sql_file && isatty(STDIN_FILENO) != 0)

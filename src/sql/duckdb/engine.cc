@@ -12,26 +12,29 @@
 #include <arrow/type_traits.h>
 #include <arrow/util/byte_size.h>
 #include <duckdb/catalog/catalog.hpp>
+#include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
 #include <duckdb/common/arrow/result_arrow_wrapper.hpp>
 #include <duckdb/main/client_config.hpp>
 #include <duckdb/main/client_context.hpp>
 #include <duckdb/main/connection.hpp>
 #include <duckdb/main/database.hpp>
 #include <duckdb/main/stream_query_result.hpp>
+#include <duckdb/planner/binder.hpp>
+#include <duckdb/planner/logical_operator.hpp>
 
 #include "common/error.h"
 #include "common/ticker.h"
 #include "core/schema/columns.h"
-#include "sql/dialect/error_positions.h"
+#include "sql/duckdb/catalog_names.h"
 #include "sql/duckdb/errors.h"
-#include "sql/duckdb/functions.h"
 #include "sql/duckdb/hudi_scan.h"
 #include "sql/duckdb/legacy_dates.h"
 #include "sql/duckdb/plain_files.h"
+#include "sql/duckdb/programs.h"
 #include "sql/duckdb/remote_files.h"
 #include "sql/duckdb/result_buffer.h"
-#include "sql/duckdb/rewrites.h"
-#include "sql/duckdb/type_dependent_functions.h"
+#include "sql/duckdb/vectors.h"
+#include "sql/parser/error_positions.h"
 
 namespace parka {
 namespace {
@@ -69,7 +72,7 @@ bool HoldsUnion(const FieldPtr& field) {
          std::ranges::any_of(field->type()->fields(), HoldsUnion);
 }
 
-duckdb::DuckDB OpenDatabase(const OperationContext& ctx, Dialect dialect) {
+duckdb::DuckDB OpenDatabase(const OperationContext& ctx) {
   duckdb::DBConfig config;
   config.options.maximum_threads = ctx.threads();
   config.options.maximum_memory = ctx.runtime().duckdb_budget();
@@ -77,8 +80,6 @@ duckdb::DuckDB OpenDatabase(const OperationContext& ctx, Dialect dialect) {
       std::filesystem::temp_directory_path() / ("parka-" + ctx.NewUuid());
   config.SetOptionByName("autoinstall_known_extensions", false);
   config.SetOptionByName("autoload_known_extensions", false);
-  if (dialect != Dialect::kDuckDb)
-    config.SetOptionByName("default_null_order", "NULLS_FIRST_ON_ASC_LAST_ON_DESC");
   return duckdb::DuckDB(nullptr, &config);
 }
 
@@ -92,6 +93,9 @@ duckdb::DuckDB OpenDatabase(const OperationContext& ctx, Dialect dialect) {
          ". Raise --memory-limit, of which queries get 5/12");
   }
   absl::StripAsciiWhitespace(&message);
+  if (const auto offset = error.ExtraInfo().find(kScriptOffsetKey);
+      offset != error.ExtraInfo().end())
+    throw ErrorInScript(std::stoull(offset->second), message, KindOf(error));
   const auto entry = error.ExtraInfo().find("position");
   if (size_t position = 0;
       entry != error.ExtraInfo().end() && absl::SimpleAtoi(entry->second, &position)) {
@@ -112,11 +116,43 @@ void EndQuery(duckdb::QueryResult& result) {
 }  // namespace
 
 struct Engine::State {
-  State(const OperationContext& ctx, const SessionCatalog* catalog, Dialect dialect)
-      : dialect(dialect),
+  State(const OperationContext& ctx, const SessionCatalog* catalog, bool is_for_users)
+      : is_for_users(is_for_users),
         environment{ctx, catalog},
-        database(OpenDatabase(ctx, dialect)),
+        database(OpenDatabase(ctx)),
         connection(database) {}
+
+  // DuckDB makes several statements of one PIVOT.
+  duckdb::vector<duckdb::unique_ptr<duckdb::SQLStatement>> Parse(const std::string& sql,
+                                                                 Engine& engine) {
+    try {
+      auto statements = connection.ExtractStatements(sql);
+      for (const auto& statement : statements) {
+        if (is_for_users && environment.catalog != nullptr)
+          QualifyNames(*statement, *environment.catalog,
+                       std::bind_front(&Engine::HasTemporary, &engine));
+      }
+      return statements;
+    } catch (const duckdb::Exception& failure) {
+      FailQuery(environment.ctx, duckdb::ErrorData(failure), sql);
+    }
+  }
+
+  bool HasEntry(const std::string& catalog, duckdb::CatalogType type, const std::string& name,
+                bool is_exact) {
+    duckdb::ClientContext& context = *connection.context;
+    bool found = false;
+    context.RunFunctionInTransaction([&] {
+      const auto entry =
+          duckdb::Catalog::GetCatalog(context, catalog)
+              .GetSchema(context, DEFAULT_SCHEMA)
+              .GetEntry(
+                  duckdb::Catalog::GetCatalog(context, catalog).GetCatalogTransaction(context),
+                  type, name);
+      found = entry && (!is_exact || entry->type == type);
+    });
+    return found;
+  }
 
   // A cancellation may come from a signal handler, which can't call DuckDB.
   void Watch() {
@@ -144,94 +180,103 @@ struct Engine::State {
     return result;
   }
 
-  const Dialect dialect;
+  const bool is_for_users;
   std::mutex mutex;
   bool is_waited_for = false;
   ScanEnvironment environment;
+  sql::Programs programs;
   duckdb::DuckDB database;
   duckdb::Connection connection;
   Ticker watcher{50, [this] { Watch(); }};
 };
 
-Engine::Engine(const OperationContext& ctx, const SessionCatalog* catalog, Dialect dialect)
-    : state_(std::make_unique<State>(ctx, catalog, dialect)) {
-  RegisterHudiScans(*state_->database.instance, state_->environment);
-  RegisterRemoteFiles(*state_->database.instance, state_->environment);
-  if (dialect != Dialect::kDuckDb) ReplaceFileNames(*state_->database.instance);
-  RefuseLegacyDates(*state_->database.instance, state_->environment);
-  RegisterTypeDependentFunctions(*state_->database.instance);
-  RegisterFunctions(*state_->database.instance);
+Engine::Engine(const OperationContext& ctx, const SessionCatalog* catalog, bool is_for_users)
+    : state_(std::make_unique<State>(ctx, catalog, is_for_users)) {
+  duckdb::DatabaseInstance& database = *state_->database.instance;
+  RegisterHudiScans(database, state_->environment);
+  RegisterRemoteFiles(database, state_->environment);
+  RefuseLegacyDates(database, state_->environment);
+  if (!is_for_users) {
+    ReplaceFileNames(database);
+    sql::RegisterPrograms(database, state_->programs);
+  }
   duckdb::ClientConfig& config = duckdb::ClientConfig::GetConfig(*state_->connection.context);
   config.enable_progress_bar = true;
   config.print_progress_bar = false;
   config.wait_time = 0;
-  Query("SET TimeZone = 'UTC'");
-  if (dialect == Dialect::kSpark) Query("SET ieee_floating_point_ops = false");  // x / 0 is null.
+  Run("SET TimeZone = 'UTC'");
 }
 
 Engine::~Engine() = default;
 
 bool Engine::HasTemporary(const std::string& name) {
-  duckdb::ClientContext& context = *state_->connection.context;
-  bool found = false;
-  context.RunFunctionInTransaction([&] {
-    const duckdb::EntryLookupInfo table(duckdb::CatalogType::TABLE_ENTRY, name);
-    found = duckdb::Catalog::GetEntry(context, TEMP_CATALOG, DEFAULT_SCHEMA, table,
-                                      duckdb::OnEntryNotFound::RETURN_NULL) != nullptr;
-  });
-  return found;
+  return state_->HasEntry(TEMP_CATALOG, duckdb::CatalogType::TABLE_ENTRY, name, /*is_exact=*/false);
 }
 
 std::set<std::string> Engine::TemporaryNames() {
   std::set<std::string> names;
   const Rows rows =
-      Query("SELECT table_name FROM information_schema.tables WHERE table_catalog = 'temp'");
+      Run("SELECT table_name FROM information_schema.tables WHERE table_catalog = 'temp'");
   while (const BatchPtr batch = rows.batches()) {
     for (const std::string_view name : TextViews(*batch->column(0))) names.emplace(name);
   }
   return names;
 }
 
-void Engine::Configure(const Options& options, bool has_strict_casts) {
+Engine::FunctionKind Engine::FindFunction(const std::string& name) {
+  if (name.starts_with("spark_") ||
+      !state_->HasEntry(SYSTEM_CATALOG, duckdb::CatalogType::SCALAR_FUNCTION_ENTRY, name,
+                        /*is_exact=*/false))
+    return FunctionKind::kNone;
+  const bool is_aggregate = state_->HasEntry(
+      SYSTEM_CATALOG, duckdb::CatalogType::AGGREGATE_FUNCTION_ENTRY, name, /*is_exact=*/true);
+  return is_aggregate ? FunctionKind::kAggregate : FunctionKind::kScalar;
+}
+
+size_t Engine::AddProgram(sql::Program program) {
+  state_->programs.push_back(std::make_shared<sql::Program>(std::move(program)));
+  return state_->programs.size() - 1;
+}
+
+ScanEnvironment& Engine::scans() { return state_->environment; }
+
+void Engine::Begin(const Table* pinned) {
   ScanEnvironment& environment = state_->environment;
-  environment.options = options;
-  environment.metadata = MetadataUse::From(options);
-  auto& variables = duckdb::ClientConfig::GetConfig(*state_->connection.context).user_variables;
-  variables[kStrictCastsVariable] = duckdb::Value::BOOLEAN(has_strict_casts);
-  if (environment.catalog != nullptr)
-    variables["database"] = environment.catalog->current_database();
-}
-
-void Engine::UseMetadata(MetadataUse use) { state_->environment.metadata = use; }
-
-void Engine::Supply(std::optional<SuppliedRows> rows) {
-  state_->environment.supplied = std::move(rows);
-}
-
-const std::optional<FollowedTable>& Engine::followed() const {
-  return state_->environment.followed;
-}
-
-const Predicate& Engine::explained() const { return state_->environment.explained; }
-
-Rows Engine::Query(const std::string& sql, const Table* pinned) {
-  ScanEnvironment& environment = state_->environment;
-  const OperationContext& ctx = environment.ctx;
+  // The last statement's threads may still be scanning.
+  state_->connection.context->CancelTransaction();
   environment.tables.clear();
   environment.followed.reset();
+  state_->programs.clear();
   ResetResultBuffer(*state_->connection.context);
   if (pinned != nullptr) environment.tables.emplace(pinned->path(), *pinned);
-  duckdb::vector<duckdb::unique_ptr<duckdb::SQLStatement>> statements;
+}
+
+std::vector<sql::BoundColumn> Engine::Describe(const std::string& sql) {
+  const auto statements = state_->Parse(sql, *this);
+  duckdb::ClientContext& context = *state_->connection.context;
+  std::vector<sql::BoundColumn> columns;
+  state_->environment.hidden_columns.clear();
   try {
-    statements = state_->connection.ExtractStatements(sql);
-    for (const auto& statement : statements)
-      Rewrite(*statement, state_->dialect, environment.catalog,
-              std::bind_front(&Engine::HasTemporary, this));
-  } catch (const duckdb::Exception& failure) {
-    FailQuery(ctx, duckdb::ErrorData(failure), sql);
+    context.RunFunctionInTransaction([&] {
+      const duckdb::BoundStatement bound =
+          duckdb::Binder::CreateBinder(context)->Bind(*statements.back());
+      KeepingErrorKind([&] {
+        for (size_t i = 0; i < bound.names.size(); ++i)
+          columns.push_back(sql::ColumnOf(bound.names[i], bound.types[i]));
+      });
+    });
+  } catch (const std::exception& failure) {
+    FailQuery(state_->environment.ctx, duckdb::ErrorData(failure), sql);
   }
+  for (const std::string& name : state_->environment.hidden_columns)
+    columns.push_back({name, sql::kString, "", /*is_hidden=*/true});
+  return columns;
+}
+
+Rows Engine::Run(const std::string& sql) {
+  const OperationContext& ctx = state_->environment.ctx;
+  auto statements = state_->Parse(sql, *this);
   duckdb::unique_ptr<duckdb::QueryResult> result;
-  // DuckDB makes several of one PIVOT.
   for (auto& statement : statements) {
     result = state_->Watched([&] {
       auto outcome = state_->connection.SendQuery(std::move(statement));

@@ -6,11 +6,12 @@
 #include <duckdb/common/error_data.hpp>
 #include <duckdb/common/exception.hpp>
 
-#include "common/error.h"
+#include "sql/parser/error_positions.h"
 
 namespace parka {
 
 inline constexpr const char* kErrorKindKey = "parka_error_kind";
+inline constexpr const char* kScriptOffsetKey = "parka_script_offset";
 
 // Fail, for code that DuckDB has called.
 template <typename... Parts>
@@ -25,6 +26,10 @@ template <typename Work>
 auto KeepingErrorKind(const Work& work) -> decltype(work()) {
   try {
     return work();
+  } catch (const ErrorInScript& error) {
+    throw duckdb::Exception({{kErrorKindKey, std::to_string(static_cast<int>(error.kind()))},
+                             {kScriptOffsetKey, std::to_string(error.offset)}},
+                            duckdb::ExceptionType::INVALID, error.what());
   } catch (const Error& error) {
     FailThroughDuckDb(error.kind(), error.what());
   }

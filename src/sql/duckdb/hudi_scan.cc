@@ -16,11 +16,11 @@
 #include <duckdb/planner/operator/logical_get.hpp>
 
 #include "common/error.h"
+#include "sql/duckdb/catalog_names.h"
 #include "sql/duckdb/errors.h"
 #include "sql/duckdb/plain_files.h"
 #include "sql/duckdb/pushdown.h"
 #include "sql/duckdb/result_buffer.h"
-#include "sql/duckdb/rewrites.h"
 
 namespace parka {
 namespace {
@@ -137,6 +137,8 @@ unique_ptr<duckdb::FunctionData> Bind(ClientContext& context, duckdb::TableFunct
   bound->name = TextOf(input.inputs[0]);
   bound->environment = &environment;
   const arrow::FieldVector& fields = bound->schema->fields();
+  environment.hidden_columns =
+      arrow::Schema({fields.begin(), fields.begin() + bound->hidden}).field_names();
   duckdb::ArrowTableSchema visible;
   Describe(context, arrow::Schema({fields.begin() + bound->hidden, fields.end()}), visible);
   types = visible.GetTypes();
@@ -315,6 +317,7 @@ void RegisterHudiScans(duckdb::DatabaseInstance& database, ScanEnvironment& envi
   loader.RegisterFunction(MakeFunction("hudi_scan", 1, environment));
   loader.RegisterFunction(MakeFunction("hudi_table", 1, environment));
   loader.RegisterFunction(MakeFunction("supplied_rows", 1, environment));
+  loader.RegisterFunction(MakeFunction("hudi_metadata", 1, environment));
   loader.RegisterFunction(MakeFunction("hudi_query", 2, environment));
   for (const auto& [name, min_arguments] : {std::pair("hudi_table_changes", 3),
                                             {"hudi_query_timeline", 1},

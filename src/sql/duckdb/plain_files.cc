@@ -25,8 +25,8 @@
 #include "core/keys/keys.h"
 #include "core/schema/value_text.h"
 #include "format/parquet/parquet_chunks.h"
+#include "sql/duckdb/catalog_names.h"
 #include "sql/duckdb/result_buffer.h"
-#include "sql/duckdb/rewrites.h"
 
 namespace parka {
 namespace {

@@ -1,12 +1,70 @@
 #include "sql/statements/assignment.h"
 
+#include <algorithm>
+
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
 #include "common/error.h"
 #include "common/text.h"
+#include "core/schema/columns.h"
+#include "core/schema/value_text.h"
+#include "sql/parser/quoting.h"
 
 namespace parka {
+namespace {
+
+// The value of a column or field, whose path has `depth` names, after these assignments to it or
+// within it.
+ComposedSql ValueAfter(const std::vector<const Assignment*>& assignments, size_t depth,
+                       const arrow::Field& field, const std::string& old, Dialect dialect) {
+  if (assignments.empty()) return ComposedSql(old);
+  const auto is_whole = [&](const Assignment* each) { return each->path.size() == depth; };
+  if (std::ranges::any_of(assignments, is_whole)) {
+    if (assignments.size() > 1)
+      Fail(ErrorKind::kInvalidInput, "the column ", field.name(), " is given twice");
+    return ComposedSql("(", assignments[0]->value, ")");
+  }
+  if (dialect == Dialect::kFlink) Refuse("Setting one field of a row", "Set the whole column");
+  const bool is_struct = field.type()->id() == arrow::Type::STRUCT;
+  const arrow::FieldVector members = is_struct ? field.type()->fields() : arrow::FieldVector();
+  std::vector<std::vector<const Assignment*>> by_member(members.size());
+  for (const Assignment* assignment : assignments) {
+    const int member = FindField(members, assignment->path[depth]);
+    if (member < 0)
+      Fail(ErrorKind::kInvalidInput, field.name(), " has no field ",
+           Quoted(assignment->path[depth]), " to set. It is ", TypeName(*field.type()));
+    by_member[member].push_back(assignment);
+  }
+  const bool is_sparks = dialect == Dialect::kSpark;
+  std::vector<ComposedSql> items;
+  for (size_t i = 0; i < members.size(); ++i) {
+    const std::string& name = members[i]->name();
+    items.emplace_back(
+        is_sparks ? QuoteText(name) + "," : QuoteName(name) + " :=",
+        ValueAfter(by_member[i], depth + 1, *members[i], old + "." + QuoteName(name), dialect));
+  }
+  return ComposedSql(is_sparks ? "named_struct(" : "struct_pack(", ComposedSql::List(items), ")");
+}
+
+}  // namespace
+
+std::map<int, ComposedSql> AssignedValues(const Assignments& assignments,
+                                          const arrow::Schema& columns, const std::string& alias,
+                                          Dialect dialect) {
+  std::map<int, std::vector<const Assignment*>> by_column;
+  for (const Assignment& assignment : assignments) {
+    std::set<int> seen;
+    by_column[ColumnNamed(columns, assignment.path.at(0), seen)].push_back(&assignment);
+  }
+  std::map<int, ComposedSql> values;
+  for (const auto& [column, within] : by_column) {
+    const arrow::Field& field = *columns.field(column);
+    values[column] =
+        ValueAfter(within, 1, field, QuoteName(alias) + "." + QuoteName(field.name()), dialect);
+  }
+  return values;
+}
 
 int ColumnNamed(const arrow::Schema& columns, const std::string& name, std::set<int>& seen) {
   const int index = FindField(columns.fields(), name);

@@ -1,54 +1,19 @@
-// INSERT, UPDATE and DELETE: DuckDB works out the rows, and the table writes them as one commit.
+// INSERT, UPDATE and DELETE: a query works out the rows, and the table writes them as one commit.
 #include <algorithm>
 #include <numeric>
 
+#include <absl/strings/match.h>
 #include <arrow/type.h>
-#include <arrow/type_traits.h>
 
 #include "common/text.h"
 #include "core/schema/columns.h"
-#include "sql/dialect/translate.h"
+#include "sql/parser/quoting.h"
 #include "sql/statements/assignment.h"
 #include "sql/statements/partitions.h"
 #include "sql/statements/statements.h"
 
 namespace parka {
 namespace {
-
-// DuckDB gives each column of VALUES one type, which would respell 7 beside 1.50, or fail on text
-// beside a date without saying where. Such a column is passed as text, and converted value by
-// value.
-std::string QueryOf(Tokens query, const arrow::Schema& columns, const std::vector<int>& targets,
-                    Dialect dialect) {
-  TokenCursor cursor(query);
-  std::vector<std::vector<Tokens>> rows;
-  for (bool more = cursor.Accept("VALUES"); more && cursor.Sees("("); more = cursor.Accept(",")) {
-    std::vector<Tokens>& cells = rows.emplace_back();
-    for (TokenCursor row(cursor.Bracketed()); !row.at_end(); row.Accept(","))
-      cells.push_back(row.Until({","}));
-    if (cells.size() != targets.size()) return Translate(query, dialect);
-  }
-  if (rows.empty() || !cursor.at_end()) return Translate(query, dialect);
-  std::vector<std::vector<std::string>> texts(rows.size());
-  for (size_t i = 0; i < targets.size(); ++i) {
-    const arrow::Type::type type = columns.field(targets[i])->type()->id();
-    const auto is_text = [&](const std::vector<Tokens>& cells) {
-      return cells[i].size() == 1 && cells[i][0].kind == Token::Kind::kString;
-    };
-    const bool as_text =
-        type == arrow::Type::STRING || ((arrow::is_primitive(type) || arrow::is_decimal(type)) &&
-                                        std::ranges::any_of(rows, is_text));
-    for (size_t row = 0; row < rows.size(); ++row) {
-      const std::string value = Translate(rows[row][i], dialect);
-      texts[row].push_back(
-          as_text && !is_text(rows[row]) ? "spark_cast(" + value + ", NULL::VARCHAR)" : value);
-    }
-  }
-  std::string values;
-  for (const std::vector<std::string>& row : texts)
-    absl::StrAppend(&values, values.empty() ? "VALUES (" : ", (", JoinList(row), ")");
-  return values;
-}
 
 // With Hudi's rules for which rows an overwrite replaces. Sets the partitions that it empties.
 Options OptionsOf(const Insert& statement, const Target& target, const Context& context,
@@ -67,14 +32,39 @@ Options OptionsOf(const Insert& statement, const Target& target, const Context& 
   return options;
 }
 
-// The indices of the query's values. `SELECT *` from another table brings its meta columns too.
-std::vector<int> ValuesAmong(const arrow::Schema& query, size_t wanted) {
-  std::vector<int> indices;
-  for (int i = 0; i < query.num_fields(); ++i) {
-    if (query.fields().size() == wanted || !IsMetaColumn(query.field(i)->name()))
-      indices.push_back(i);
+// For each column of an INSERT's query, the table's column that it fills, or -1. The query ends
+// with the `constants` of its PARTITION clause, and `in_order` has the table's other columns.
+std::vector<int> MatchColumns(const Insert& statement, std::vector<std::string> given,
+                              const arrow::Schema& columns,
+                              const std::vector<std::string>& constants,
+                              const std::vector<std::string>& in_order, Dialect dialect) {
+  given.resize(given.size() - constants.size());
+  const std::vector<std::string>& wanted = statement.columns.empty() ? in_order : statement.columns;
+  // `SELECT *` from another table brings its meta columns too.
+  std::vector<std::string> values = given;
+  if (statement.is_by_name || given.size() != wanted.size()) std::erase_if(values, IsMetaColumn);
+  // Java Hudi goes by name whenever the query has every name that it needs.
+  const auto is_given = [&](const std::string& name) {
+    return std::ranges::count_if(values, [&](const std::string& value) {
+             return absl::EqualsIgnoreCase(value, name);
+           }) == 1;
+  };
+  const bool is_by_name =
+      statement.is_by_name || (dialect == Dialect::kSpark && statement.columns.empty() &&
+                               std::ranges::all_of(wanted, is_given));
+  if (!statement.is_by_name && values.size() != wanted.size()) {
+    Fail(ErrorKind::kInvalidInput, "the rows have ", values.size(), " values, but ", wanted.size(),
+         " are needed: ", JoinList(wanted, ", "));
   }
-  return indices;
+  std::set<int> seen;
+  std::vector<int> targets;
+  for (const std::string& name : given) {
+    const bool is_skipped = values.size() < given.size() && IsMetaColumn(name);
+    targets.push_back(
+        is_skipped ? -1 : ColumnNamed(columns, is_by_name ? name : wanted[seen.size()], seen));
+  }
+  for (const std::string& name : constants) targets.push_back(ColumnNamed(columns, name, seen));
+  return targets;
 }
 
 void CheckAssignable(const TableConfig& config, const arrow::Schema& columns, int column) {
@@ -98,41 +88,34 @@ StatementResult Execute(const Insert& statement, const Context& context) {
   const Options options = OptionsOf(statement, target, context, emptied);
   target.table.CheckWrite(options);
   const SchemaPtr columns = target.table.snapshot().schema->data;
-  std::set<int> seen;
-  std::vector<int> constant_columns;
-  std::string select = Translate(statement.with, context.dialect) + " SELECT *";
+  std::vector<std::string> in_order = context.catalog.Get(statement.table)
+                                          .InOrder(*columns, target.table.config().partition_fields)
+                                          ->field_names();
+  std::vector<std::string> constants;
+  ComposedSql query(statement.with, "SELECT *");
   for (const auto& [name, value] : statement.partition) {
     if (value.empty()) continue;
-    constant_columns.push_back(ColumnNamed(*columns, name, seen));
-    absl::StrAppend(&select, ", (", Translate(value, context.dialect), ")");
+    constants.push_back(name);
+    std::erase_if(in_order,
+                  [&](const std::string& column) { return absl::EqualsIgnoreCase(column, name); });
+    query.Add(ComposedSql(", (", value, ")"));
   }
-  std::vector<std::string> names = statement.columns;
-  for (const std::string& name : context.catalog.Get(statement.table)
-                                     .InOrder(*columns, target.table.config().partition_fields)
-                                     ->field_names()) {
-    if (statement.columns.empty() && !statement.is_by_name &&
-        !seen.contains(columns->GetFieldIndex(name)))
-      names.push_back(name);
-  }
-  std::vector<int> targets;
-  for (const std::string& name : names) targets.push_back(ColumnNamed(*columns, name, seen));
-  const Rows rows = context.engine().Query(
-      absl::StrCat(select, " FROM (", QueryOf(statement.query, *columns, targets, context.dialect),
-                   ")"),
-      &target.table);
-  for (int i = 0;
-       statement.is_by_name && i + std::ssize(constant_columns) < rows.schema->num_fields(); ++i) {
-    if (!IsMetaColumn(rows.schema->field(i)->name()))
-      targets.push_back(ColumnNamed(*columns, rows.schema->field(i)->name(), seen));
-  }
-  targets.insert(targets.end(), constant_columns.begin(), constant_columns.end());
-  const std::vector<int> given = ValuesAmong(*rows.schema, targets.size());
-  if (given.size() != targets.size()) {
-    Fail(ErrorKind::kInvalidInput, "the rows have ", given.size() - constant_columns.size(),
-         " values, but ", names.size(), " are needed: ", JoinList(names, ", "));
-  }
+  query.Add(ComposedSql("FROM (", statement.query, ")"));
+  const auto match = [&](const std::vector<std::string>& names) {
+    return MatchColumns(statement, names, *columns, constants, in_order, context.dialect);
+  };
+  const Rows rows = context.queries().Query(
+      query, {&target.table, [&](const std::vector<std::string>& names) {
+                std::vector<TypePtr> types;
+                for (const int column : match(names))
+                  types.push_back(column < 0 ? nullptr : columns->field(column)->type());
+                return types;
+              }});
   std::vector<int> sources(columns->num_fields(), -1);
-  for (size_t i = 0; i < targets.size(); ++i) sources[targets[i]] = given[i];
+  const std::vector<int> targets = match(rows.schema->field_names());
+  for (int i = 0; i < std::ssize(targets); ++i) {
+    if (targets[i] >= 0) sources[targets[i]] = i;
+  }
   WriteInput input = InputOf(rows, columns, sources, context.ctx);
   input.emptied_partitions = emptied;
   return StatementResult::Saying(target.table.Write(input, options).ToString());
@@ -151,24 +134,29 @@ StatementResult Execute(const ChangeRows& statement, const Context& context) {
     for (const char* name : {kRecordKeyColumn, kPartitionColumn}) {
       if (stores_keys) targets.push_back(arrow::field(name, arrow::utf8(), false));
     }
-    std::vector<std::string> values;
+    std::vector<ComposedSql> values;
     for (const FieldPtr& column : targets)
-      values.push_back(QuoteName(statement.alias) + "." + QuoteName(column->name()));
+      values.emplace_back(QuoteName(statement.alias) + "." + QuoteName(column->name()));
     std::set<int> seen;
-    for (const auto& [name, value] : statement.assignments) {
-      const int column = ColumnNamed(*columns, name, seen);
+    for (const auto& [column, value] :
+         AssignedValues(statement.assignments, *columns, statement.alias, context.dialect)) {
       CheckAssignable(table.config(), *columns, column);
-      values[column] = "(" + Translate(value, context.dialect) + ")";
+      values[column] = value;
+      seen.insert(column);
     }
-    const std::string query = absl::StrCat(
-        Translate(statement.with, context.dialect), " SELECT ", JoinList(values, ", "),
-        " FROM hudi_scan(", QuoteText(table.path()), ") AS ", QuoteName(statement.alias),
-        statement.where.empty() ? ""
-                                : " WHERE (" + Translate(statement.where, context.dialect) + ")");
+    ComposedSql query(statement.with, "SELECT", ComposedSql::List(values), "FROM hudi_scan(",
+                      QuoteText(table.path()), ") AS", QuoteName(statement.alias));
+    if (!statement.where.empty()) query.Add(ComposedSql("WHERE (", statement.where, ")"));
+    const auto types = [&](const std::vector<std::string>& names) {
+      std::vector<TypePtr> all(names.size());
+      for (const int column : seen) all.at(column) = targets[column]->type();
+      return all;
+    };
     std::vector<int> sources(targets.size());
     std::iota(sources.begin(), sources.end(), 0);
-    return InputOf(context.engine().Query(query, &table), arrow::schema(targets), sources,
-                   context.ctx);
+    return InputOf(
+        context.queries().Query(query, {&table, types, context.catalog.Qualify(statement.table)}),
+        arrow::schema(targets), sources, context.ctx);
   };
   return StatementResult::Saying(target.table.Change(rows, target.options).ToString());
 }

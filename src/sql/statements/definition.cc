@@ -1,4 +1,4 @@
-// Statements that change a table's definition, and views.
+// Statements that change a table's definition.
 #include <absl/strings/ascii.h>
 
 #include "catalog/hudi_entries.h"
@@ -7,8 +7,6 @@
 #include "engine/metadata_table/definitions.h"
 #include "engine/table.h"
 #include "engine/table_definition.h"
-#include "sql/dialect/tables.h"
-#include "sql/dialect/translate.h"
 #include "sql/statements/statements.h"
 
 namespace parka {
@@ -25,6 +23,7 @@ std::string FindIndex(const TableConfig& config, const std::string& name) {
 }  // namespace
 
 StatementResult Execute(const DropTable& statement, const Context& context) {
+  if (context.is_temporary(statement.table)) return Execute(DropView{statement.table}, context);
   const std::string name = statement.table.ToString();
   std::string summary = "There is no table " + name;
   const auto before_drop = [&](const CatalogEntry& entry) {
@@ -117,17 +116,6 @@ StatementResult Execute(const DropIndexNamed& statement, const Context& context)
     Fail(ErrorKind::kNotFound, "the table has no index ", Quoted(statement.name),
          ". SHOW INDEXES lists those that it has");
   return StatementResult::Saying("There is no index " + statement.name);
-}
-
-StatementResult Execute(const CreateView& statement, const Context& context) {
-  const std::string query =
-      statement.format.empty() ? Translate(statement.query, context.dialect)
-                               : "SELECT * FROM " + SpellFiles(statement.format, statement.options);
-  context.engine().Query(absl::StrCat(
-      "CREATE ", statement.replaces ? "OR REPLACE " : "", "TEMPORARY VIEW ",
-      statement.if_not_exists ? "IF NOT EXISTS " : "", QuoteName(statement.name),
-      statement.columns.empty() ? "" : "(" + QuoteNames(statement.columns) + ")", " AS ", query));
-  return {};
 }
 
 }  // namespace parka

@@ -6,6 +6,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
+#include <arrow/record_batch.h>
 #include <arrow/type.h>
 
 #include "common/options/secrets.h"
@@ -13,6 +14,8 @@
 #include "core/schema/columns.h"
 #include "core/schema/value_text.h"
 #include "engine/metadata_table/definitions.h"
+#include "sql/functions/registry.h"
+#include "sql/parser/quoting.h"
 #include "sql/statements/partitions.h"
 #include "sql/statements/result_table.h"
 #include "sql/statements/statements.h"
@@ -26,6 +29,15 @@ bool IsLike(const std::string& name, const std::string& pattern) {
   return std::ranges::any_of(choices, [&](const std::string& choice) {
     return fnmatch(choice.c_str(), name.c_str(), FNM_CASEFOLD) == 0;
   });
+}
+
+// In quotes only if it needs them.
+std::string Name(const std::string& name) {
+  const bool is_plain =
+      !name.empty() && !absl::ascii_isdigit(name[0]) && std::ranges::all_of(name, [](char letter) {
+        return absl::ascii_isalnum(letter) || letter == '_';
+      });
+  return is_plain ? name : absl::StrCat("`", absl::StrReplaceAll(name, {{"`", "``"}}), "`");
 }
 
 class Describer {
@@ -65,20 +77,42 @@ class Describer {
       }
     }
     if (!with_details) return rows.Finish();
+    rows.Add({"", "", ""});
+    rows.Add({"# Detailed Table Information", "", ""});
+    for (const auto& [label, value] : Details()) rows.Add({label, value, ""});
+    return rows.Finish();
+  }
+
+  KeyValues Details() const {
     std::vector<std::string> properties;
     for (const auto& [key, value] : AllProperties())
       properties.push_back(absl::StrCat(key, "=", value));
-    rows.Add({"", "", ""});
-    rows.Add({"# Detailed Table Information", "", ""});
-    for (const auto& [label, value] :
-         KeyValues{{"Database", name_.database},
-                   {"Table", name_.name},
-                   {"Provider", "hudi"},
-                   {"Comment", entry_.comment},
-                   {"Table Version", absl::StrCat(config_.version)},
-                   {"Table Properties", "[" + JoinList(properties, ", ") + "]"},
-                   {"Location", entry_.path}}) {
-      if (!value.empty()) rows.Add({label, value, ""});
+    KeyValues details = {{"Database", name_.database},
+                         {"Table", name_.name},
+                         {"Provider", "hudi"},
+                         {"Comment", entry_.comment},
+                         {"Table Version", absl::StrCat(config_.version)},
+                         {"Table Properties", "[" + JoinList(properties, ", ") + "]"},
+                         {"Location", entry_.path}};
+    std::erase_if(details, [](const auto& detail) { return detail.second.empty(); });
+    return details;
+  }
+
+  // Spark has no statistics either, unless it was told to gather them.
+  BatchPtr OneColumn(bool with_statistics) const {
+    if (statement_.column.size() > 1) Refuse("DESCRIBE of a nested field", "Describe its column");
+    const int index = FindField(columns_->fields(), statement_.column[0]);
+    if (index < 0)
+      Fail(ErrorKind::kInvalidInput, "the table has no column ", Quoted(statement_.column[0]), ".",
+           Suggestion(statement_.column[0], columns_->field_names()));
+    const arrow::Field& column = *columns_->field(index);
+    ResultTable rows("info_name STRING, info_value STRING");
+    rows.Add({"col_name", statement_.column[0]});
+    rows.Add({"data_type", TypeName(*column.type())});
+    rows.Add({"comment", NullIfEmpty(CommentOf(column)).value_or("NULL")});
+    for (const char* name :
+         {"min", "max", "num_nulls", "distinct_count", "avg_col_len", "max_col_len", "histogram"}) {
+      if (with_statistics) rows.Add({name, "NULL"});
     }
     return rows.Finish();
   }
@@ -148,14 +182,6 @@ class Describer {
   }
 
  private:
-  static std::string Name(const std::string& name) {
-    const bool is_plain = !name.empty() && !absl::ascii_isdigit(name[0]) &&
-                          std::ranges::all_of(name, [](char letter) {
-                            return absl::ascii_isalnum(letter) || letter == '_';
-                          });
-    return is_plain ? name : absl::StrCat("`", absl::StrReplaceAll(name, {{"`", "``"}}), "`");
-  }
-
   std::string Text(const std::string& text) const {
     return absl::StrCat("'",
                         context_.dialect == Dialect::kSpark
@@ -173,28 +199,9 @@ class Describer {
     return record.docs.at(std::ranges::find(record.names, column.name()) - record.names.begin());
   }
 
-  // Those that were declared, and what the table itself says where they are silent.
   std::map<std::string, std::string> AllProperties() const {
-    std::map<std::string, std::string> all = entry_.properties.values;
+    std::map<std::string, std::string> all = AllPropertiesOf(entry_, config_);
     for (auto& [key, value] : all) value = ShownValue(key, value);
-    const Options declared = entry_.properties.AsOptions();
-    const auto add = [&](Option option, bool applies, const char* short_key,
-                         const std::string& value) {
-      if (applies && !declared.Has(option))
-        all[entry_.shows_meta_columns && short_key != nullptr ? short_key
-                                                              : std::string(OptionKey(option))] =
-            value;
-    };
-    add(Option::kTableType, true, "type", config_.merge_on_read ? "mor" : "cow");
-    add(Option::kRecordKey, !config_.key_fields.empty(), "primaryKey",
-        JoinList(config_.key_fields));
-    add(Option::kOrderingFields, !config_.ordering_fields.empty(), "preCombineField",
-        JoinList(config_.ordering_fields));
-    add(Option::kHiveStylePartitioning,
-        !config_.partition_fields.empty() &&
-            config_.hive_style_partitioning != entry_.shows_meta_columns,
-        nullptr, config_.hive_style_partitioning ? "true" : "false");
-    add(Option::kUrlEncodePartitioning, config_.url_encode_partitioning, nullptr, "true");
     return all;
   }
 
@@ -208,10 +215,75 @@ class Describer {
   const SchemaPtr columns_ = entry_.InOrder(*scan_.schema(), config_.partition_fields);
 };
 
+// Tables and views, or views alone.
+BatchPtr ListRelations(const ShowNames& statement, const std::string& database,
+                       const Context& context) {
+  const bool has_tables = statement.kind != ShowNames::Kind::kViews;
+  const bool has_details = statement.kind == ShowNames::Kind::kTableDetails;
+  ResultTable rows(absl::StrCat("namespace STRING, ", has_tables ? "tableName" : "viewName",
+                                " STRING, isTemporary BOOLEAN",
+                                has_details ? ", information STRING" : ""));
+  const auto add = [&](const std::string& space, const std::string& name, bool is_view) {
+    if (!IsLike(name, statement.pattern)) return;
+    std::vector<ResultTable::Cell> row = {space, name, space.empty()};
+    if (has_details) {
+      const ShowTable table{{space, name}, ShowTable::Kind::kDetails};
+      std::string text;
+      for (const auto& [label, value] : is_view ? KeyValues{{"Table", name}, {"Type", "VIEW"}}
+                                                : Describer(table, context).Details())
+        absl::StrAppend(&text, label, ": ", value, "\n");
+      row.emplace_back(text);
+    }
+    rows.Add(row);
+  };
+  const Catalog& catalog = context.catalog.external();
+  std::map<std::string, bool> is_view;
+  for (const std::string& name : catalog.ListViews(database)) is_view[name] = true;
+  if (has_tables) {
+    for (const auto& entry : catalog.ListTables(database)) is_view[entry.first] = false;
+  }
+  for (const auto& [name, it_is] : is_view) add(database, name, it_is);
+  for (const std::string& name : context.queries().TemporaryNames()) add("", name, true);
+  return rows.Finish();
+}
+
+// `stored` is null for a temporary one.
+StatementResult DescribeView(const ShowTable& statement, const StoredView* stored,
+                             const Context& context) {
+  using enum ShowTable::Kind;
+  const TableName name = context.catalog.Qualify(statement.table);
+  if (stored != nullptr && statement.kind == kDefinition) {
+    std::vector<std::string> columns;
+    for (const StoredView::Column& column : stored->columns) columns.push_back(Name(column.name));
+    ResultTable rows("createtab_stmt STRING");
+    rows.Add({absl::StrCat("CREATE VIEW ", Name(name.database), ".", Name(name.name), " (\n  ",
+                           JoinList(columns, ",\n  "), ")\nAS ", stored->query, "\n")});
+    return {.rows = StatementResult::Of(rows.Finish()).rows, .is_text = true};
+  }
+  if (!statement.column.empty() ||
+      (statement.kind != kDescription && statement.kind != kDetails && statement.kind != kColumns))
+    Fail(ErrorKind::kInvalidInput, name.name, " is a view, and this statement needs a table");
+  const ComposedSql query("TABLE", stored != nullptr ? QuoteName(name.database) + "." : "",
+                          QuoteName(name.name));
+  const BatchPtr columns = Execute(DescribeQuery{query.tokens()}, context).rows.batches();
+  return StatementResult::Of(statement.kind == kColumns ? Unwrap(columns->SelectColumns({0}))
+                                                        : columns);
+}
+
 }  // namespace
 
 StatementResult Execute(const ShowNames& statement, const Context& context) {
   using enum ShowNames::Kind;
+  if (statement.kind == kFunctions) {
+    ResultTable rows("function STRING");
+    for (const std::string& name : sql::Registry::Get().Names()) {
+      const bool is_offered =
+          context.dialect == Dialect::kSpark ||
+          (context.dialect == Dialect::kFlink && sql::FindFlinkFunction(name) != nullptr);
+      if (is_offered && IsLike(name, statement.pattern)) rows.Add({name});
+    }
+    return StatementResult::Of(rows.Finish());
+  }
   const Catalog& catalog = context.catalog.external();
   if (statement.kind == kDatabases) {
     ResultTable rows("namespace STRING");
@@ -231,22 +303,27 @@ StatementResult Execute(const ShowNames& statement, const Context& context) {
       rows.Add({label, value});
     return StatementResult::Of(rows.Finish());
   }
-  ResultTable rows(absl::StrCat("namespace STRING, ",
-                                statement.kind == kTables ? "tableName" : "viewName",
-                                " STRING, isTemporary BOOLEAN"));
-  for (const auto& [name, entry] : catalog.ListTables(space)) {
-    if (statement.kind == kTables && IsLike(name, statement.pattern))
-      rows.Add({space, name, "false"});
-  }
-  for (const std::string& name : context.engine().TemporaryNames()) {
-    if (IsLike(name, statement.pattern)) rows.Add({"", name, "true"});
-  }
+  return StatementResult::Of(ListRelations(statement, space, context));
+}
+
+StatementResult Execute(const DescribeQuery& statement, const Context& context) {
+  QueryRunner& queries = context.queries();
+  queries.Begin(nullptr);
+  ResultTable rows("col_name STRING, data_type STRING, comment STRING");
+  for (const auto& [name, type] : queries.Compile(statement.query).columns)
+    rows.Add({name, type.ToString(), std::optional<std::string>()});
   return StatementResult::Of(rows.Finish());
 }
 
 StatementResult Execute(const ShowTable& statement, const Context& context) {
   using enum ShowTable::Kind;
+  if (context.is_temporary(statement.table)) return DescribeView(statement, nullptr, context);
+  if (const auto view =
+          context.catalog.external().FindView(context.catalog.Qualify(statement.table)))
+    return DescribeView(statement, &*view, context);
   const Describer describer(statement, context);
+  if (!statement.column.empty())
+    return StatementResult::Of(describer.OneColumn(statement.kind == kDetails));
   switch (statement.kind) {
     case kDefinition:
       return {.rows = StatementResult::Of(describer.Definition()).rows, .is_text = true};

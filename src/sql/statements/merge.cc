@@ -38,7 +38,7 @@ class MergedRows {
         generator_(FindKeyGenerator(snapshot_, table.WriterOptions(options))),
         spelling_(SqlSpelling(context.ctx)),
         later_write_wins_(options.Text(Option::kMergeMode) == "COMMIT_TIME_ORDERING"),
-        rows_(context.engine().Query(MergeQuery::For(statement, table, context).sql, &table)),
+        rows_(MergeQuery::Run(statement, table, context)),
         inserts_(std::make_shared<SpillArea>(context.ctx, context.ctx.task_budget() / 2)),
         new_key_start_(context.ctx.NewUuid()) {}
 

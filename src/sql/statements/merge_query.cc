@@ -8,8 +8,8 @@
 
 #include "common/text.h"
 #include "core/schema/columns.h"
-#include "sql/dialect/translate.h"
-#include "sql/dialect/types.h"
+#include "sql/parser/quoting.h"
+#include "sql/parser/types.h"
 #include "sql/statements/assignment.h"
 
 namespace parka {
@@ -17,7 +17,8 @@ namespace {
 
 using When = MergeClause::When;
 
-constexpr const char* kSourceRow = R"("merge row")";
+constexpr const char* kSourceTable = "merge source";
+constexpr const char* kSourceRow = "merge row";
 
 class Builder {
  public:
@@ -27,15 +28,13 @@ class Builder {
         config_(table.config()),
         snapshot_(table.snapshot()),
         columns_(*snapshot_.schema->data),
-        with_(Translate(statement.with, context.dialect)),
-        source_query_("SELECT * FROM " + TranslateTables(statement.source, context.dialect)),
-        source_columns_(context.engine()
-                            .Query(absl::StrCat(with_, " ", source_query_, " LIMIT 0"), &table)
-                            .schema),
-        source_(R"("merge source" AS )" + QuoteName(statement.source_alias)),
-        target_(absl::StrCat("hudi_scan(", QuoteText(table.path()), ") AS ",
-                             QuoteName(statement.alias))),
-        on_(absl::StrCat(" ON (", Translate(statement.on, context.dialect), ")")) {
+        queries_(context.queries()) {
+    queries_.Begin(&table);
+    source_ =
+        queries_.Compile(ComposedSql(statement.with, "SELECT * FROM", statement.source).tokens(),
+                         {}, /*describes=*/true);
+    target_ =
+        absl::StrCat("hudi_scan(", QuoteText(table.path()), ") AS ", QuoteName(statement.alias));
     for (const MergeClause& clause : statement.clauses) values_.push_back(ValuesOf(clause));
   }
 
@@ -45,39 +44,41 @@ class Builder {
       if (std::ranges::count(statement_.clauses, when, &MergeClause::when) > 0)
         parts.push_back(Part(when));
     }
-    return absl::StrCat(with_, with_.empty() ? "WITH " : ", ",
-                        R"("merge source" AS MATERIALIZED (SELECT *, row_number() OVER () AS )",
-                        kSourceRow, " FROM (", source_query_, ")) ",
+    return absl::StrCat("WITH ", QuoteName(kSourceTable),
+                        " AS MATERIALIZED (SELECT *, row_number() OVER () AS ",
+                        QuoteName(kSourceRow), " FROM (", source_.sql, ")) ",
                         JoinList(parts, " UNION ALL BY NAME "));
   }
 
  private:
-  static std::string Field(const std::string& alias, const std::string& field) {
+  static ComposedSql Field(const std::string& alias, const std::string& field) {
     std::string text = QuoteName(alias);
     for (const std::string_view name : absl::StrSplit(field, '.'))
       absl::StrAppend(&text, ".", QuoteName(name));
-    return text;
+    return ComposedSql(text);
   }
 
   bool SourceHas(const std::string& field) const {
-    return FindField(source_columns_->fields(), field.substr(0, field.find('.'))) >= 0;
+    return std::ranges::any_of(source_.columns, [&](const sql::Field& column) {
+      return absl::EqualsIgnoreCase(column.name, field.substr(0, field.find('.')));
+    });
   }
 
   // By the table's column.
-  std::map<int, std::string> ValuesOf(const MergeClause& clause) const {
-    std::map<int, std::string> values;
-    std::set<int> seen;
-    const std::vector<std::string> in_order = context_.catalog.Get(statement_.table)
-                                                  .InOrder(columns_, config_.partition_fields)
-                                                  ->field_names();
-    for (const auto& [name, tokens] : clause.assignments) {
-      if (name.empty() && std::ssize(clause.assignments) != columns_.num_fields()) {
-        Fail(ErrorKind::kInvalidInput, "the INSERT has ", clause.assignments.size(),
+  std::map<int, ComposedSql> ValuesOf(const MergeClause& clause) const {
+    Assignments named = clause.assignments;
+    if (!named.empty() && named[0].path.empty()) {
+      const std::vector<std::string> in_order = context_.catalog.Get(statement_.table)
+                                                    .InOrder(columns_, config_.partition_fields)
+                                                    ->field_names();
+      if (named.size() != in_order.size()) {
+        Fail(ErrorKind::kInvalidInput, "the INSERT has ", named.size(),
              " values, but these are needed: ", JoinList(in_order, ", "));
       }
-      const int column = ColumnNamed(columns_, name.empty() ? in_order[values.size()] : name, seen);
-      values[column] = Translate(tokens, context_.dialect);
+      for (size_t i = 0; i < named.size(); ++i) named[i].path = {in_order[i]};
     }
+    std::map<int, ComposedSql> values =
+        AssignedValues(named, columns_, statement_.alias, context_.dialect);
     for (int i = 0; i < columns_.num_fields(); ++i) {
       const std::string& name = columns_.field(i)->name();
       if (clause.assigns_all && !SourceHas(name))
@@ -96,18 +97,17 @@ class Builder {
 
   // A source row's ordering values: its columns of those names, or else what an update sets them
   // to. Empty if it has none.
-  std::vector<std::string> SourceOrdering(bool may_be_assigned) const {
-    std::vector<std::string> ordering;
+  std::vector<ComposedSql> SourceOrdering(bool may_be_assigned) const {
+    std::vector<ComposedSql> ordering;
     for (const std::string& field : config_.ordering_fields) {
-      std::string value = SourceHas(field) ? Field(statement_.source_alias, field) : "";
+      ComposedSql value = SourceHas(field) ? Field(statement_.source_alias, field) : ComposedSql();
       const int column = FindField(columns_.fields(), field);
       for (size_t i = 0; may_be_assigned && value.empty() && i < values_.size(); ++i) {
         if (statement_.clauses[i].when == When::kMatched && values_[i].contains(column))
           value = values_[i].at(column);
       }
       if (value.empty()) return {};
-      ordering.push_back(
-          absl::StrCat("CAST((", value, ") AS ", DuckType(*TypeOfField(columns_, field)), ")"));
+      ordering.push_back(value);
     }
     return ordering;
   }
@@ -117,9 +117,9 @@ class Builder {
     const auto keeps = [&](const MergeClause& clause, const std::string& field) {
       return clause.when != When::kNotMatched || clause.assigns_all ||
              std::ranges::any_of(clause.assignments, [&](const auto& assignment) {
-               const Tokens value = assignment.second;
-               return absl::EqualsIgnoreCase(assignment.first, field) && value.back().is_name() &&
-                      absl::EqualsIgnoreCase(value.back().value, field) &&
+               const Tokens value = assignment.value;
+               return absl::EqualsIgnoreCase(JoinList(assignment.path, "."), field) &&
+                      value.back().is_name() && absl::EqualsIgnoreCase(value.back().value, field) &&
                       (value.size() == 1 || (value.size() == 3 && value[1].Is(".")));
              });
     };
@@ -133,7 +133,7 @@ class Builder {
   }
 
   // The expressions that identify the target row of a source row. Empty if the writer is to choose.
-  std::vector<std::string> Identity(When when) const {
+  std::vector<ComposedSql> Identity(When when) const {
     std::vector<std::string> fields = config_.key_fields;
     fields.insert(fields.end(), config_.partition_fields.begin(), config_.partition_fields.end());
     if (when == When::kNotMatchedBySource ||
@@ -142,67 +142,103 @@ class Builder {
       return {};
     if (when == When::kMatched && config_.has_meta_columns)
       fields = {kRecordKeyColumn, kPartitionColumn};
-    for (std::string& field : fields)
-      field = Field(when == When::kMatched ? statement_.alias : statement_.source_alias, field);
-    return fields;
+    std::vector<ComposedSql> values;
+    for (const std::string& field : fields)
+      values.push_back(
+          Field(when == When::kMatched ? statement_.alias : statement_.source_alias, field));
+    return values;
   }
 
-  std::vector<std::string> Selected(When when) const {
-    std::string choice = "CASE";
+  // `types` gets the column's type for the name of each assigned value.
+  std::vector<ComposedSql> Selected(When when, std::map<std::string, TypePtr>& types) const {
+    ComposedSql choice("CASE");
     bool has_subquery = false;
     for (size_t i = 0; i < values_.size(); ++i) {
       const Tokens condition = statement_.clauses[i].condition;
       if (statement_.clauses[i].when != when) continue;
-      absl::StrAppend(&choice, " WHEN (",
-                      condition.empty() ? "true" : Translate(condition, context_.dialect),
-                      ") THEN ", i);
+      choice.Add(ComposedSql("WHEN (", condition, condition.empty() ? "true" : "",
+                             absl::StrCat(") THEN ", i)));
       has_subquery = has_subquery || std::ranges::any_of(condition, [](const Token& token) {
                        return token.Is("SELECT");
                      });
     }
-    std::vector<std::string> items = {
-        absl::StrCat(choice += " END", " AS ", QuoteName(MergeQuery::kClause))};
+    choice.Add("END");
+    std::vector<ComposedSql> items = {ComposedSql(choice, "AS", QuoteName(MergeQuery::kClause))};
     // DuckDB can't repeat a subquery by its alias.
-    if (!has_subquery) choice = QuoteName(MergeQuery::kClause);
+    if (!has_subquery) choice = ComposedSql(QuoteName(MergeQuery::kClause));
     for (size_t i = 0; i < values_.size(); ++i) {
       for (const auto& [column, value] : values_[i]) {
-        if (statement_.clauses[i].when == when)
-          items.push_back(
-              absl::StrCat("CASE WHEN ", choice, " = ", i, " THEN (", value, ") END AS ",
-                           QuoteName(MergeQuery::New(i, columns_.field(column)->name()))));
+        if (statement_.clauses[i].when != when) continue;
+        const std::string name = MergeQuery::New(i, columns_.field(column)->name());
+        items.emplace_back("CASE WHEN", choice, absl::StrCat("= ", i, " THEN ("), value, ") END AS",
+                           QuoteName(name));
+        types[name] = columns_.field(column)->type();
       }
     }
     if (when == When::kNotMatched) return items;
     std::vector<std::string> stored = columns_.field_names();
     if (config_.has_meta_columns) stored.insert(stored.end(), {kRecordKeyColumn, kPartitionColumn});
     for (const std::string& name : stored)
-      items.push_back(absl::StrCat(QuoteName(statement_.alias), ".", QuoteName(name), " AS ",
-                                   QuoteName(MergeQuery::Old(name))));
+      items.emplace_back(QuoteName(statement_.alias), ".", QuoteName(name), "AS",
+                         QuoteName(MergeQuery::Old(name)));
     return items;
+  }
+
+  // The join of the source and the table, which is in the user's dialect, as DuckDB's SQL.
+  std::string Joined(When when, const std::vector<ComposedSql>& items,
+                     const std::map<std::string, TypePtr>& types) const {
+    const std::string source =
+        absl::StrCat(QuoteName(kSourceTable), " AS ", QuoteName(statement_.source_alias));
+    const std::string tables =
+        when == When::kNotMatched
+            ? absl::StrCat(source, " ANTI JOIN ", target_)
+            : absl::StrCat(target_, when == When::kMatched ? " JOIN " : " ANTI JOIN ", source);
+    QueryOptions options{.changed_table = context_.catalog.Qualify(statement_.table),
+                         .outer_tables = {{kSourceTable, source_.columns}}};
+    options.outer_tables[kSourceTable].push_back({kSourceRow, sql::kLong});
+    options.targets = [&](const std::vector<std::string>& names) {
+      std::vector<TypePtr> found;
+      for (const std::string& name : names)
+        found.push_back(types.contains(name) ? types.at(name) : nullptr);
+      return found;
+    };
+    return queries_
+        .Compile(ComposedSql(statement_.with, "SELECT", ComposedSql::List(items), "FROM", tables,
+                             "ON (", statement_.on, ")")
+                     .tokens(),
+                 options)
+        .sql;
   }
 
   // The source row with the greatest ordering value is chosen first, and only then its clause.
   std::string Part(When when) const {
-    std::vector<std::string> items = Selected(when);
-    const auto add = [&](std::vector<std::string> values) {
-      for (std::string& value : values) {
-        const std::string name =
-            QuoteName(absl::StrCat("merge ", static_cast<int>(when), " ", items.size()));
-        items.push_back(absl::StrCat("(", std::exchange(value, name), ") AS ", name));
+    std::map<std::string, TypePtr> types;
+    std::vector<ComposedSql> items = Selected(when, types);
+    // Returns their names.
+    const auto add = [&](const std::vector<ComposedSql>& values) {
+      std::vector<std::string> names;
+      for (const ComposedSql& value : values) {
+        names.push_back(
+            QuoteName(absl::StrCat("merge ", static_cast<int>(when), " ", items.size())));
+        items.emplace_back("(", value, ") AS", names.back());
       }
-      return values;
+      return names;
     };
     const std::string clause = QuoteName(MergeQuery::kClause);
     const std::string identity = JoinList(add(Identity(when)));
     std::vector<std::string> ordering =
-        identity.empty() ? std::vector<std::string>() : SourceOrdering(when == When::kMatched);
+        identity.empty() ? std::vector<std::string>() : add(SourceOrdering(when == When::kMatched));
     std::string match_count = "1";
     std::string filter = absl::StrCat("WHERE ", clause, " IS NOT NULL");
     if (!ordering.empty()) {
-      ordering.push_back(absl::StrCat(QuoteName(statement_.source_alias), ".", kSourceRow));
+      for (size_t i = 0; i < ordering.size(); ++i)
+        ordering[i] =
+            absl::StrCat("CAST(", ordering[i], " AS ",
+                         DuckType(*TypeOfField(columns_, config_.ordering_fields[i])), ")");
+      ordering.push_back(add({Field(statement_.source_alias, kSourceRow)})[0]);
       filter = absl::StrCat("QUALIFY row_number() OVER (PARTITION BY ", identity, " ORDER BY ",
-                            JoinList(add(ordering), " DESC NULLS LAST, "), " DESC) = 1 AND ",
-                            clause, " IS NOT NULL");
+                            JoinList(ordering, " DESC NULLS LAST, "), " DESC) = 1 AND ", clause,
+                            " IS NOT NULL");
     } else if (!identity.empty()) {
       // Two source rows may delete the same target row: the result is the same, so it is not an
       // ambiguous match.
@@ -213,13 +249,9 @@ class Builder {
       if (only_deletes)
         absl::StrAppend(&filter, " QUALIFY row_number() OVER (PARTITION BY ", identity, ") = 1");
     }
-    const std::string tables =
-        when == When::kNotMatched
-            ? absl::StrCat(source_, " ANTI JOIN ", target_)
-            : absl::StrCat(target_, when == When::kMatched ? " JOIN " : " ANTI JOIN ", source_);
     return absl::StrCat("(SELECT *, ", match_count, "::BIGINT AS ",
-                        QuoteName(MergeQuery::kMatchCount), " FROM (SELECT ", JoinList(items, ", "),
-                        " FROM ", tables, on_, ") ", filter, ")");
+                        QuoteName(MergeQuery::kMatchCount), " FROM (", Joined(when, items, types),
+                        ") ", filter, ")");
   }
 
   const Merge& statement_;
@@ -227,19 +259,17 @@ class Builder {
   const TableConfig& config_;
   const Snapshot snapshot_;
   const arrow::Schema& columns_;
-  const std::string with_;
-  const std::string source_query_;
-  const SchemaPtr source_columns_;
-  const std::string source_;
-  const std::string target_;
-  const std::string on_;
-  std::vector<std::map<int, std::string>> values_;  // For each clause.
+  QueryRunner& queries_;
+  sql::AnalyzedQuery source_;
+  std::string target_;
+  std::vector<std::map<int, ComposedSql>> values_;  // For each clause.
 };
 
 }  // namespace
 
-MergeQuery MergeQuery::For(const Merge& statement, const Table& table, const Context& context) {
-  return {Builder(statement, table, context).Build()};
+Rows MergeQuery::Run(const Merge& statement, const Table& table, const Context& context) {
+  const std::string sql = Builder(statement, table, context).Build();
+  return context.queries().engine().Run(sql);
 }
 
 }  // namespace parka

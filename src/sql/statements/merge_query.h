@@ -4,7 +4,7 @@
 #include <string>
 
 #include "sql/context.h"
-#include "sql/dialect/statement.h"
+#include "sql/parser/statement.h"
 
 namespace parka {
 
@@ -20,9 +20,7 @@ struct MergeQuery {
     return absl::StrCat("new ", clause, " ", column);
   }
 
-  static MergeQuery For(const Merge& statement, const Table& table, const Context& context);
-
-  std::string sql;
+  static Rows Run(const Merge& statement, const Table& table, const Context& context);
 };
 
 }  // namespace parka

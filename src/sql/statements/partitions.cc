@@ -14,7 +14,6 @@
 #include "core/schema/value_text.h"
 #include "engine/table.h"
 #include "engine/write/key_forms.h"
-#include "sql/dialect/translate.h"
 #include "sql/statements/assignment.h"
 #include "sql/statements/statements.h"
 
@@ -76,8 +75,7 @@ std::vector<std::optional<std::string>> PartitionChooser::Parts(const PartitionS
         FindKeyGenerator(snapshot, target_.table.WriterOptions(target_.options));
     generator.partition_fields = {std::string(generator.partition_fields[field])};
     generator.time_formatters = {std::shared_ptr(generator.time_formatters[field])};
-    const BatchPtr value =
-        context_.engine().Query("SELECT " + Translate(tokens, context_.dialect)).batches();
+    const BatchPtr value = context_.queries().Query(ComposedSql("SELECT", tokens)).batches();
     if (!value || value->num_rows() != 1 || value->num_columns() != 1)
       TokenCursor(tokens).FailExpecting("one value");
     const std::string as_folder =

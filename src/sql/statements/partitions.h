@@ -6,7 +6,7 @@
 
 #include "core/keys/keys.h"
 #include "sql/context.h"
-#include "sql/dialect/statement.h"
+#include "sql/parser/statement.h"
 
 namespace parka {
 

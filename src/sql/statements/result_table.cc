@@ -3,7 +3,7 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
-#include "sql/dialect/types.h"
+#include "sql/parser/types.h"
 
 namespace parka {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sql/context.h"
-#include "sql/dialect/statement.h"
+#include "sql/parser/statement.h"
 
 namespace parka {
 
@@ -21,12 +21,16 @@ StatementResult Execute(const AlterColumns& statement, const Context& context);
 StatementResult Execute(const AlterProperties& statement, const Context& context);
 StatementResult Execute(const CreateIndex& statement, const Context& context);
 StatementResult Execute(const DropIndexNamed& statement, const Context& context);
+
+// views.cc
 StatementResult Execute(const CreateView& statement, const Context& context);
+StatementResult Execute(const DropView& statement, const Context& context);
 
 // partitions.cc
 StatementResult Execute(const AlterPartitions& statement, const Context& context);
 
 // describe.cc
+StatementResult Execute(const DescribeQuery& statement, const Context& context);
 StatementResult Execute(const ShowNames& statement, const Context& context);
 StatementResult Execute(const ShowTable& statement, const Context& context);
 
@@ -37,7 +41,7 @@ StatementResult Execute(const ChangeRows& statement, const Context& context);
 // merge.cc
 StatementResult Execute(const Merge& statement, const Context& context);
 
-// procedures.cc, which has every procedure that CALL runs
+// procedures/call.cc
 StatementResult Execute(const Call& statement, const Context& context);
 
 }  // namespace parka

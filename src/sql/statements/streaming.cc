@@ -10,7 +10,6 @@
 
 #include "engine/follower.h"
 #include "engine/scan/changelog.h"
-#include "sql/dialect/translate.h"
 
 namespace parka {
 namespace {
@@ -36,9 +35,9 @@ constexpr int kTagColumn = 1;
 // Runs the query on each commit's changes.
 class Stream {
  public:
-  Stream(Engine& engine, std::string sql, int64_t limit, bool is_filtered,
+  Stream(QueryRunner& queries, ComposedSql sql, int64_t limit, bool is_filtered,
          const FollowedTable& followed, const OperationContext& ctx)
-      : engine_(engine),
+      : queries_(queries),
         ctx_(ctx),
         sql_(std::move(sql)),
         rows_left_(limit),
@@ -74,9 +73,10 @@ class Stream {
  private:
   Rows Run(const Follower::Step& step) {
     const FieldPtr kind = step.schema->field(0)->WithName(kChangeKindColumn);
-    engine_.Supply(SuppliedRows{Unwrap(step.schema->SetField(0, kind)), step.rows});
-    const absl::Cleanup withdraw = [&] { engine_.Supply(std::nullopt); };
-    return engine_.Query(sql_, &follower_.table());
+    std::optional<SuppliedRows>& supplied = queries_.engine().scans().supplied;
+    supplied = {Unwrap(step.schema->SetField(0, kind)), step.rows};
+    const absl::Cleanup withdraw = [&] { supplied.reset(); };
+    return queries_.Query(sql_, {&follower_.table()});
   }
 
   BatchPtr Wait() {
@@ -95,9 +95,9 @@ class Stream {
     return Unwrap(arrow::RecordBatch::MakeEmpty(schema_));
   }
 
-  Engine& engine_;
+  QueryRunner& queries_;
   const OperationContext& ctx_;
-  std::string sql_;
+  ComposedSql sql_;
   int64_t rows_left_;
   int64_t interval_millis_;
   Follower follower_;
@@ -111,31 +111,21 @@ class Stream {
 
 }  // namespace
 
-std::optional<Rows> FollowQuery(Engine& engine, Tokens query, Dialect dialect,
-                                const OperationContext& ctx) {
-  const std::optional<FollowedTable> followed = engine.followed();
+std::optional<Rows> FollowQuery(QueryRunner& queries, Tokens query, const OperationContext& ctx) {
+  const std::optional<FollowedTable> followed = queries.engine().scans().followed;
   int64_t limit = INT64_MAX;
   if (query.size() > 2 && query[query.size() - 2].Is("LIMIT") &&
       absl::SimpleAtoi(query.back().value, &limit))
     query = query.first(query.size() - 2);
   if (!followed || !IsRowByRow(query)) return std::nullopt;
   const std::string kind = ChangelogSchema(*followed->table.Read().schema())->field(0)->name();
-  std::vector<Token> tokens(query.begin(), query.end());
-  const std::string columns = absl::StrCat("substring(", kChangeKindColumn, ", 1, 2) AS ", kind,
-                                           ", ", kChangeKindColumn, ",");
-  ScriptReader reader(columns, dialect);
-  std::vector<Token> added = reader.NextStatement();
-  for (Token& token : added) {
-    token.line = query[0].line;
-    token.offset = query[0].offset;
-  }
-  added[0].follows_space = true;
-  tokens.insert(tokens.begin() + 1, added.begin(), added.end());
+  const ComposedSql sql(absl::StrCat("SELECT substring(", kChangeKindColumn, ", 1, 2) AS ", kind,
+                                     ", ", kChangeKindColumn, ","),
+                        query.subspan(1));
   const bool is_filtered =
       std::ranges::any_of(query, [](const Token& token) { return token.Is("WHERE"); });
   try {
-    const auto stream = std::make_shared<Stream>(engine, Translate(tokens, dialect), limit,
-                                                 is_filtered, *followed, ctx);
+    const auto stream = std::make_shared<Stream>(queries, sql, limit, is_filtered, *followed, ctx);
     return Rows{stream->schema(), [stream] { return stream->Next(); }};
   } catch (const Error& error) {
     // Only an aggregate can't have the row's kind added to its columns.

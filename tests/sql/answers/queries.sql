@@ -557,3 +557,23 @@ SELECT *, count(*) FROM VALUES (1, 'a'), (2, 'b'), (NULL, 'c') l(k, x) GROUP BY 
 SELECT id FROM VALUES (1, 'a', 10), (2, 'a', 20), (3, 'b', NULL), (4, 'b', 20), (5, NULL, 45) e(id, dept, pay) ORDER BY row_number() OVER (ORDER BY id DESC)
 WITH a AS (SELECT 1 AS v), b AS (WITH a AS (SELECT 2 AS v) SELECT v FROM a) SELECT * FROM b
 SELECT d, sum(v) OVER (ORDER BY d RANGE BETWEEN INTERVAL 2 DAYS PRECEDING AND CURRENT ROW) FROM VALUES (DATE '2020-01-30', 1), (DATE '2020-02-01', 2), (DATE '2020-02-29', 4), (NULL, 8) t(d, v)
+
+RESET
+-- Seeded random numbers, ciphers, bitmaps, XPath and time windows
+SELECT rand(0), random(7), randn(42), rand(NULL)
+SELECT base64(aes_encrypt('bolt', '0123456789abcdef', 'ECB')), hex(aes_encrypt('', '0123456789abcdef01234567', 'CBC', 'PKCS', unhex(repeat('07', 16)))), hex(aes_encrypt('é', repeat('k', 32), 'GCM', 'NONE', unhex(repeat('01', 12)), 'more'))
+SELECT string(aes_decrypt(aes_encrypt(v, '0123456789abcdef'), '0123456789abcdef')), try_aes_decrypt(v, '0123456789abcdef') FROM VALUES ('nut'), (''), (NULL) t(v)
+SELECT aes_encrypt('bolt', 'short')
+SELECT bitmap_bucket_number(v), bitmap_bit_position(v) FROM VALUES (0L), (1), (-1), (32768), (32769), (-32768), (9223372036854775807), (NULL) t(v)
+SELECT bitmap_count(bitmap_or_agg(b)) FROM (SELECT bitmap_construct_agg(id % 7) b FROM range(20) GROUP BY id % 2)
+SELECT xpath(x, '//b/text()'), xpath(x, 'a/b/@k'), xpath_string(x, 'a/b'), xpath_boolean(x, 'a/b[2]') FROM VALUES ('<a><b k="1">x &amp; y</b><b>é</b></a>'), ('<a/>'), (''), (NULL) t(x)
+SELECT xpath_short(x, 'sum(a/b)'), xpath_int(x, 'a/b'), xpath_long(x, 'a/b'), xpath_float(x, 'a/b'), xpath_double(x, 'a/b'), xpath_number(x, 'count(a/b)') FROM VALUES ('<a><b>70000.5</b><b>2</b></a>'), ('<a><b>no</b></a>'), (NULL) t(x)
+SELECT xpath('<a>', 'a')
+SELECT window, window_time(window), n FROM (SELECT window, count(*) n FROM VALUES (TIMESTAMP '1969-12-31 23:58:00'), (TIMESTAMP '2024-03-05 10:05:00'), (NULL) t(ts) GROUP BY window(ts, '10 minutes', '5 minutes', '1 minute'))
+-- Estimates of distinct values, in each range of the correction
+SELECT approx_count_distinct(id % 300), approx_count_distinct(id % 900), approx_count_distinct(string(id % 2000)), approx_count_distinct(id), approx_count_distinct(id, 0.02) FROM range(20000)
+-- Decimals whose rounding carries through every digit
+SELECT CAST('999999999999999999999999999999.99999999' AS DECIMAL(38,8)) + CAST('0.0000000005' AS DECIMAL(27,26)), CAST('9999999999.9999999999999999999999999999' AS DECIMAL(38,28)) / CAST('0.00000000000000000005' AS DECIMAL(38,37))
+-- The digits that Java prints
+SELECT 2E23, 1E23, 2.0E-3, 5E-324, float(2147483647), 1.0E7F, 9007199254740993D, 0.1F + 0.2F, double(0.1F), 1.1754944E-38F
+SELECT sum(crc32(string(id * 1.1D * pow(2, id % 120 - 60)))), sum(crc32(string(float(id * 7919 * pow(2, id % 60 - 30))))) FROM range(20000)

@@ -127,3 +127,18 @@ def test_a_malformed_name(parka, name):
     message = parka.fails("read", name, status=2)
     assert "hms://HOST:PORT/DB/NAME" in message and "hush" not in message
     assert "hms://HOST:PORT or glue://" in parka.fails("sql", f"--catalog={name}", status=2)
+
+
+def test_views_and_replaced_tables(catalog, sql):
+    sql(create() + "INSERT INTO trips VALUES (1, 10, 'oslo')")
+    sql("CREATE VIEW fares AS SELECT 0 AS none; ALTER VIEW fares AS SELECT fare AS Fare FROM trips")
+    assert sql("SELECT * FROM fares") == [(10,)]
+    assert sql("SHOW COLUMNS IN fares") == [("Fare",)]
+    assert [row[1] for row in sql("SHOW VIEWS")] == ["fares"]
+    assert "is a view" in sql("DROP TABLE fares", fails=True)
+    assert "is taken" in sql("CREATE OR REPLACE VIEW trips AS SELECT 1 AS a", fails=True)
+
+    sql("CREATE OR REPLACE TABLE trips USING hudi AS SELECT fare + 1 AS fare FROM trips")
+    assert sql("SELECT * FROM fares") == [(11,)]
+    sql("DROP VIEW fares")
+    assert catalog.tables() == ["trips"]

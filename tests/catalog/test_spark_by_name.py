@@ -100,3 +100,18 @@ def test_the_defaults_of_a_dataframes_sync(parka, catalog, in_spark):
     in_spark(write_frame, query, parka.folder / "t", options)
     parka.run("sync", "t", *flags(catalog.options(table="ours")))
     assert catalog.columns("ours") == catalog.columns("t")
+
+
+def test_each_uses_the_others_views(parka, catalog, in_spark):
+    database = catalog.database
+    view = """SET spark.sql.session.timeZone=Asia/Kolkata;
+        CREATE VIEW {}.{} (Id, pair) AS SELECT id, struct(7 / 2 AS a, from_unixtime(0) AS b) FROM t;
+        RESET spark.sql.session.timeZone""".format
+    table = "CREATE TABLE t USING hudi AS SELECT 1 AS id"
+    in_spark(run, f"CREATE DATABASE {database}; USE {database}; {table}; {view(database, 'a')}")
+    in_spark(run, "USE default")
+    parka.sql(f"USE {database}; {view(database, 'b')}", f"--catalog={catalog.uri}")
+    for name in "ab":
+        query = f"SELECT id, pair.a, pair.b FROM {database}.{name}"
+        expected = [(1, 3.5, "1970-01-01 05:30:00")]
+        assert in_spark(run, query) == parka.sql(query, f"--catalog={catalog.uri}") == expected

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
-from harness import json_lines
+from harness import json_tuples
 
 FILES = sorted((Path(__file__).parents[1] / "sql" / "cases").glob("*.test"))
 
@@ -81,6 +81,7 @@ class InParka:
         return True
 
     def run(self, sql):
+        replayed = sum(each.upper().startswith("CALL") for each in self.session)  # A row each.
         process = self.parka.start("sql", "--format=jsonl", "-c", ";\n".join([*self.session, sql]))
         output, errors = process.communicate(timeout=60)
         assert process.returncode in (0, 1), errors
@@ -90,9 +91,10 @@ class InParka:
             self.session = [each for each in self.session if not each.startswith("USE")]
         if sql.startswith("DROP VIEW"):
             self.session = [each for each in self.session if f"VIEW {sql.split()[-1]} " not in each]
-        if sql.upper().startswith(self.OF_THE_SESSION) and not output:
+        makes_view = sql.lower().startswith("call copy_to_temp_view")
+        if makes_view or (sql.upper().startswith(self.OF_THE_SESSION) and not output):
             self.session.append(sql)
-        return [list(row.values()) for row in json_lines(output)]
+        return [list(row) for row in json_tuples(output)][replayed:]
 
 
 class InSpark:

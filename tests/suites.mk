@@ -3,7 +3,7 @@
 
 # Each of these runs the tests marked `long` in its paths. Together they cover every folder.
 PYTEST_SUITES := common storage kerberos core damage order locks engine catalogs connectors sql \
-  packages reference turns readers
+  tpc scenarios packages reference turns readers
 paths-common := tests/common tests/format tests/cli
 paths-kerberos := tests/storage/test_kerberos.py
 paths-storage := tests/storage --ignore=$(paths-kerberos)
@@ -14,7 +14,9 @@ paths-order := tests/core/test_order_independence.py
 paths-core := tests/core $(addprefix --ignore=,$(paths-damage) $(paths-order) $(paths-locks))
 paths-engine := tests/engine
 paths-connectors := tests/connectors
-paths-sql := tests/sql
+paths-tpc := tests/sql/test_tpc.py
+paths-scenarios := tests/sql/test_scenarios.py
+paths-sql := tests/sql $(addprefix --ignore=,$(paths-tpc) $(paths-scenarios))
 paths-packages := tests/python
 paths-turns := tests/reference/test_turns_with_java.py
 paths-readers := tests/reference/test_other_readers.py
@@ -42,6 +44,7 @@ suite-histories: test-programs
 
 # What a suite needs installed, if that isn't Hadoop's jars.
 parts-readers := daft moto trino
+parts-tpc := tpc
 parts-kerberos := hdfs hive-4
 parts-locks := moto hudi-aws aws-for-java java-client-0.15.0
 parts-catalogs := $(parts-locks) hdfs hive-4

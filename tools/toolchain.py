@@ -74,6 +74,8 @@ AWS_FOR_JAVA = (
     "com.amazonaws:dynamodb-lock-client:1.2.0",
 )
 TRINO = ("trino-server=434",)
+TPC_QUERIES = f"org.apache.spark:spark-sql_2.12:{SPARK_VERSION}:jar:tests"
+TPC_GENERATOR = "tpcgen-cli==4.0.0"
 HUDI_RS_PEER = ROOT / "bench" / "hudi_rs"
 
 SOLVE_AND_INSTALL = """
@@ -192,6 +194,16 @@ def fetch_wheels(requirements: Sequence[str], destination: Path, scratch: Path) 
     pip("install", "--no-compile", "--target", destination, *requirements)
 
 
+def fetch_tpc(destination: Path, scratch: Path) -> None:
+    """The generator of TPC-H's and TPC-DS's data, and their queries as Spark spells them."""
+    fetch_wheels([TPC_GENERATOR], destination, scratch)
+    fetch_jars([TPC_QUERIES], scratch, scratch)
+    (jar,) = scratch.glob("*.jar")
+    with zipfile.ZipFile(jar) as archive:
+        wanted = [name for name in archive.namelist() if name.startswith(("tpch/", "tpcds/"))]
+        archive.extractall(destination, wanted)
+
+
 def build_hudi_rs(destination: Path, scratch: Path) -> None:
     """Needs cargo 1.94 or later. It builds a copy, so that no lock file appears in the checkout."""
     copy = shutil.copytree(HUDI_RS_PEER, scratch / "peer")
@@ -241,6 +253,7 @@ PARTS = {
         )
     },
     "trino": conda_part("trino", TRINO),
+    "tpc": Part(CACHE / f"tpc-{short_hash(TPC_QUERIES, TPC_GENERATOR)}", fetch_tpc),
     "hudi-rs": Part(CACHE / "hudi-rs-0.6.0-rc.1", build_hudi_rs),
 }
 

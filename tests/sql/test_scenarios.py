@@ -13,7 +13,7 @@ than 1.2.0. The files in `scenarios/` have the records of `cases.py`, with these
 - `# scenario:` starts a scenario, which has a warehouse of its own.
 - `# refused:` below it gives part of the message with which Parka names a feature that it lacks.
   The records before that refusal must still hold.
-- `# differs:` below it says how Parka is known to do otherwise. Such a scenario is expected to fail.
+- `# differs:` below it says how Parka is known to do otherwise. The scenario must then fail.
 - `statement error` takes any message.
 - `...` at the end of a row stands for its remaining values.
 """

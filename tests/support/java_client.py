@@ -1,8 +1,8 @@
 """Java Hudi without Spark: its sync tools, its lock providers and its plain write client."""
 
 import json
-import re
 import os
+import re
 import sys
 
 from tools.catalog_servers import SMALL_JVM, SPARK_JARS

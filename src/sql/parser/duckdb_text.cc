@@ -24,7 +24,8 @@ std::string TimeArgument(TokenCursor& cursor) {
     cursor.AcceptAny({"TIMESTAMP", "DATE"});
   if (cursor.Sees("("))
     return absl::StrCat(", as_of := CAST((", DuckDbText(cursor.Bracketed()), ") AS VARCHAR)");
-  if (!cursor.at_end() && cursor.rest()[0].is_name())
+  if (!cursor.at_end() &&
+      (cursor.rest()[0].is_name() || cursor.rest()[0].kind == Token::Kind::kSymbol))
     cursor.FailExpecting("a time in quotes, or an expression in brackets");
   return ", as_of := " + QuoteText(cursor.Next("a time").value);
 }

@@ -51,6 +51,13 @@ def test_assignment_rounds_as_spark_does_and_says_so(parka, stock):
     assert parka.sql("SELECT cost FROM stock WHERE id = 1") == [(Decimal("1.38"),)]
 
 
+def test_a_key_is_never_rounded_to_another_rows(parka, stock):
+    merge = "MERGE INTO stock t USING (SELECT 1.5 id) s ON t.id = s.id WHEN NOT MATCHED THEN"
+    for statement in ("INSERT INTO stock", f"{merge} INSERT"):
+        assert "the key column id" in parka.sql_fails(f"{statement} VALUES (1.5, 9, 99, 'a')")
+    assert parka.sql("SELECT cost FROM stock WHERE id = 1") == [(Decimal("1.25"),)]
+
+
 def test_insert_from_a_file_and_from_a_table(parka, stock):
     parka.file("more.csv", "shop,id,ts\nc,4,1\n")
     rows = parka.sql(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/strings/match.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
@@ -77,11 +78,16 @@ int ColumnNamed(const arrow::Schema& columns, const std::string& name, std::set<
   return index;
 }
 
-Spelling SqlSpelling(const OperationContext& ctx) {
+Spelling SqlSpelling(const Table& table) {
   return {.on_sql_rounding = [warned = std::make_shared<std::set<std::string>>(),
-                              &ctx](const std::string& column) {
+                              context = table.context()](const std::string& column) {
+    for (const std::string& field : context->config.key_fields) {
+      if (absl::EqualsIgnoreCase(field, column))
+        Fail(ErrorKind::kInvalidInput, "a value would be rounded to fit the key column ", column,
+             ", and could then replace another row. CAST it, if that is meant");
+    }
     if (warned->insert(column).second)
-      ctx.warn("values were rounded or truncated to fit the column " + column);
+      context->ctx->warn("values were rounded or truncated to fit the column " + column);
   }};
 }
 
@@ -102,8 +108,8 @@ WriteInput InputOf(const BatchStream& batches) {
 }
 
 WriteInput InputOf(const Rows& rows, const SchemaPtr& targets, const std::vector<int>& sources,
-                   const OperationContext& ctx) {
-  return InputOf([=, spelling = SqlSpelling(ctx)] {
+                   const Table& table) {
+  return InputOf([=, spelling = SqlSpelling(table)] {
     const BatchPtr batch = rows.batches();
     return batch ? Assign(*batch, targets, sources, spelling) : nullptr;
   });

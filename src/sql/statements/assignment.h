@@ -22,14 +22,15 @@ std::map<int, ComposedSql> AssignedValues(const Assignments& assignments,
 // Its index, which is added to `seen`. Throws if there is no such column, or it is there already.
 int ColumnNamed(const arrow::Schema& columns, const std::string& name, std::set<int>& seen);
 
-// Warns once for each column whose values it rounds.
-Spelling SqlSpelling(const OperationContext& ctx);
+// Warns once for each column whose values it rounds. It refuses to round a key, which would then be
+// another row's.
+Spelling SqlSpelling(const Table& table);
 
 // `sources` gives each target's index among the batch's columns, or -1 for null.
 BatchPtr Assign(const arrow::RecordBatch& batch, const SchemaPtr& targets,
                 const std::vector<int>& sources, const Spelling& spelling);
 WriteInput InputOf(const Rows& rows, const SchemaPtr& targets, const std::vector<int>& sources,
-                   const OperationContext& ctx);
+                   const Table& table);
 WriteInput InputOf(const BatchStream& batches);
 
 // With the operation that INSERT INTO has.

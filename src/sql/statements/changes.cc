@@ -116,7 +116,7 @@ StatementResult Execute(const Insert& statement, const Context& context) {
   for (int i = 0; i < std::ssize(targets); ++i) {
     if (targets[i] >= 0) sources[targets[i]] = i;
   }
-  WriteInput input = InputOf(rows, columns, sources, context.ctx);
+  WriteInput input = InputOf(rows, columns, sources, target.table);
   input.emptied_partitions = emptied;
   return StatementResult::Saying(target.table.Write(input, options).ToString());
 }
@@ -156,7 +156,7 @@ StatementResult Execute(const ChangeRows& statement, const Context& context) {
     std::iota(sources.begin(), sources.end(), 0);
     return InputOf(
         context.queries().Query(query, {&table, types, context.catalog.Qualify(statement.table)}),
-        arrow::schema(targets), sources, context.ctx);
+        arrow::schema(targets), sources, table);
   };
   return StatementResult::Saying(target.table.Change(rows, target.options).ToString());
 }

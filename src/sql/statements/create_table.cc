@@ -218,7 +218,7 @@ std::string CreateWithRows(CreateTable statement, const std::string& path, Optio
   std::vector<int> sources;
   for (const FieldPtr& column : columns->fields())
     sources.push_back(FindField(rows.schema->fields(), column->name()));
-  return table.Write(InputOf(rows, columns, sources, context.ctx), options).ToString();
+  return table.Write(InputOf(rows, columns, sources, table), options).ToString();
 }
 
 // Creates the table at `path`, replaces its rows, or attaches to it. Returns a summary.

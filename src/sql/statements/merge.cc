@@ -36,7 +36,7 @@ class MergedRows {
         snapshot_(table.snapshot()),
         columns_(snapshot_.schema->data),
         generator_(FindKeyGenerator(snapshot_, table.WriterOptions(options))),
-        spelling_(SqlSpelling(context.ctx)),
+        spelling_(SqlSpelling(table)),
         later_write_wins_(options.Text(Option::kMergeMode) == "COMMIT_TIME_ORDERING"),
         rows_(MergeQuery::Run(statement, table, context)),
         inserts_(std::make_shared<SpillArea>(context.ctx, context.ctx.task_budget() / 2)),

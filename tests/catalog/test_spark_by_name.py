@@ -105,7 +105,8 @@ def test_the_defaults_of_a_dataframes_sync(parka, catalog, in_spark):
 def test_each_uses_the_others_views(parka, catalog, in_spark):
     database = catalog.database
     view = """SET spark.sql.session.timeZone=Asia/Kolkata;
-        CREATE VIEW {}.{} (Id, pair) AS SELECT id, struct(7 / 2 AS a, from_unixtime(0) AS b) FROM t;
+        CREATE VIEW {}.{} (Id, pair) AS
+          SELECT id, struct(7 / 2 AS a, from_unixtime(0) AS b) AS both_values FROM t;
         RESET spark.sql.session.timeZone""".format
     table = "CREATE TABLE t USING hudi AS SELECT 1 AS id"
     in_spark(run, f"CREATE DATABASE {database}; USE {database}; {table}; {view(database, 'a')}")

@@ -119,10 +119,10 @@ def test_replaying_gives_the_snapshot_whatever_writers_and_services_do(parka, ta
             with running(parka.start(*follow)):
                 eventually(lambda before=before: saved_at() != before)
                 parka.rows("t")
-        with running(parka.start(*follow)):
+        with running(parka.start(*follow)) as follower:
             list(writes)
             parka.write("t", [{"id": 99, "ts": 0, "p": "a"}])
-            eventually(lambda: '"id":99' in output.read_text())
+            eventually(lambda: '"id":99' in output.read_text() or follower.poll() is not None)
     expected = unordered(parka.rows("t"))
     assert unordered(replay(json_lines(output.read_text())).values()) == expected
     assert unordered(replay(poll(parka), lagging).values()) == expected

@@ -51,15 +51,17 @@ void CheckScans(const ScanEnvironment& environment, duckdb::LogicalOperator& pla
   if (plan.type != duckdb::LogicalOperatorType::LOGICAL_GET) return;
   auto& scan = plan.Cast<duckdb::LogicalGet>();
   if (scan.function.name != "read_parquet" && scan.function.name != "parquet_scan") return;
+  // The scan's own names are the query's aliases.
+  const auto& bound = scan.bind_data->Cast<duckdb::MultiFileBindData>();
   std::vector<std::string> columns;
   for (const duckdb::ColumnIndex& column : scan.GetColumnIds()) {
     const auto is_time = [](const duckdb::LogicalType& type) { return type.IsTemporal(); };
     if (!column.IsVirtualColumn() &&
         duckdb::TypeVisitor::Contains(scan.GetColumnType(column), is_time))
-      columns.push_back(scan.names[column.GetPrimaryIndex()]);
+      columns.push_back(bound.names.at(column.GetPrimaryIndex()));
   }
   if (columns.empty()) return;
-  const auto files = scan.bind_data->Cast<duckdb::MultiFileBindData>().file_list->GetAllFiles();
+  const auto files = bound.file_list->GetAllFiles();
   environment.ctx.ForEach(files.size(),
                           [&](size_t i) { CheckFile(environment, files[i].path, columns); });
 }

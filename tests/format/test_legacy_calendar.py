@@ -61,6 +61,14 @@ def test_sql_refuses_only_the_legacy_dates_that_it_would_misread(parka):
     for column in ("d", "s"):
         query = f"SELECT min({column}) FROM parquet.`in.parquet`"
         assert "legacy calendar" in parka.sql_fails(query)
+    for query in (
+        "SELECT id FROM f WHERE d IS NULL",
+        "SELECT id FROM f ORDER BY d",
+        "SELECT * FROM f UNION ALL SELECT * FROM f",
+        "SELECT id FROM range(3) r WHERE EXISTS (SELECT 1 FROM f WHERE day(d) = r.id)",
+    ):
+        view = "CREATE TEMP VIEW f AS SELECT id, d FROM parquet.`in.parquet`;"
+        assert "legacy calendar" in parka.sql_fails(view + query)
     renamed = "SELECT min(day) FROM read_parquet('in.parquet') AS t(id, day)"
     assert "legacy calendar" in parka.sql_fails(renamed, "--dialect=duckdb")
     assert parka.sql("SELECT count(t), count(l), max(id) FROM parquet.`in.parquet`") == [(2, 3, 3)]

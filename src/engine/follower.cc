@@ -168,6 +168,19 @@ void Follower::NoteAwaited() {
 }
 
 std::optional<Follower::Step> Follower::Next() {
+  // A table service may move files while the step is planned. What the cleaner took stays missing.
+  constexpr int kAttempts = 3;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return PlanNext();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kNotFound || attempt == kAttempts) throw;
+    }
+    Poll();
+  }
+}
+
+std::optional<Follower::Step> Follower::PlanNext() {
   if (position_ && waiting_.empty()) return std::nullopt;
   const Scan scan = table_.Read();
   Step step{ChangelogSchema(*scan.schema())};

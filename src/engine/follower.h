@@ -60,6 +60,7 @@ class Follower {
   size_t backlog() const { return waiting_.size(); }
 
  private:
+  std::optional<Step> PlanNext();
   void FindCommits();
   void NoteAwaited();
 

@@ -25,6 +25,7 @@ def with_includes(file: Path, found: set[Path]) -> set[Path]:
     if file not in found and file.exists():
         found.add(file)
         for name in re.findall(r'^#include "(.+)"', file.read_text(), re.MULTILINE):
+            with_includes(ROOT / name, found)  # As a unity file names its sources.
             with_includes(ROOT / "src" / name, found)
             with_includes(ROOT / "include" / name, found)
             with_includes(ROOT / "tests" / name, found)

@@ -114,7 +114,6 @@ def test_no_key_is_classified_twice(parka):
         ("hoodie.deltastreamer.transformer.sql=SELECT id, md5(v) v FROM <SRC>", "parka ingest"),
         ("hoodie.errortable.enable=true", "Set it to false"),
         ("hoodie.index.class=com.example.Index", "BLOOM or SIMPLE"),
-        ("hoodie.merge.allow.duplicate.on.inserts=false", "upsert"),
         ("hoodie.parquet.compression.codec=lzo", "snappy"),
         ("hoodie.parquet.outputtimestamptype=TIMESTAMP_MILLIS", "convert"),
         ("hoodie.payload.ordering.field=v", "is ts"),

@@ -389,3 +389,12 @@ def test_sql_insert_modes_agree_with_the_release_that_has_them(parka, java_relea
             f"INSERT INTO {name} VALUES (1, 10, 'c', 'x')",
             settings | {MODE: "strict", BULK: "false"},
         )
+
+
+def test_an_insert_that_would_merge_with_small_files_is_refused(parka):
+    option = "-ohoodie.merge.allow.duplicate.on.inserts=false"
+    parka.write("t", [{"id": 1}], "--key=id", option)
+    source = parka.parquet([{"id": 1}, {"id": 2}])
+    assert "small files" in parka.fails("write", "t", source, "--op=insert", option)
+    parka.write("t", source, "--op=insert", option, "-ohoodie.datasource.insert.dup.policy=drop")
+    assert sorted(row["id"] for row in parka.rows("t")) == [1, 2]

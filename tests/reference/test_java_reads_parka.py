@@ -327,3 +327,24 @@ def test_a_large_file_with_copied_columns(parka, java):
     java.write(table, theirs, definition("cow") | BLOOM)
     model.update({row["id"]: row for row in theirs})
     assert unordered(parka.rows(table)) == unordered(model.values())
+
+
+@pytest.mark.parametrize("version", [pytest.param(6, marks=pytest.mark.long), 9])
+def test_parquet_log_blocks(parka, java, version):
+    table, row = parka.folder / "t", every_type.row
+    flags = ["--key=id", "--ordering=ts", "--type=mor", f"-ohoodie.write.table.version={version}"]
+    flags.append("-ohoodie.logfile.data.block.format=parquet")
+    parka.write(table, [row(n, 1) for n in range(9)], *flags, schema=every_type.SCHEMA)
+    parka.write(table, [row(n, 2) for n in (7, 0, 4, 2)], schema=every_type.SCHEMA)
+    (log,) = data_files(table, ".*.log.*")
+    assert log.read_bytes().count(b"PAR1") == 2
+    parka.write(
+        "plain",
+        [row(n, 1 + (n in (7, 0, 4, 2))) for n in range(9)],
+        "--key=id",
+        schema=every_type.SCHEMA,
+    )
+    assert unordered(parka.rows(table)) == unordered(parka.rows("plain"))
+    assert unordered(without_meta(java.rows(table))) == unordered(
+        without_meta(java.rows(parka.folder / "plain"))
+    )

@@ -9,9 +9,8 @@ constexpr RefusedOptions kRefusedGroups[] = {
     {OptionSubject::kTable, "base files other than Parquet", "Leave the option out",
      "hoodie.{base,table.base,table.ro}.file.format=PARQUET "
      "hoodie.table.multiple.base.file.formats.enable=false"},
-    {OptionSubject::kTable, "log blocks other than Avro",
-     "Leave the option out: Hudi reads both kinds in a table",
-     "hoodie.logfile.data.block.format=avro hoodie.table.{log,rt}.file.format=HOODIE_LOG"},
+    {OptionSubject::kTable, "logs in another form than Hudi's blocks", "Leave the option out",
+     "hoodie.table.{log,rt}.file.format=HOODIE_LOG"},
     {OptionSubject::kTable, "another layout of a table's folders",
      "Leave the option out: an existing table keeps the one that it has",
      "hoodie.archivelog.folder=archived|history hoodie.timeline.path=timeline "
@@ -85,8 +84,6 @@ constexpr RefusedOptions kRefusedGroups[] = {
      "Leave the option out, and convert the column first",
      "hoodie.parquet.outputtimestamptype=TIMESTAMP_MICROS "
      "{hoodie.parquet.write.utc-timezone.enabled,write.utc-timezone}=true"},
-    {OptionSubject::kWrite, "an insert that replaces the keys that it meets in small files",
-     "Leave the option out, and upsert", "hoodie.merge.allow.duplicate.on.inserts=true"},
     {OptionSubject::kWrite, "the stored row to win a tie",
      "Leave the option out: the later write wins",
      "hoodie.payload.update.on.same.ordering.field=true"},

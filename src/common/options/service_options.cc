@@ -152,7 +152,7 @@ constexpr OptionSpec kServiceSpecs[] = {
     {kClusterSingleGroups, "hoodie.clustering.plan.strategy.single.group.clustering.enabled", "",
      kWriter, kFlag, "",
      "Whether a clustering that doesn't sort rewrites one file group into one. By default it "
-     "rewrites only what comes to fewer files."},
+     "does in Spark's SQL, and otherwise rewrites only what comes to fewer files."},
     // No table keeps these, or it would go on losing rows after a job has stopped asking for that.
     {kTtlInline, "hoodie.partition.ttl.inline", "", kCall, kFlag, "false",
      "Drop the partitions that have expired after each write."},

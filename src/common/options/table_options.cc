@@ -183,6 +183,9 @@ constexpr OptionSpec kTableSpecs[] = {
      "snappy=lz4|gzip|zstd|lz4_raw|uncompressed=none"},
     {kLogBlockSize, "hoodie.logfile.data.block.max.size", "write.log_block.size[MB]", kWriter,
      kBytes, "16MB", "The size at which a log block ends."},
+    {kLogBlockFormat, "hoodie.logfile.data.block.format", "", kWriter, kChoice, "avro",
+     "The form of the rows in a log block. Parquet is smaller, and compressed as base files are.",
+     "avro|parquet"},
     {kWritesPositions, "hoodie.write.record.positions", "", kWriter, kFlag, "true",
      "Logs say which rows of the base file they change, so that queries merge without reading "
      "keys. Java sees that from table version 9."},

@@ -67,6 +67,9 @@ constexpr OptionSpec kWriteSpecs[] = {
     {kDropDuplicates, "hoodie.datasource.write.insert.drop.duplicates", "", kCall, kFlag, "false",
      "The older form of the policy `drop`. It also turns on `hoodie.combine.before.insert`, "
      "unless that is set."},
+    {kAllowsInsertedDuplicates, "hoodie.merge.allow.duplicate.on.inserts", "", kCall, kFlag, "true",
+     "With `false`, Java's `insert` replaces only the keys that it meets in small files. Parka "
+     "refuses such an insert, unless it has a duplicate policy."},
     // Flink's write.insert.drop.duplicates looks at no stored key, unlike Spark's option.
     {kCombineBeforeInsert, "hoodie.combine.before.insert",
      "write.precombine,write.insert.drop.duplicates", kWriter, kFlag, "false",

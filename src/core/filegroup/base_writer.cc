@@ -89,6 +89,11 @@ BatchPtr ToFileColumns(const Snapshot& snapshot, const BatchPtr& rows) {
   return MakeBatch(columns, kept->num_rows(), std::move(values));
 }
 
+std::map<std::string, std::string> SchemaFooterValues(const TableSchema& schema) {
+  // The version tells Spark that dates are Gregorian, even where it is set to assume LEGACY.
+  return {{"parquet.avro.schema", schema.stored_json}, {kSparkVersionKey, "3.5.0"}};
+}
+
 BaseFileWriter::BaseFileWriter(std::unique_ptr<OutputFile> file, Identity identity,
                                const Snapshot& snapshot, BaseFileFormat format)
     : identity_(std::move(identity)),
@@ -269,9 +274,7 @@ void BaseFileWriter::AppendPatchedGroup(const ParquetReader& base, int row_group
 int64_t BaseFileWriter::Finish() {
   if (hfile_) return WriteHFileBase(snapshot_, *hfile_rows_, *hfile_);
   Flush();
-  // The version tells Spark that dates are Gregorian, even where it is set to assume LEGACY.
-  std::map<std::string, std::string> footer = {{"parquet.avro.schema", schema_.stored_json},
-                                               {kSparkVersionKey, "3.5.0"}};
+  std::map<std::string, std::string> footer = SchemaFooterValues(schema_);
   if (!snapshot_.table().config.has_meta_columns) return parquet_->Finish(footer);
   footer[kBloomFilterKey] = bloom_.Serialize();
   footer[kBloomTypeKey] = BloomFilter::kTypeCode;

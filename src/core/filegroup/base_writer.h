@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -43,6 +44,9 @@ DataFileName BaseFileName(const Snapshot& snapshot, std::string file_id, Instant
 // Prepares rows that have the stored columns for a data file. It removes the partition columns if
 // the table drops them, and nulls the meta columns that the table doesn't populate.
 BatchPtr ToFileColumns(const Snapshot& snapshot, const BatchPtr& rows);
+
+// What Java's readers need in the footer of any Parquet file or block with this schema.
+std::map<std::string, std::string> SchemaFooterValues(const TableSchema& schema);
 
 // Writes one base file, with the bloom filter and key range that indexes rely on.
 class BaseFileWriter {

@@ -5,6 +5,7 @@
 #include <absl/strings/str_cat.h>
 #include <arrow/record_batch.h>
 
+#include "core/filegroup/base_writer.h"
 #include "format/avro/avro_rows.h"
 
 namespace parka {
@@ -34,6 +35,15 @@ LogWriter::LogWriter(std::unique_ptr<OutputFile> file, const InstantTime& instan
       hides_positions_(hides_positions) {}
 
 void LogWriter::AppendRows(const arrow::RecordBatch& rows, std::span<const int64_t> positions) {
+  if (parquet_compression_) {
+    for (int64_t row = 0; row < rows.num_rows(); ++row)
+      rows_.emplace_back(positions.empty() ? kNoPosition : positions[row],
+                         ByteRange{std::ssize(rows_), 1});
+    batches_.push_back(MakeBatch(schema_.stored, rows.num_rows(), rows.columns()));
+    batch_bytes_ += SizeInBytes(rows);
+    if (batch_bytes_ >= block_bytes_) FlushRows();
+    return;
+  }
   const AvroEncoder encoder(*schema_.stored_type, rows);
   for (int64_t row = 0; row < rows.num_rows(); ++row) {
     const int64_t start = std::ssize(records_);
@@ -62,15 +72,40 @@ BlockHeader LogWriter::SortForHeader(std::vector<std::pair<int64_t, Entry>>& ent
   return header;
 }
 
-void LogWriter::FlushRows() {
-  if (rows_.empty()) return;
-  const BlockHeader header = SortForHeader(rows_);
+std::string LogWriter::AvroContent() const {
   AvroBlockBuilder block;
   for (const auto& [position, record] : rows_)
     block.Append(std::string_view(records_).substr(record.offset, record.length));
-  size_ += WriteLogBlock(BlockType::kAvro, header, block.Finish(), *file_, hides_positions_);
+  return block.Finish();
+}
+
+std::string LogWriter::ParquetContent() const {
+  std::vector<int32_t> order;
+  order.reserve(rows_.size());
+  for (const auto& [position, row] : rows_) order.push_back(static_cast<int32_t>(row.offset));
+  const BatchPtr rows = TakeRows(Concatenate(batches_), order);
+  std::string content;
+  ParquetWriter writer(std::make_unique<StringFile>(content), schema_.stored,
+                       parquet_compression_.value());
+  std::vector<EncodedColumn> columns;
+  columns.reserve(rows->num_columns());
+  for (int i = 0; i < rows->num_columns(); ++i)
+    columns.push_back(writer.Encode(i, {rows->column(i)}));
+  writer.AppendRowGroup(columns);
+  writer.Finish(SchemaFooterValues(schema_));
+  return content;
+}
+
+void LogWriter::FlushRows() {
+  if (rows_.empty()) return;
+  const BlockHeader header = SortForHeader(rows_);
+  size_ += WriteLogBlock(parquet_compression_ ? BlockType::kParquet : BlockType::kAvro, header,
+                         parquet_compression_ ? ParquetContent() : AvroContent(), *file_,
+                         hides_positions_);
   rows_.clear();
   records_.clear();
+  batches_.clear();
+  batch_bytes_ = 0;
 }
 
 void LogWriter::FlushDeletes() {

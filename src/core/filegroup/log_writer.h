@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,9 @@ class LogWriter {
   LogWriter(std::unique_ptr<OutputFile> file, const InstantTime& instant, const TableSchema& schema,
             int64_t block_bytes, InstantTime base_instant = {}, bool hides_positions = false);
 
+  // Rows then go in Parquet blocks, and not in Avro's. Call it before any is appended.
+  void UseParquet(std::string compression) { parquet_compression_ = std::move(compression); }
+
   // `rows` has the schema's stored columns.
   void AppendRows(const arrow::RecordBatch& rows, std::span<const int64_t> positions = {});
   void AppendDelete(DeleteEntry entry, int64_t position = kNoPosition);
@@ -35,6 +39,9 @@ class LogWriter {
 
  private:
   void FlushRows();
+  // The content of a block of `rows_`.
+  std::string AvroContent() const;
+  std::string ParquetContent() const;
   void FlushDeletes();
   // Positions are stored as a set, so the entries are put in their order.
   template <typename Entry>
@@ -46,8 +53,12 @@ class LogWriter {
   int64_t block_bytes_;
   InstantTime base_instant_;
   bool hides_positions_;
+  std::optional<std::string> parquet_compression_;
+  // The rows of the next block: encoded for Avro, or as they came for Parquet.
   std::string records_;
-  // Each with its position. A row is a range of `records_`.
+  std::vector<BatchPtr> batches_;
+  int64_t batch_bytes_ = 0;
+  // Each with its position. A row is a range of `records_`, or of the rows of `batches_`.
   std::vector<std::pair<int64_t, ByteRange>> rows_;
   std::vector<std::pair<int64_t, DeleteEntry>> deletes_;
   int64_t delete_bytes_ = 0;

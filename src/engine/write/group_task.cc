@@ -141,6 +141,7 @@ class TaskRunner {
                   schema_.in_files(), job_.settings.log_block_bytes,
                   has_positions ? slice.base.value().parts.instant : InstantTime(),
                   /*hides_positions=*/!config().features.shows_record_positions);
+    if (job_.settings.writes_parquet_blocks) log.UseParquet(job_.settings.format.compression);
     ForEachOutrightDelete(changes, [&](std::vector<std::string_view>& keys) {
       for (const std::string_view key : keys) log.AppendDelete({std::string(key), task_.partition});
     });

@@ -73,6 +73,7 @@ WriteSettings WriteSettings::From(const Options& options, const Snapshot& snapsh
       .index = Index::For(snapshot, options),
 
       .log_block_bytes = std::min(options.Number(Option::kLogBlockSize), ctx.task_budget() / 4),
+      .writes_parquet_blocks = options.Text(Option::kLogBlockFormat) == "parquet",
       // Only where every Java release that opens the table is known to take these headers.
       .writes_positions = options.Flag(Option::kWritesPositions),
       .format = BaseFileFormat::From(options, ctx)};
@@ -84,8 +85,13 @@ WriteSettings WriteSettings::From(const Options& options, const Snapshot& snapsh
       options.Flag(options.Has(Option::kCombineBeforeInsert) ? Option::kCombineBeforeInsert
                                                              : Option::kDropDuplicates);
   settings.allows_null_ordering = !settings.combines_keys;
-  if (settings.operation == Operation::kInsert && !snapshot.table().config.key_fields.empty())
+  if (settings.operation == Operation::kInsert && !snapshot.table().config.key_fields.empty()) {
     settings.duplicate_policy = DuplicatePolicyOf(options);
+    if (!settings.checks_duplicates() && !options.Flag(Option::kAllowsInsertedDuplicates))
+      Fail(ErrorKind::kUnsupported, OptionKey(Option::kAllowsInsertedDuplicates),
+           "=false isn't supported in an insert, where it replaces only the keys that it meets in "
+           "small files. Upsert, or leave the option out");
+  }
   settings.delete_marker = DeleteMarker::From(options, *snapshot.rule);
   if (settings.operation == Operation::kDelete || settings.operation == Operation::kDeletePartition)
     settings.delete_marker.reset();  // Their rows need not have the column.

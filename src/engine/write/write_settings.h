@@ -99,6 +99,7 @@ struct WriteSettings {
   std::optional<int64_t> delete_retention_millis;
   int64_t small_file_bytes = 0;
   int64_t log_block_bytes = 0;
+  bool writes_parquet_blocks = false;
   bool writes_positions = false;
   // Further partitions that an overwrite empties, though it brings them no rows.
   std::set<std::string> emptied_partitions;

@@ -184,7 +184,10 @@ def test_times_may_be_instants_dates_or_timestamps(parka):
     parka.write("t", [{"id": 2}])
     moment = dt.datetime.strptime(first + "+0000", "%Y%m%d%H%M%S%f%z")
     in_tokyo = moment.astimezone(dt.timezone(dt.timedelta(hours=9)))
-    for time in (first, str(moment.replace(tzinfo=None)), in_tokyo.isoformat()):
+    millis = round(moment.timestamp() * 1000)
+    assert parka.rows("t", "--as-of", millis // 1000 - 1) == []
+    assert len(parka.rows("t", "--as-of", millis // 1000 + 3600)) == 2
+    for time in (first, str(moment.replace(tzinfo=None)), in_tokyo.isoformat(), millis):
         assert parka.rows("t", "--as-of", time) == [{"id": 1}]
     assert parka.rows("t", "--as-of=2001-01-01") == []
     assert len(parka.rows("t", "--since=20010101000000", "--until=2999-01-01")) == 2

@@ -1,6 +1,7 @@
 #include "core/config/instant_time.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_format.h>
 #include <absl/time/time.h>
 
@@ -51,6 +52,12 @@ InstantTime ParseQueryTime(std::string_view text,
   // it.
   if (IsDigits(text) && (text.size() == kSecondsDigits || text.size() == kMillisDigits)) {
     return InstantTime(text);
+  }
+  // As in Java, 10 digits are seconds since 1970, and 13 are milliseconds.
+  if (int64_t count = 0; IsDigits(text) && (text.size() == 10 || text.size() == 13) &&
+                         absl::SimpleAtoi(text, &count)) {
+    const int64_t millis = text.size() == 10 ? count * 1000 : count;
+    return InstantTime::FromMillis(millis + offset_at(millis));
   }
   for (const std::string_view format :
        {"%E4Y-%m-%d", "%E4Y-%m-%d %H:%M", "%E4Y-%m-%d %H:%M:%E*S", "%E4Y-%m-%dT%H:%M",

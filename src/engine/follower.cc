@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/text.h"
+#include "engine/retry.h"
 #include "engine/scan/changes.h"
 
 namespace parka {
@@ -56,8 +57,8 @@ auto Overtakable(const std::string& path, const std::string& what, const Read& r
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kNotFound) throw;
     Fail(ErrorKind::kNotFound, "the cleaner has overtaken this follower: files that ", what, " of ",
-         path,
-         " needs are gone. Start again from the table's rows, and have the table retain more (",
+         path, " needs are gone (", error.what(),
+         "). Start again from the table's rows, and have the table retain more (",
          OptionKey(Option::kCleanHours), ")");
   }
 }
@@ -170,14 +171,12 @@ void Follower::NoteAwaited() {
 std::optional<Follower::Step> Follower::Next() {
   // A table service may move files while the step is planned. What the cleaner took stays missing.
   constexpr int kAttempts = 3;
-  for (int attempt = 1;; ++attempt) {
-    try {
-      return PlanNext();
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kNotFound || attempt == kAttempts) throw;
-    }
-    Poll();
-  }
+  return Retry([&](int /*attempt*/) { return PlanNext(); },
+               [&](const Error& error, int attempt) {
+                 if (error.kind() != ErrorKind::kNotFound || attempt == kAttempts) return false;
+                 Poll();
+                 return true;
+               });
 }
 
 std::optional<Follower::Step> Follower::PlanNext() {

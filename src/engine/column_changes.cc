@@ -42,7 +42,7 @@ void CheckIsFree(const Snapshot& snapshot, const ColumnChange& change, bool has_
   check(table.config.ordering_fields, "it is an ordering field" + remedy);
   check({snapshot.rule->delete_field}, "it marks deletes" + remedy);
   for (const auto& [index, definition] : IndexDefinitions::Load(table).by_name) {
-    if (index.starts_with(kSecondaryPrefix) && table.config.HasIndex(index))
+    if (IsIndexOnColumn(index) && table.config.HasIndex(index))
       check(definition.fields, "it has an index. " + HowToDrop(table, index));
   }
   // A partition's new bounds are merged with its old ones, which must compare alike.

@@ -11,6 +11,7 @@
 #include "core/keys/keys.h"
 #include "core/schema/columns.h"
 #include "engine/metadata_table/definitions.h"
+#include "engine/metadata_table/expression_index.h"
 
 namespace parka {
 namespace {
@@ -105,6 +106,12 @@ void CheckWritable(const Snapshot& snapshot) {
       if (!CanMaintain(index))
         Refuse(table, "write to", "Parka can't maintain its index ", index,
                ". Drop that with `parka index ", table.path, " --drop ", index, "`");
+      if (!index.starts_with(kExpressionPrefix)) continue;
+      const std::string obstacle =
+          ObstacleToExpression(snapshot, IndexDefinitions::Load(table).Of(index, table.config));
+      if (!obstacle.empty())
+        Refuse(table, "write to", "Parka can't maintain its index ", index, ": ", obstacle,
+               ". `parka index ", table.path, " --drop ", index, "` drops it");
     }
   }
 }

@@ -70,7 +70,8 @@ ServiceReport RollBackWithoutIndexes(
     indexes.push_back({index,
                        index == kRecordIndex ? std::vector<std::string>()
                                              : definitions.Of(index, table.config).fields,
-                       index == kRecordIndex && definitions.partitions_record_index});
+                       index == kRecordIndex && definitions.partitions_record_index,
+                       definitions.Of(index, table.config).expression});
   }
   DropIndex(request, kFilesIndex);
   ServiceReport report = roll_back(request);
@@ -95,7 +96,7 @@ ServiceReport RollBackWithIndexes(const ServiceRequest& request, const InstantTi
                        now->history->JsonAt(now->instant) != then->history->JsonAt(then->instant));
   if (now->data->Equals(*then->data) && !has_other_history) return roll_back();
   for (const auto& [index, definition] : IndexDefinitions::Load(*request.table).by_name) {
-    if (!index.starts_with(kSecondaryPrefix) || !request.table->config.HasIndex(index) ||
+    if (!IsIndexOnColumn(index) || !request.table->config.HasIndex(index) ||
         definition.fields.empty())
       continue;
     const TypePtr type = TypeOfField(*then->stored, definition.fields[0]);

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -40,6 +41,14 @@ class RowQuery {
   virtual Rows Run(SuppliedRows rows) = 0;
 };
 
+// One of Spark's functions, applied to rows of one column.
+struct FunctionCall {
+  std::string function;
+  // Constant text, or nullopt for the column.
+  std::vector<std::optional<std::string>> arguments;
+  std::string time_zone;
+};
+
 // All SQL here is Spark's. Thread-safe.
 class SqlRunner {
  public:
@@ -53,6 +62,9 @@ class SqlRunner {
   // The query calls its rows `source`, or as in Hudi Streamer `<SRC>`. `ctx` must outlive it.
   virtual std::unique_ptr<RowQuery> PrepareTransform(const OperationContext& ctx,
                                                      std::string_view query) const = 0;
+
+  virtual std::unique_ptr<RowQuery> PrepareCall(const OperationContext& ctx,
+                                                const FunctionCall& call) const = 0;
 
   // One query for PrepareTransform, from the script of Hudi Streamer's SqlFileBasedTransformer.
   virtual std::string TransformOfScript(std::string_view script) const = 0;

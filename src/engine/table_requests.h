@@ -9,6 +9,7 @@
 
 #include "common/options/options.h"
 #include "core/config/instant_time.h"
+#include "engine/metadata_table/definitions.h"
 #include "engine/scan/scan.h"
 #include "engine/services/service.h"
 
@@ -62,8 +63,9 @@ struct SavepointRequest {
 
 struct BuildIndexRequest {
   std::string name;
-  // The one of a secondary index. For statistics, none means the default ones.
+  // The one of a secondary or expression index. For statistics, none means the default ones.
   std::vector<std::string> fields;
+  std::optional<IndexExpression> expression;
 };
 
 }  // namespace parka

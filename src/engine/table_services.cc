@@ -267,7 +267,8 @@ ServiceReport Table::BuildIndex(const BuildIndexRequest& index,
                                request.options.Text(Option::kIndexType) == "RECORD_LEVEL_INDEX");
   const std::string idle = "The table has the index " + index.name + " already";
   return RunService(*this, request, idle, [&](ServiceReport& report) {
-    report.Add(parka::BuildIndex(request, {index.name, index.fields, is_partitioned}));
+    report.Add(
+        parka::BuildIndex(request, {index.name, index.fields, is_partitioned, index.expression}));
   });
 }
 

@@ -20,6 +20,11 @@ class DuckDbSqlRunner : public SqlRunner {
     return PrepareRowQuery(ctx, query);
   }
 
+  std::unique_ptr<RowQuery> PrepareCall(const OperationContext& ctx,
+                                        const FunctionCall& call) const override {
+    return PrepareRowFunction(ctx, call);
+  }
+
   std::string TransformOfScript(std::string_view script) const override {
     return QueryOfScript(script);
   }

@@ -25,6 +25,8 @@ struct QueryOptions {
   std::map<std::string, std::vector<sql::Field>> outer_tables;
   // Gives each TIMESTAMP as the clocks of the session's zone show it, for printing.
   bool shows_local_times = false;
+  // See sql::StoredValueOf.
+  bool keeps_empty_partitions = false;
 };
 
 // For one thread.
@@ -49,6 +51,7 @@ class QueryRunner {
   sql::AnalyzedQuery Compile(Tokens query, const QueryOptions& options = {},
                              bool describes = false);
   Engine& engine() { return engine_; }
+  const std::string& time_zone() const { return settings_.zone_name; }
 
   // `columns` may be empty. It replaces any view of that name.
   void CreateView(const std::string& name, const std::vector<std::string>& columns, Tokens query);

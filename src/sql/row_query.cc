@@ -35,6 +35,16 @@ class DuckDbRowQuery : public RowQuery {
   DuckDbRowQuery(const OperationContext& ctx, std::string_view query)
       : text_(query), sql_(TransformQuery(text_)), queries_(ctx, nullptr, Dialect::kSpark) {}
 
+  DuckDbRowQuery(const OperationContext& ctx, const FunctionCall& call)
+      : queries_(ctx, nullptr, Dialect::kSpark) {
+    std::vector<std::string> arguments;
+    arguments.reserve(call.arguments.size());
+    for (const auto& text : call.arguments) arguments.push_back(text ? QuoteText(*text) : "x");
+    sql_ = ComposedSql(absl::StrCat("SELECT ", call.function, "(", JoinList(arguments, ", "),
+                                    ") FROM source AS t(x)"));
+    queries_.Configure({}, {.zone = sql::ZoneNamed(call.time_zone), .zone_name = call.time_zone});
+  }
+
   Rows Run(SuppliedRows rows) override {
     queries_.Begin(nullptr);
     queries_.engine().scans().supplied = std::move(rows);
@@ -59,6 +69,11 @@ std::unique_ptr<RowQuery> PrepareRowFilter(const OperationContext& ctx,
                                            std::string_view condition) {
   ComposedSql::Condition(condition, Dialect::kSpark);  // Throws unless it is one expression.
   return PrepareRowQuery(ctx, absl::StrCat("SELECT * FROM source WHERE (", condition, "\n)"));
+}
+
+std::unique_ptr<RowQuery> PrepareRowFunction(const OperationContext& ctx,
+                                             const FunctionCall& call) {
+  return std::make_unique<DuckDbRowQuery>(ctx, call);
 }
 
 std::string QueryOfScript(std::string_view script) {

@@ -14,6 +14,8 @@ std::unique_ptr<RowQuery> PrepareRowQuery(const OperationContext& ctx, std::stri
 // One that gives the rows which meet a condition.
 std::unique_ptr<RowQuery> PrepareRowFilter(const OperationContext& ctx, std::string_view condition);
 
+std::unique_ptr<RowQuery> PrepareRowFunction(const OperationContext& ctx, const FunctionCall& call);
+
 // A script may name queries before its last, which become that one's WITH clause.
 std::string QueryOfScript(std::string_view script);
 

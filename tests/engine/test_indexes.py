@@ -128,31 +128,6 @@ def test_indexes_built_on_a_live_table_serve_java(parka, java, table_type):
     assert values_of(java.rows(table.path)) == table.model
 
 
-def test_an_expression_index_stops_writes_until_it_is_dropped(parka, java):
-    table = parka.folder / "t"
-    options = definition("cow") | {"hoodie.metadata.enable": "true"}
-    java.write(table, [{"id": 1, "ts": 1, "v": "A"}], options)
-    name = java.attach(table)
-    java.sql(
-        f"CREATE INDEX low ON {name} USING column_stats(v) OPTIONS(expr='lower')",
-        {"hoodie.write.lock.provider": f"{LOCKS}.InProcessLockProvider"},
-    )
-    source = parka.parquet([{"id": 2, "ts": 1, "v": "B"}])
-    assert f"parka index {table} --drop expr_index_low" in parka.fails("write", table, source)
-    parka.run("index", table, "--drop", "expr_index_low")
-    parka.write(table, source)
-    assert [row["id"] for row in java.rows(table, SKIPPING, "lower(v) = 'b'")] == [2]
-
-
-def keyed(*rows):
-    return [dict(zip(("id", "ts", "p"), row, strict=True)) for row in rows]
-
-
-def found(parka, where):
-    return sorted((row["p"], row["ts"]) for row in parka.rows("t", "--where", where))
-
-
-@pytest.mark.parametrize("way", ["rollback", "drop-partition", "delete"])
 def test_a_key_that_was_in_two_groups_is_still_found(parka, table_type, way):
     flags = [*DEFINITION, f"--type={table_type}", "-ohoodie.index.type=RECORD_INDEX"]
     parka.write("t", keyed((1, 1, "a"), (2, 1, "c")), *flags)

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include <absl/strings/strip.h>
 #include <nlohmann/json.hpp>
 
 #include "common/checksum.h"
 #include "common/error.h"
+#include "common/row_builder.h"
 
 namespace parka {
 namespace {
@@ -13,6 +15,8 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr const char* kPathKey = "hoodie.table.index.defs.path";
+// Followed by an expression index's name. Java would drop it from the file of definitions.
+constexpr std::string_view kIndexZonePrefix = "parka.timezone.";
 
 std::string RelativePath(const TableConfig& config) {
   const std::string stored = config.Get({kPathKey});
@@ -25,7 +29,7 @@ Json LoadJson(const TableContext& table) {
   const std::string path = table.PathOf(RelativePath(table.config));
   const auto text = table.storage->ReadIfExists(path);
   const auto needs_definition = [](const std::string& index) {
-    return index == kRecordIndex || index.starts_with(kSecondaryPrefix);
+    return index == kRecordIndex || IsIndexOnColumn(index);
   };
   if (!text && !table.config.Get({kPathKey}).empty() &&
       std::ranges::any_of(table.config.indexes, needs_definition)) {
@@ -43,7 +47,11 @@ Json LoadJson(const TableContext& table) {
 
 bool CanMaintain(std::string_view index) {
   return index == kFilesIndex || index == kColumnStats || index == kPartitionStats ||
-         index == kBloomFilters || index == kRecordIndex || index.starts_with(kSecondaryPrefix);
+         index == kBloomFilters || index == kRecordIndex || IsIndexOnColumn(index);
+}
+
+bool IsIndexOnColumn(std::string_view index) {
+  return index.starts_with(kSecondaryPrefix) || index.starts_with(kExpressionPrefix);
 }
 
 IndexDefinitions IndexDefinitions::Load(const TableContext& table) {
@@ -56,6 +64,14 @@ IndexDefinitions IndexDefinitions::Load(const TableContext& table) {
       const Json options = entry.value("indexOptions", Json::object());
       if (name == kRecordIndex && options.is_object())
         definitions.partitions_record_index = options.value("isPartitioned", "") == "true";
+      if (!name.starts_with(kExpressionPrefix)) continue;
+      IndexExpression expression{entry.at("indexType")};
+      if (options.is_object()) options.get_to(expression.options);
+      if (entry.at("indexFunction") != expression.function())
+        expression.options["expr"] = entry.at("indexFunction");
+      const std::string zone_key = absl::StrCat(kIndexZonePrefix, name);
+      expression.time_zone = NullIfEmpty(table.config.Get({zone_key.c_str()}));
+      definitions.by_name[name].expression = std::move(expression);
     }
   });
   return definitions;
@@ -85,6 +101,13 @@ void IndexDefinitions::StoreVersions(const TableContext& table) {
                          JsonWithChecksum(Json{{"indexDefinitions", all}}.dump(2)));
 }
 
+void IndexDefinitions::ForgetZones(const std::vector<std::string>& kept, Properties& properties) {
+  std::erase_if(properties, [&](const auto& property) {
+    std::string_view index = property.first;
+    return absl::ConsumePrefix(&index, kIndexZonePrefix) && std::ranges::count(kept, index) == 0;
+  });
+}
+
 void IndexDefinitions::Store(const TableContext& table, const std::string& index,
                              Properties& properties) const {
   Json all = LoadJson(table);
@@ -103,6 +126,12 @@ void IndexDefinitions::Store(const TableContext& table, const std::string& index
         {"indexOptions", Json::object()}};
     if (index == kRecordIndex)
       entry["indexOptions"]["isPartitioned"] = partitions_record_index ? "true" : "false";
+    if (const auto& expression = found->second.expression) {
+      entry.update({{"indexType", expression->type}, {"indexFunction", expression->function()}});
+      for (const auto& [key, value] : expression->options) entry["indexOptions"][key] = value;
+      if (expression->time_zone)
+        properties[absl::StrCat(kIndexZonePrefix, index)] = *expression->time_zone;
+    }
     if (table.config.features.has_index_versions)
       entry["version"] = found->second.is_version_2 ? "V2" : "V1";
   }

@@ -152,6 +152,10 @@ std::string StatsKey(const std::string& column, const std::string& partition) {
   return NameHash(column) + NameHash(PartitionName(partition));
 }
 
+std::string ExpressionPartitionKey(const std::string& column, const std::string& partition) {
+  return StatsKey(column, "__partition_stat__") + NameHash(PartitionName(partition));
+}
+
 std::string FileHash(std::string_view file_name) {
   std::array<unsigned char, EVP_MAX_MD_SIZE> digest;
   unsigned int size = 0;

@@ -30,6 +30,8 @@ std::string FilesValue(const std::map<std::string, int64_t>& sizes, bool of_part
 
 // The key of a partition's statistics. That of a file's goes on with FileHash.
 std::string StatsKey(const std::string& column, const std::string& partition);
+// That of a partition's bounds in an expression index, which has its files' too.
+std::string ExpressionPartitionKey(const std::string& column, const std::string& partition);
 std::string FileHash(std::string_view file_name);
 
 std::string BloomKey(const std::string& partition, std::string_view file_name);

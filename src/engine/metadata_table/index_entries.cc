@@ -13,6 +13,7 @@
 #include "core/schema/columns.h"
 #include "core/schema/value_text.h"
 #include "engine/metadata_table/entries.h"
+#include "engine/metadata_table/expression_index.h"
 #include "engine/metadata_table/statistics.h"
 
 namespace parka {
@@ -20,9 +21,6 @@ namespace {
 
 using nlohmann::json;
 
-const DataFile& FileOf(const FileSlice& slice) {
-  return slice.base ? *slice.base : slice.logs.at(0);
-}
 bool IsEmpty(const FileSlice& slice) { return !slice.base && slice.logs.empty(); }
 
 class EntryMaker {
@@ -266,6 +264,9 @@ void AddEntries(const Snapshot& state, const TableChange& change,
   if (has(kRecordIndex)) maker.AddRecordLocations();
   for (const std::string& index : indexes) {
     if (index.starts_with(kSecondaryPrefix)) maker.AddSecondary(index);
+    if (index.starts_with(kExpressionPrefix))
+      AddExpressionEntries(state, change, index, definitions.Of(index, state.table().config),
+                           writer);
   }
 }
 

@@ -37,6 +37,10 @@ void AddEntries(const Snapshot& state, const TableChange& change,
 ArrayPtr SecondaryKeys(const TableConfig& config, const arrow::RecordBatch& batch,
                        const IndexDefinition& definition);
 
+inline const DataFile& FileOf(const FileSlice& slice) {
+  return slice.base ? *slice.base : slice.logs.at(0);
+}
+
 // A slice of that one file. It has none if the name is of no data file.
 FileSlice SliceOfFile(const FileGroupId& group, const std::string& name, int64_t size);
 

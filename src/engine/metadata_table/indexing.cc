@@ -12,6 +12,7 @@
 #include "core/schema/columns.h"
 #include "core/schema/value_text.h"
 #include "core/transaction/conflicts.h"
+#include "engine/metadata_table/expression_index.h"
 #include "engine/metadata_table/index_entries.h"
 #include "engine/metadata_table/record_index_flags.h"
 #include "engine/metadata_table/statistics.h"
@@ -31,7 +32,7 @@ std::string NeedOf(const std::string& index) {
 // "" if the table can have the index.
 std::string ObstacleTo(const std::string& index, const TableConfig& config) {
   if ((index == kPartitionStats && !config.features.has_partition_stats) ||
-      (IsSecondary(index) && !config.features.has_secondary_indexes))
+      (IsIndexOnColumn(index) && !config.features.has_secondary_indexes))
     return "that needs table version 8 or later. Run `parka upgrade TABLE --to 8`";
   if (index == kPartitionStats && config.partition_fields.empty())
     return "the table has no partitions";
@@ -59,9 +60,9 @@ class Indexer {
     if (index.name == kFilesIndex) CreateMetadataTable();
     Properties properties = table_->config.properties;
     IndexDefinitions definitions{{{index.name, definition}}, index.is_partitioned};
-    if (index.name == kColumnStats || index.name == kRecordIndex || IsSecondary(index.name))
+    if (index.name == kColumnStats || index.name == kRecordIndex || IsIndexOnColumn(index.name))
       definitions.Store(*table_, index.name, properties);
-    const InstantTime time = Fill(state, index.name);
+    const InstantTime time = Fill(state, index.name, definitions);
     if (index.name == kRecordIndex) FlagAsBuilt(*state.timeline);
     const std::string type = options_.Text(Option::kIndexType);
     if (index.name == kRecordIndex && !index.is_partitioned && type != "RECORD_INDEX" &&
@@ -126,6 +127,7 @@ class Indexer {
   // Readers trust an index from the moment that it is listed.
   void List(Properties properties, const std::vector<std::string>& indexes,
             const std::vector<std::string>& unfinished) {
+    IndexDefinitions::ForgetZones(indexes, properties);
     properties[kIndexesKey] = JoinList(indexes);
     properties[kInflightIndexesKey] = JoinList(unfinished);
     StoreTableProperties(*table_->storage, table_->path, std::move(properties));
@@ -152,7 +154,8 @@ class Indexer {
     const auto refuse = [&](const auto&... reason) {
       Fail(ErrorKind::kInvalidInput, "can't build the index ", index.name, ": ", reason...);
     };
-    if (!CanMaintain(index.name) || !IsAvroName(index.name) || index.name == kSecondaryPrefix) {
+    if (!CanMaintain(index.name) || !IsAvroName(index.name) || index.name == kSecondaryPrefix ||
+        index.name == kExpressionPrefix) {
       refuse(
           "Parka builds files, column_stats, partition_stats, bloom_filters, record_index, and "
           "secondary_index_NAME");
@@ -174,7 +177,7 @@ class Indexer {
         refuse("the table has no column ", Quoted(field), ".",
                Suggestion(field, columns.field_names()));
       const bool is_fit =
-          HasStatistics(*type, IsSecondary(index.name) || definition.is_version_2) &&
+          HasStatistics(*type, IsIndexOnColumn(index.name) || definition.is_version_2) &&
           !(IsSecondary(index.name) &&
             (type->id() == arrow::Type::BINARY || type->id() == arrow::Type::FIXED_SIZE_BINARY));
       if (!is_fit) refuse("the column ", field, " is of type ", TypeName(*type));
@@ -183,6 +186,12 @@ class Indexer {
     }
     if (index.name == kColumnStats && index.fields.empty())
       definition.fields = DefaultStatsFields(state, definition.is_version_2);
+    if (index.name.starts_with(kExpressionPrefix)) {
+      definition.expression = index.expression;
+      if (const std::string obstacle = ObstacleToExpression(state, definition); !obstacle.empty())
+        refuse(obstacle);
+      CheckExpression(state, definition);
+    }
     return definition;
   }
 
@@ -251,18 +260,23 @@ class Indexer {
                        std::max(count / kRowsPerGroup + 1, is_partitioned ? 1 : kMinGroups));
   }
 
-  InstantTime Fill(const Snapshot& state, const std::string& index) const {
+  // `built` has the index's definition, parts of which the table doesn't record yet.
+  InstantTime Fill(const Snapshot& state, const std::string& index,
+                   const IndexDefinitions& built) const {
     const TableContextPtr own = MetadataContext(table_);
     own->storage->DeleteFolder(own->PathOf(index),
                                Durability::kSynced);  // From an attempt that died.
     TimelineEditor editor(own, {.caller_lock = CallerLock{.is_held = true}});
     const MetadataTable table(*table_, editor.timeline());
     const Instant instant = editor.NewInstant(Action::kDeltaCommit);
-    const TableChange change = WholeTable(state, instant.time);
+    TableChange change = WholeTable(state, instant.time);
+    // As in Java, it begins with only the newest slices.
+    if (index.starts_with(kExpressionPrefix)) change.added.clear();
     EntryWriter writer(table);
     AddGroups(state, change, index,
               index == kRecordIndex && table.definitions().partitions_record_index, writer);
-    AddEntries(state, change, {index}, table.definitions(), writer);
+    AddEntries(state, change, {index},
+               index.starts_with(kExpressionPrefix) ? built : table.definitions(), writer);
     Transaction transaction(editor, instant, "");
     transaction.Commit({.operation = "BULK_INSERT_PREPPED", .files = writer.Write(transaction)},
                        *table.snapshot().schema);

@@ -4,15 +4,17 @@
 #include <string>
 #include <vector>
 
+#include "engine/metadata_table/definitions.h"
 #include "engine/services/service.h"
 
 namespace parka {
 
 struct IndexRequest {
   std::string name;
-  // The one of a secondary index. For statistics, none means the default ones.
+  // The one of a secondary or expression index. For statistics, none means the default ones.
   std::vector<std::string> fields;
   bool is_partitioned = false;  // Of a record index.
+  std::optional<IndexExpression> expression;
 };
 
 // Those that the options ask for, and the table lacks.

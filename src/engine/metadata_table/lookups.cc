@@ -97,23 +97,29 @@ std::optional<std::vector<std::string>> FindKeysByValue(const MetadataTable& met
   return keys.size() <= kMaxKeys ? std::optional(std::move(keys)) : std::nullopt;
 }
 
-std::map<std::string, ColumnRange> FindRanges(const MetadataTable& metadata,
-                                              const arrow::Field& column,
-                                              const std::set<std::string>& partitions) {
+void FindFileStats(const MetadataTable& metadata, const std::string& column,
+                   const std::set<std::string>& partitions,
+                   const std::function<void(const std::string&, const json&)>& found) {
   std::map<std::string, std::string, std::less<>> by_prefix;
   std::vector<std::string_view> prefixes;
   prefixes.reserve(partitions.size());
   for (const std::string& partition : partitions)
-    prefixes.emplace_back(
-        by_prefix.emplace(StatsKey(column.name(), partition), partition).first->first);
-  std::map<std::string, ColumnRange> ranges;
+    prefixes.emplace_back(by_prefix.emplace(StatsKey(column, partition), partition).first->first);
   Find(metadata, metadata.GroupsOf(kColumnStats), prefixes, KeyMatch::kPrefix, /*is_hashed=*/false,
        [&](std::string_view key, const json& record) {
-         const json& stats = record.at(kStatsMember);
-         const std::string& partition = by_prefix.find(key.substr(0, prefixes[0].size()))->second;
-         ranges[JoinPath(partition, BaseName(stats.at("fileName").get<std::string>()))] =
-             RangeOf(stats, *column.type());
+         found(by_prefix.find(key.substr(0, prefixes[0].size()))->second, record.at(kStatsMember));
        });
+}
+
+std::map<std::string, ColumnRange> FindRanges(const MetadataTable& metadata,
+                                              const arrow::Field& column,
+                                              const std::set<std::string>& partitions) {
+  std::map<std::string, ColumnRange> ranges;
+  FindFileStats(metadata, column.name(), partitions,
+                [&](const std::string& partition, const json& stats) {
+                  ranges[JoinPath(partition, BaseName(stats.at("fileName").get<std::string>()))] =
+                      RangeOf(stats, *column.type());
+                });
   return ranges;
 }
 

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include <nlohmann/json_fwd.hpp>
+
 #include "core/filegroup/listing.h"
 #include "engine/metadata_table/metadata_table.h"
 #include "format/parquet/parquet_reader.h"
@@ -30,6 +32,12 @@ void FindRecordLocations(const MetadataTable& metadata, std::vector<std::string_
 std::optional<std::vector<std::string>> FindKeysByValue(const MetadataTable& metadata,
                                                         const std::string& index,
                                                         const std::vector<std::string>& values);
+
+// The stats member of a column's entry for each file of these partitions, one at a time.
+void FindFileStats(
+    const MetadataTable& metadata, const std::string& column,
+    const std::set<std::string>& partitions,
+    const std::function<void(const std::string& partition, const nlohmann::json& stats)>& found);
 
 // What is known of a column in the files of these partitions, by their paths within the table.
 std::map<std::string, ColumnRange> FindRanges(const MetadataTable& metadata,

@@ -15,9 +15,7 @@ namespace {
 
 bool HasRowIndex(const TableConfig& config) {
   return config.HasIndex(kRecordIndex) || !config.inflight_indexes.empty() ||
-         std::ranges::any_of(config.indexes, [](const std::string& index) {
-           return index.starts_with(kSecondaryPrefix);
-         });
+         std::ranges::any_of(config.indexes, IsIndexOnColumn);
 }
 
 std::map<FileGroupId, FileSlice> SlicesOf(const Snapshot& snapshot,
@@ -149,7 +147,10 @@ class MetadataListener : public TimelineListener {
                    const CommitMetadata& commit) const override {
     if (commit.only_moves_rows()) return;
     if (HasRowIndex(now.table().config)) CheckNoLaterRollback(now, instant);
-    if (!now.table().config.HasIndex(kPartitionStats)) return;
+    const auto has_partition_bounds = [](const std::string& index) {
+      return index == kPartitionStats || index.starts_with(kExpressionPrefix);
+    };
+    if (std::ranges::none_of(now.table().config.indexes, has_partition_bounds)) return;
     std::set<std::string> partitions;
     for (const WriteStat& file : commit.files) partitions.insert(file.group.partition);
     for (const Instant& other : now.commits()) {

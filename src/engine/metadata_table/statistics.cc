@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
 #include <arrow/array.h>
 #include <arrow/array/util.h>
 #include <arrow/record_batch.h>
@@ -189,25 +190,43 @@ void Count(json& stats, const char* counter, int64_t more) {
   stats[counter] = stats.value(counter, int64_t{0}) + more;
 }
 
+json EmptyStats(const arrow::DataType& type, const std::string& field, const std::string& file_name,
+                bool is_version_2) {
+  json stats = {{"fileName", file_name},
+                {"columnName", field},
+                {"isDeleted", false},
+                {"isTightBound", false}};
+  for (const char* counter : {"valueCount", "nullCount", "totalSize", "totalUncompressedSize"})
+    stats[counter] = 0;
+  if (!is_version_2) return stats;
+  stats["valueType"]["typeOrdinal"] = OrdinalOf(type);
+  if (type.id() == Type::DECIMAL128)
+    stats["valueType"]["additionalInfo"] = absl::StrCat(As<arrow::DecimalType>(type).precision(),
+                                                        ",", As<arrow::DecimalType>(type).scale());
+  return stats;
+}
+
+void AddBounds(const arrow::Array& values, json& stats, bool is_version_2) {
+  if (values.null_count() == values.length()) return;
+  const auto [least, greatest] = Extremes(values);
+  Widen(stats, "minValue", BoundAt(values, least, is_version_2, /*is_max=*/false));
+  Widen(stats, "maxValue", BoundAt(values, greatest, is_version_2, /*is_max=*/true));
+}
+
+void AddValues(const arrow::Array& values, json& stats, bool is_version_2) {
+  AddBounds(values, stats, is_version_2);
+  Count(stats, "valueCount", values.length());
+  Count(stats, "nullCount", values.null_count());
+}
+
 class Measurer {
  public:
   Measurer(const Snapshot& snapshot, const std::vector<std::string>& fields,
            const std::string& file_name, bool is_version_2)
       : snapshot_(snapshot), fields_(fields), is_version_2_(is_version_2) {
-    for (const std::string& field : fields) {
-      json& stats = stats_.emplace_back(json{{"fileName", file_name},
-                                             {"columnName", field},
-                                             {"isDeleted", false},
-                                             {"isTightBound", false}});
-      for (const char* counter : {"valueCount", "nullCount", "totalSize", "totalUncompressedSize"})
-        stats[counter] = 0;
-      if (!is_version_2) continue;
-      const TypePtr type = TypeOfField(*snapshot.schema->stored, field);
-      stats["valueType"]["typeOrdinal"] = OrdinalOf(*type);
-      if (type->id() != Type::DECIMAL128) continue;
-      stats["valueType"]["additionalInfo"] = absl::StrCat(
-          As<arrow::DecimalType>(*type).precision(), ",", As<arrow::DecimalType>(*type).scale());
-    }
+    for (const std::string& field : fields)
+      stats_.push_back(EmptyStats(*TypeOfField(*snapshot.schema->stored, field), field, file_name,
+                                  is_version_2));
   }
 
   void MeasureBase(const FileSlice& slice) {
@@ -223,35 +242,18 @@ class Measurer {
   }
 
   void MeasureLog(const FileSlice& slice) {
-    const SchemaPtr columns = ColumnsHolding(*snapshot_.schema->stored, fields_);
-    const SliceLogs logs(snapshot_, slice);
-    for (const auto& [block, path] : logs.blocks()) {
-      if (block.type == BlockType::kDelete) continue;
-      const auto source = OpenBlockRows(snapshot_.table().storage->Open(path), block, path);
-      const StoredRows stored(snapshot_, slice.group.partition, columns, *source->schema(),
-                              InstantTime(block.Get(BlockKey::kInstant)));
-      const BatchStream batches = source->Read(stored.file_columns());
-      while (const BatchPtr batch = batches()) Add(*stored.Adapt(*batch), fields_);
-    }
+    const BatchStream batches =
+        ReadFileRows(snapshot_, slice, ColumnsHolding(*snapshot_.schema->stored, fields_));
+    while (const BatchPtr batch = batches()) Add(*batch, fields_);
   }
 
   std::vector<json> Finish() { return std::move(stats_); }
 
  private:
-  void AddBounds(const arrow::Array& values, json& stats) const {
-    if (values.null_count() == values.length()) return;
-    const auto [least, greatest] = Extremes(values);
-    Widen(stats, "minValue", BoundAt(values, least, is_version_2_, /*is_max=*/false));
-    Widen(stats, "maxValue", BoundAt(values, greatest, is_version_2_, /*is_max=*/true));
-  }
-
   void Add(const arrow::RecordBatch& batch, const std::vector<std::string>& fields) {
     for (const std::string& field : fields) {
       json& stats = stats_[std::ranges::find(fields_, field) - fields_.begin()];
-      const ArrayPtr values = ValuesOfField(batch, field);
-      AddBounds(*values, stats);
-      Count(stats, "valueCount", values->length());
-      Count(stats, "nullCount", values->null_count());
+      AddValues(*ValuesOfField(batch, field), stats, is_version_2_);
     }
   }
 
@@ -269,7 +271,8 @@ class Measurer {
           (range.may_have_values && (!range.min || !range.min->type->Equals(type))))
         return false;
       for (const auto& bound : {range.min, range.max}) {
-        if (range.may_have_values) AddBounds(*Unwrap(arrow::MakeArrayFromScalar(*bound, 1)), stats);
+        if (range.may_have_values)
+          AddBounds(*Unwrap(arrow::MakeArrayFromScalar(*bound, 1)), stats, is_version_2_);
       }
       Count(stats, "valueCount", file.RowsIn(group));
       Count(stats, "nullCount", range.nulls);
@@ -394,6 +397,37 @@ std::vector<json> MeasureFile(const Snapshot& snapshot, const FileSlice& file,
   return measurer.Finish();
 }
 
+json MeasureValues(const BatchStream& values, const arrow::DataType& type, const std::string& field,
+                   const std::string& file_name, bool is_version_2) {
+  json stats = EmptyStats(type, field, file_name, is_version_2);
+  while (const BatchPtr batch = values()) AddValues(*batch->column(0), stats, is_version_2);
+  // Java has an expression's values from Spark, and not from Avro, where a time is a number.
+  if (type.id() == Type::TIMESTAMP && !is_version_2 && stats.contains("minValue"))
+    stats["minValue"][kBranchMember] = stats["maxValue"][kBranchMember] = kTimestamp;
+  return stats;
+}
+
+BatchStream ReadFileRows(const Snapshot& snapshot, const FileSlice& file,
+                         const SchemaPtr& columns) {
+  if (file.base) {
+    const auto base = std::make_shared<const BaseFile>(snapshot, file);
+    return [base, batches = base->Read(columns)] { return batches().rows; };
+  }
+  const auto logs = std::make_shared<const SliceLogs>(snapshot, file);
+  return Chain(logs->blocks().size(), [&snapshot, logs, columns, group = file.group](size_t i) {
+    const auto& [block, path] = logs->blocks()[i];
+    if (block.type == BlockType::kDelete) return StreamOf({});
+    const auto source = OpenBlockRows(snapshot.table().storage->Open(path), block, path);
+    const auto stored =
+        std::make_shared<const StoredRows>(snapshot, group.partition, columns, *source->schema(),
+                                           InstantTime(block.Get(BlockKey::kInstant)));
+    return BatchStream([source, stored, batches = source->Read(stored->file_columns())] {
+      const BatchPtr batch = batches();
+      return batch ? stored->Adapt(*batch) : nullptr;
+    });
+  });
+}
+
 std::string StatsValue(const json& stats, bool of_partition) {
   return EncodeEntry({{"key", ""}, {"type", of_partition ? 6 : 3}, {kStatsMember, stats}});
 }
@@ -405,6 +439,30 @@ void MergeStats(const json& older, json& newer) {
   }
   for (const char* counter : {"valueCount", "nullCount", "totalSize", "totalUncompressedSize"})
     Count(newer, counter, older.value(counter, int64_t{0}));
+}
+
+bool IsLesserBound(const json& a, const json& b, const json& stats) {
+  return BoundLess(a, b, OrdinalIn(stats));
+}
+
+std::string BoundText(const json& stats, const char* side) {
+  if (!stats.contains(side)) return "null";
+  const json& value = stats[side].at("value");
+  switch (stats[side].at(kBranchMember).get<int>()) {
+    case kFloat:
+      return JavaText(value.get<float>());
+    case kDouble:
+      return JavaText(value.get<double>());
+    case kString:
+      return value;
+    case kBytes:
+    case kDecimal: {
+      const auto& bytes = value.get_ref<const std::string&>();
+      return "[" + absl::StrJoin(std::vector<int8_t>(bytes.begin(), bytes.end()), ", ") + "]";
+    }
+    default:
+      return value.dump();
+  }
 }
 
 ColumnRange RangeOf(const json& stats, const arrow::DataType& type) {

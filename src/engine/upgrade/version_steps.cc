@@ -95,7 +95,8 @@ class Steps {
     CompareMergeRules();
     if (!change_.rebuilds_indexes) return change_;
     for (const std::string& index : table_.config.indexes) {
-      if (!CanMaintain(index)) LoseIndex("an index that Parka can't build again, ", index);
+      if (!CanMaintain(index) || index.starts_with(kExpressionPrefix))
+        LoseIndex("an index that Parka can't build again, ", index);
     }
     for (const std::string& index : table_.config.inflight_indexes)
       LoseIndex("the unfinished index ", index);

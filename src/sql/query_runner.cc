@@ -46,6 +46,7 @@ sql::AnalyzedQuery QueryRunner::Analyze(const sql::syntax::Relation& query,
                                options.outer_tables,
                                options.changed_table};
   environment.shows_local_times = options.shows_local_times;
+  environment.keeps_empty_partitions = options.keeps_empty_partitions || settings_.is_flink;
   if (options.targets) {
     environment.targets = [&](const std::vector<std::string>& names) {
       std::vector<std::optional<sql::Type>> types;

@@ -247,3 +247,28 @@ def test_large_statements_within_the_limits(parka, name):
 )
 def test_a_statement_past_the_limits_is_refused(parka, query):
     assert re.search("nests? deeper than", parka.fails("sql", "-f", parka.file("deep.sql", query)))
+
+
+def test_aggregates_get_sorted_rows_in_order_on_several_threads(parka):
+    rows = "(SELECT id % 50000 AS g, id FROM range(300000) ORDER BY id DESC)"
+    assert parka.sql(f"SELECT first(id), last(id) FROM {rows}", "--threads=4") == [(299999, 0)]
+    groups = f"SELECT g, last(id) AS low, collect_list(id) AS ids FROM {rows} GROUP BY g"
+    in_order = f"SELECT count_if(low = g AND ids = sort_array(ids, false)) FROM ({groups})"
+    assert parka.sql(in_order, "--threads=4") == [(50000,)]
+
+
+@pytest.mark.parametrize(
+    ("condition", "message"),
+    [
+        ("EXISTS (SELECT count(*) FROM r WHERE j = k)", "Spark loses its row"),
+        ("k NOT IN (SELECT max(j) FROM r WHERE j = k)", "Spark loses its row"),
+        ("(k IN (SELECT j FROM r)) = false", "this IN is null"),
+        ("NOT found", "this IN is null"),
+    ],
+)
+def test_where_sparks_value_depends_on_its_plan_there_is_none(parka, condition, message):
+    assert message in parka.sql_fails(
+        f"""WITH r(j) AS (VALUES (1), (NULL)),
+              l AS (SELECT k, k IN (SELECT j FROM r) AS found FROM VALUES (1), (2) t(k))
+            SELECT k FROM l WHERE {condition}"""
+    )

@@ -17,6 +17,8 @@ size_t Aggregation::AddKey(const ExprPtr& key, size_t offset) {
   const bool is_column = key->is(Expression::Kind::kColumn) && input_.Has(*key);
   if (index == key_columns_.size())
     key_columns_.push_back(is_column ? key : analyzer_.NewColumn("key", key->type));
+  if (IsWidening(*key) && widened_.Add(key->arguments[0]) == widened_columns_.size())
+    widened_columns_.push_back(key_columns_[index]);
   return index;
 }
 
@@ -53,9 +55,17 @@ ExprPtr Aggregation::Over(const ExprPtr& expression, size_t offset) {
     if (const std::optional<size_t> key = keys_.Find(*part);
         key && (part == expression || !part->is(Expression::Kind::kLiteral)))
       return key_columns_[*key];
+    if (const std::optional<size_t> key = widened_.Find(*part); key && part != expression)
+      return MakeCast(widened_columns_[*key], part->type, CastMode::kTry, analyzer_.settings());
     if (part->is(Expression::Kind::kAggregate)) {
       CheckIsOwn(part);
-      return AddAggregate(part);
+      ExprPtr column = AddAggregate(part);
+      // For a correlated subquery with no rows, DuckDB gives null without asking the accumulator.
+      const Value of_no_rows =
+          part->accumulator && keys().empty() ? part->accumulator()->Finish() : Value();
+      if (of_no_rows.is_null()) return column;
+      return analyzer_.CallAt(offset, "coalesce")
+          .Invoke("coalesce", {column, MakeLiteral(part->type, of_no_rows)});
     }
     if (part->is(Expression::Kind::kGrouping)) {
       const std::optional<size_t> key = keys_.Find(*part->arguments[0]);
@@ -70,6 +80,27 @@ ExprPtr Aggregation::Over(const ExprPtr& expression, size_t offset) {
   });
 }
 
+std::vector<std::string> Aggregation::AggregateItems(Plan& plan) const {
+  // DuckDB aggregates in parallel, so it has to be told the order that the rows came in.
+  ExprPtr position;
+  if (analyzer_.has_sorted &&
+      std::ranges::any_of(aggregates_.all(), &Expression::depends_on_order)) {
+    position = analyzer_.NewColumn("position", kLong);
+    analyzer_.AddColumns(
+        plan, {Finish({.kind = Expression::Kind::kDuckDb, .sql = "row_number() OVER ()"})},
+        {position});
+  }
+  std::vector<std::string> items;
+  for (size_t i = 0; i < aggregate_columns_.size(); ++i) {
+    Expression aggregate = *aggregates_.all()[i];
+    if (position && aggregate.depends_on_order)
+      aggregate.sql.insert(aggregate.sql.find(')'), " ORDER BY " + analyzer_.Sql(position));
+    items.push_back(absl::StrCat(analyzer_.Sql(Finish(std::move(aggregate))), " AS ",
+                                 analyzer_.Sql(aggregate_columns_[i])));
+  }
+  return items;
+}
+
 void Aggregation::Apply(Plan& plan) const {
   Exprs computed;
   Exprs computed_columns;
@@ -81,11 +112,9 @@ void Aggregation::Apply(Plan& plan) const {
     computed_columns.push_back(key_columns_[i]);
   }
   analyzer_.AddColumns(plan, computed, computed_columns);
-  std::vector<std::string> items = keys;
-  for (size_t i = 0; i < aggregate_columns_.size(); ++i) {
-    items.push_back(absl::StrCat(analyzer_.Sql(aggregates_.all()[i]), " AS ",
-                                 analyzer_.Sql(aggregate_columns_[i])));
-  }
+  std::vector<std::string> items = AggregateItems(plan);
+  for (size_t i = 0; i < keys.size(); ++i)
+    items.push_back(analyzer_.Sql(MakeNormalized(key_columns_[i])) + " AS " + keys[i]);
   if (aggregate_columns_.empty() && keys.empty()) items.emplace_back("count(*)");
   std::string grouping = keys.empty() ? "" : " GROUP BY " + JoinList(keys, ", ");
   if (!sets.empty()) {

@@ -27,11 +27,16 @@ class Aggregation {
  private:
   void CheckIsOwn(const ExprPtr& aggregate) const;
   ExprPtr AddAggregate(const ExprPtr& aggregate);
+  std::vector<std::string> AggregateItems(Plan& plan) const;
 
   Analyzer& analyzer_;
   const Scope& input_;
   ExpressionIndex keys_;
   Exprs key_columns_;
+  // What keys are widenings of, each with its key's column. A comparison may have left the cast
+  // out.
+  ExpressionIndex widened_;
+  Exprs widened_columns_;
   ExpressionIndex aggregates_;
   Exprs aggregate_columns_;
 };

@@ -157,11 +157,13 @@ void Analyzer::Filter(Plan& plan, const ExprPtr& condition) const {
   plan.is_join = false;
 }
 
-std::string Analyzer::SelectAs(const Plan& plan, const std::vector<Type>& types,
-                               size_t offset) const {
+std::string Analyzer::SelectAs(const Plan& plan, const std::vector<Type>& types, size_t offset,
+                               bool as_keys) const {
   std::vector<std::string> items;
-  for (const Column& column : plan.visible())
-    items.push_back(Sql(CallAt(offset, "cast").CastTo(column.value, types.at(items.size()))));
+  for (const Column& column : plan.visible()) {
+    const ExprPtr value = CallAt(offset, "cast").CastTo(column.value, types.at(items.size()));
+    items.push_back(Sql(as_keys ? MakeNormalized(value) : value));
+  }
   return absl::StrCat("SELECT ", JoinList(items, ", "), " FROM ", plan.from);
 }
 
@@ -224,9 +226,25 @@ Plan Analyzer::Visit(const syntax::LateralView& view, size_t offset, const Scope
   return plan;
 }
 
+// DuckDB takes no subquery on the left side's rows in the ON of an outer join. So each becomes a
+// column of that side.
+ExprPtr Analyzer::WithSubqueriesIn(Plan& left, const ExprPtr& condition) {
+  const Scope scope(left.columns);
+  return Rewrite(condition, [&](const ExprPtr& part) -> ExprPtr {
+    if (!part->is(Expression::Kind::kDuckDb) || !absl::StrContains(part->sql, "SELECT "))
+      return nullptr;
+    bool is_of_left = part->first_free_slot == INT_MAX;
+    ForEachColumn(part, [&](const ExprPtr& used) { is_of_left = is_of_left && scope.Has(*used); });
+    if (!is_of_left) return part;
+    ExprPtr column = NewColumn("subquery", part->type);
+    AddColumns(left, {part}, {column});
+    return column;
+  });
+}
+
 Plan Analyzer::Visit(const syntax::Join& join, size_t offset, const Scope* outer) {
   using JoinKind = syntax::Join::Kind;
-  const Plan left = Analyze(*join.left, outer);
+  Plan left = Analyze(*join.left, outer);
   const Scope left_scope(left.columns, outer);
   const Plan right = Analyze(*join.right, join.is_lateral ? &left_scope : outer);
   const Scope right_scope(right.columns);
@@ -235,13 +253,18 @@ Plan Analyzer::Visit(const syntax::Join& join, size_t offset, const Scope* outer
 
   syntax::Names shared = join.using_columns;
   for (const Column& column : join.is_natural ? left.visible() : std::vector<Column>()) {
-    if (right_scope.Find({column.name}, offset).column != nullptr) shared.push_back(column.name);
+    const Column* other = right_scope.Find({column.name}, offset).column;
+    if (other != nullptr && other->name != column.name)
+      FailAt(offset, "Spark's NATURAL JOIN would take ", Quoted(column.name), " and ",
+             Quoted(other->name), " for different columns. Join with USING");
+    if (other != nullptr) shared.push_back(column.name);
   }
   const CallSite call = CallAt(offset, "join");
   ExprPtr condition =
       join.condition
           ? Resolver(*this, Scope(plan.columns, outer), "ON").ResolveCondition(*join.condition)
           : nullptr;
+  if (condition && join.kind != JoinKind::kInner) condition = WithSubqueriesIn(left, condition);
   // The columns of USING come first, and once.
   std::vector<Column> keys;
   Exprs coalesced;
@@ -305,7 +328,8 @@ Plan Analyzer::Visit(const syntax::SetOperation& operation, size_t offset, const
     if (!std::ranges::equal(types, fields, {}, {}, &Field::type))
       sql = "(" + SelectAs(Rename("(" + sql + ")", fields), types, offset) + ")";
     for (size_t i = 0; i < fields.size(); ++i) fields[i].type = types[i];
-    absl::StrAppend(&sql, sql.empty() ? "" : words, "(", SelectAs(plan, types, offset), ")");
+    absl::StrAppend(&sql, sql.empty() ? "" : words, "(",
+                    SelectAs(plan, types, offset, /*as_keys=*/words != " UNION ALL "), ")");
   }
   return Rename("(" + sql + ")", fields);
 }

@@ -42,11 +42,19 @@ class Analyzer {
   // Adds to the rows each of `values` as the column at the same index.
   void AddColumns(Plan& plan, const Exprs& values, const Exprs& columns) const;
   void Filter(Plan& plan, const ExprPtr& condition) const;
-  // "SELECT values FROM ...", with these types.
-  std::string SelectAs(const Plan& plan, const std::vector<Type>& types, size_t offset) const;
+  // "SELECT values FROM ...", with these types. `as_keys` is for rows that are to be told apart.
+  std::string SelectAs(const Plan& plan, const std::vector<Type>& types, size_t offset,
+                       bool as_keys = false) const;
   // Repeats each row for each struct that a generator gives, and returns the structs' fields.
   std::vector<Column> Generate(Plan& plan, const ExprPtr& generator, bool is_outer);
   static Plan OneRow() { return {"(SELECT 1)"}; }
+
+  // Whether any query so far has ORDER BY, so that later ones may get their rows in order.
+  bool has_sorted = false;
+  // The aggregations so far that have no GROUP BY, and whose rows depend on an outer query's.
+  int correlated_totals = 0;
+  // For each alias of an IN subquery, in lower case: whether a condition has used it.
+  std::multimap<std::string, std::shared_ptr<bool>> membership_aliases;
 
  private:
   struct CommonTable {
@@ -78,6 +86,7 @@ class Analyzer {
   Plan Rename(const std::string& table, const std::vector<Field>& fields);
   // For a table function or a file, as DuckDB binds it.
   Plan Scan(const std::string& table);
+  ExprPtr WithSubqueriesIn(Plan& left, const ExprPtr& condition);
   Plan ExpandView(const View& view, const std::string& name, size_t offset);
   std::optional<Plan> FindTemporary(const std::string& name, size_t offset);
   std::optional<Plan> FindStored(const TableName& name, size_t offset);

@@ -1,6 +1,7 @@
 // Resolves calls: their arguments and lambdas, their windows, and DuckDB's own functions.
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/ascii.h>
@@ -70,6 +71,52 @@ ExprPtr RangeDistance(CallSite& call, const Type& key) {
   return call[0];
 }
 
+// The frame that Spark gives the ranking functions.
+bool IsUpToCurrentRow(const syntax::Frame& frame) {
+  return !frame.is_range && frame.first.kind == syntax::FrameBound::Kind::kUnboundedPreceding &&
+         frame.last.kind == syntax::FrameBound::Kind::kCurrentRow;
+}
+
+// See CallSite::field_names.
+std::string FieldNameOf(const syntax::Expression& argument) {
+  if (!argument.label.empty()) return argument.label;
+  if (argument.kind == SyntaxKind::kField) return argument.name;
+  if (argument.kind == SyntaxKind::kName) return argument.names.back();
+  if (argument.kind != SyntaxKind::kCall || argument.name != "[]") return "";
+  const syntax::Expression& key = *argument.arguments.at(1);
+  return key.kind == SyntaxKind::kLiteral && key.type.is(kString) ? std::string(key.value.text())
+                                                                  : "";
+}
+
+// One name for those that Spark takes for the same function, when it looks for a key of GROUP BY.
+std::string UsualName(const syntax::Expression& call) {
+  static const std::map<std::string, std::string> names = {
+      {"substr", "substring"}, {"day", "dayofmonth"},          {"lcase", "lower"},
+      {"ucase", "upper"},      {"char_length", "length"},      {"len", "length"},
+      {"power", "pow"},        {"character_length", "length"}, {"ceiling", "ceil"},
+      {"dateadd", "date_add"}, {"date_diff", "datediff"}};
+  if ((call.name == "nvl" || call.name == "ifnull") && call.arguments.size() == 2)
+    return "coalesce";
+  const auto found = names.find(call.name);
+  return found == names.end() ? call.name : found->second;
+}
+
+// Whether working it out may fail for a row, as only what we evaluate ourselves can.
+bool MayFail(const ExprPtr& node) {
+  if (!node->is(Expression::Kind::kCall)) return false;
+  return node->sql.empty() || std::ranges::any_of(node->arguments, MayFail);
+}
+
+// Outside a filter, DuckDB works out every operand of AND and OR, and Spark stops when it knows.
+ExprPtr WithShortCircuit(const ExprPtr& connective) {
+  if (!connective->is(Expression::Kind::kCall) ||
+      std::ranges::none_of(connective->arguments | std::views::drop(1), MayFail))
+    return connective;
+  Expression lazy = *connective;
+  lazy.sql.clear();
+  return Finish(std::move(lazy));
+}
+
 }  // namespace
 
 void AddSortKey(const ExprPtr& key, const syntax::SortItem& item, SqlTemplate& sql) {
@@ -83,9 +130,8 @@ void AddSortKey(const ExprPtr& key, const syntax::SortItem& item, SqlTemplate& s
 void Resolver::Allow(Trait trait, const CallSite& call) const {
   if ((allowed & trait) == 0)
     call.Fail("can't be used in ", clause_, ". Work it out in a subquery");
-  const uint8_t inner = trait == kHasWindow      ? kHasWindow | kHasGenerator
-                        : trait == kHasGenerator ? kHasGenerator
-                                                 : kHasAggregate | kHasWindow | kHasGenerator;
+  const uint8_t inner =
+      trait == kHasAggregate ? kHasAggregate | kHasWindow | kHasGenerator : kHasGenerator;
   for (const ExprPtr& argument : call.arguments) {
     if (argument && argument->has(inner))
       call.Fail(
@@ -132,10 +178,7 @@ void Resolver::AddArguments(const syntax::Expression& node, CallSite& call) {
       call.arguments.emplace_back();
     } else {
       call.arguments.push_back(Resolve(*argument));
-      call.field_names.push_back(!argument->label.empty() || argument->kind == SyntaxKind::kField
-                                     ? FirstNotEmpty({argument->label, argument->name})
-                                 : argument->kind == SyntaxKind::kName ? argument->names.back()
-                                                                       : "");
+      call.field_names.push_back(FieldNameOf(*argument));
     }
   }
   PlaceNamedArguments(node, call);
@@ -144,11 +187,13 @@ void Resolver::AddArguments(const syntax::Expression& node, CallSite& call) {
 ExprPtr Resolver::ResolveCall(const syntax::Expression& node) {
   const bool is_flink = analyzer_.settings()->is_flink;
   // On the heap, since this recurses.
-  const auto call = std::make_unique<CallSite>(analyzer_.CallAt(node.offset, node.name));
+  const auto call = std::make_unique<CallSite>(
+      analyzer_.CallAt(node.offset, is_flink ? node.name : UsualName(node)));
   call->slots_in_use = static_cast<int>(variables_.size());
   const Function* function =
-      is_flink ? FindFlinkFunction(node.name) : Registry::Get().Find(node.name);
+      is_flink ? FindFlinkFunction(node.name) : Registry::Get().Find(call->name);
   if (node.name == "not" || node.name == "!") NoteNegation(node);
+  NoteTests(node);
   const bool is_grouping = node.name == "grouping" || node.name == "grouping_id";
   auto duckdbs = Backend::FunctionKind::kNone;
   if (function == nullptr && !is_grouping) {
@@ -182,7 +227,10 @@ ExprPtr Resolver::ResolveCall(const syntax::Expression& node) {
   }
   NoteForm(node, *call);
   call->is_distinct = node.is_distinct;
-  call->ignores_nulls = node.ignores_nulls;
+  call->ignores_nulls =
+      node.ignores_nulls ||
+      (first_and_last_skip_nulls &&
+       (node.name.starts_with("first") || node.name.starts_with("last")) && is_aggregate);
   if ((node.is_distinct || node.filter) && (!is_aggregate || node.window))
     call->Fail("takes DISTINCT and FILTER only as an aggregate without OVER");
   constexpr std::array kSkippingNulls = {"first",     "first_value", "last", "last_value",
@@ -195,6 +243,9 @@ ExprPtr Resolver::ResolveCall(const syntax::Expression& node) {
   if (is_grouping) return ResolveGrouping(*call);
   if (kind != Function::Kind::kScalar)
     Allow(node.window ? kHasWindow : is_aggregate ? kHasAggregate : kHasGenerator, *call);
+  // DuckDB works the arguments out even for the rows that FILTER leaves out.
+  if (call->filter && call->size() > 0 && call->is_ansi() && (*call)[0] && MayFail((*call)[0]))
+    call->arguments[0] = call->Invoke("case", {call->filter, (*call)[0]});
   if (is_aggregate && aggregate_filter)
     call->filter =
         call->filter ? call->Invoke("and", {call->filter, aggregate_filter}) : aggregate_filter;
@@ -205,7 +256,10 @@ ExprPtr Resolver::ResolveCall(const syntax::Expression& node) {
       (call->type(0).is(kStruct) ||
        (call->type(0).is(kArray) && call->type(0).element().is(kStruct))))
     return ResolveField((*call)[0], std::string(call->NotNullConstant(1).text()), call->offset);
-  return function != nullptr ? function->Bind(*call) : ResolveDuckDbCall(*call, duckdbs);
+  ExprPtr value = function != nullptr ? function->Bind(*call) : ResolveDuckDbCall(*call, duckdbs);
+  if (time_window.first && AreSame(*value, *time_window.first)) return time_window.second;
+  const bool is_connective = node.name == "and" || node.name == "or";
+  return is_connective && !filters_.contains(&node) ? WithShortCircuit(value) : value;
 }
 
 ExprPtr Resolver::ResolveGrouping(CallSite& call) const {
@@ -275,10 +329,11 @@ const syntax::Window& Resolver::Definition(const syntax::Window& window, size_t 
 WindowSpec Resolver::ResolveWindow(const syntax::Window& given, size_t offset) {
   using Bound = syntax::FrameBound::Kind;
   const syntax::Window& window = Definition(given, offset);
-  const absl::Cleanup leave = [this, was = std::exchange(allowed, allowed & kHasAggregate)] {
+  const absl::Cleanup leave = [this, was = std::exchange(allowed, allowed & ~kHasGenerator)] {
     allowed = was;
   };
-  WindowSpec spec{{" OVER ("}, !window.order_by.empty(), window.frame.has_value()};
+  WindowSpec spec{
+      {" OVER ("}, !window.order_by.empty(), window.frame && !IsUpToCurrentRow(*window.frame)};
   for (const syntax::ExpressionPtr& key : window.partition_by) {
     const ExprPtr value = Resolve(*key);
     analyzer_.CallAt(key->offset, "partition by").RequireOrderable(value->type);

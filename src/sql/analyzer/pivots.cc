@@ -42,7 +42,9 @@ Plan Analyzer::Visit(const syntax::Pivot& pivot, size_t offset, const Scope* out
       FailAt(Place(aggregate.value->offset), "PIVOT needs an aggregate here");
     are_numbers = are_numbers && (value->type.is_numeric() || value->type.is(kBoolean));
   }
+  resolver.first_and_last_skip_nulls = !are_numbers;
   Aggregation aggregation(*this, scope);
+  ExpressionIndex keys;
   std::vector<Column> columns = ColumnsNotIn(plan, used);
   for (const Column& column : columns) aggregation.AddKey(column.value, offset);
   Exprs values;
@@ -52,8 +54,10 @@ Plan Analyzer::Visit(const syntax::Pivot& pivot, size_t offset, const Scope* out
     const std::string label = given.aliases.empty()
                                   ? ToText(call.Constant(0), call.type(0), *settings_)
                                   : given.aliases[0];
-    call.filter = resolver.aggregate_filter =
-        call.Invoke("<=>", {subject, call.CastTo(call[0], subject->type)});
+    const ExprPtr key = call.CastTo(call[0], subject->type);
+    if (keys.Find(*key)) FailAt(Place(given.value->offset), "PIVOT has this value twice");
+    keys.Add(key);
+    call.filter = resolver.aggregate_filter = call.Invoke("<=>", {subject, key});
     for (const syntax::Item& aggregate : pivot.aggregates) {
       ExprPtr value = resolver.Resolve(*aggregate.value);
       // Spark has two plans. In the one for numbers even a count is null where there are no rows.

@@ -29,7 +29,20 @@ size_t FieldIndex(const Type& type, const std::string& name, size_t offset) {
 }  // namespace
 
 ExprPtr Resolver::Resolve(const syntax::Expression& node) {
+  if (ExprPtr key = aliases.keys != nullptr ? ResolveAsKey(node) : nullptr) return key;
   return PointingAt(analyzer_.Place(node.offset), [&] { return Dispatch(node); });
+}
+
+// Null unless, without the aliases, it is one of their `keys`.
+ExprPtr Resolver::ResolveAsKey(const syntax::Expression& node) {
+  if (node.arguments.empty() || is_in_aggregate_) return nullptr;
+  try {
+    const ExprPtr value = Resolver(analyzer_, scope_, clause_).Resolve(node);
+    const auto is_it = [&](const ExprPtr& key) { return AreSame(*key, *value); };
+    return std::ranges::any_of(*aliases.keys, is_it) ? value : nullptr;
+  } catch (const ErrorInScript&) {
+    return nullptr;
+  }
 }
 
 ExprPtr Resolver::Dispatch(const syntax::Expression& node) {
@@ -72,14 +85,15 @@ ExprPtr Resolver::ResolveCondition(const syntax::Expression& node) {
   for (std::vector<const syntax::Expression*> parts = {&node}; !parts.empty();) {
     const syntax::Expression* part = parts.back();
     parts.pop_back();
-    if (part->kind == NodeKind::kInSubquery || (part->name == "not" && part->arguments.size() == 1))
-      filters_.insert(part);
+    filters_.insert(part);
     for (const syntax::ExpressionPtr& operand : part->arguments) {
       if (part->is_operator && (part->name == "and" || part->name == "or"))
         parts.push_back(operand.get());
     }
   }
+  const bool was_in_condition = std::exchange(is_in_condition_, true);
   const ExprPtr condition = Resolve(node);
+  is_in_condition_ = was_in_condition;
   if (!condition->type.is(kBoolean) && !condition->type.is(kVoid))
     FailAt(analyzer_.Place(node.offset), "the condition of ", clause_, " is ",
            condition->type.ToSql(), ", and must be BOOLEAN");
@@ -147,6 +161,11 @@ ExprPtr Resolver::ResolveName(const syntax::Expression& node) {
     return ResolveCall({.kind = NodeKind::kCall,
                         .offset = node.offset,
                         .name = name == "grouping__id" ? "grouping_id" : name});
+  }
+  if (is_in_condition_ && value->type.is(kBoolean)) {
+    auto [alias, end] = analyzer_.membership_aliases.equal_range(ToLower(node.names[used - 1]));
+    // Null and false both fail a condition that is no more than the name.
+    for (; alias != end && !filters_.contains(&node); ++alias) *alias->second = true;
   }
   std::string& shown = shown_[&node] =
       value->is(Expression::Kind::kVariable) ? "namedlambdavariable()" : node.names[used - 1];

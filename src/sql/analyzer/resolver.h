@@ -16,6 +16,8 @@ struct Aliases {
   const Scope* scope = nullptr;
   // Whether an alias hides this column of the same name. Within an aggregate it never does.
   std::function<bool(const ExprPtr&)> hides;
+  // Nor does it within an expression that is one of these. May be null.
+  const Exprs* keys = nullptr;
 };
 
 class Resolver {
@@ -27,6 +29,7 @@ class Resolver {
   ExprPtr Resolve(const syntax::Expression& node);
   // One that rows are chosen by.
   ExprPtr ResolveCondition(const syntax::Expression& node);
+  ExprPtr ResolveItem(const syntax::Item& item);
   ExprPtr ResolveGenerator(const syntax::Expression& node);
   // What `*` or `name.*` stands for. The values may be fields of a struct.
   std::vector<Column> ExpandStar(const syntax::Expression& star);
@@ -43,6 +46,9 @@ class Resolver {
   const Exprs* grouping_keys = nullptr;
   // A further FILTER for every aggregate.
   ExprPtr aggregate_filter;
+  bool first_and_last_skip_nulls = false;
+  // A call of window(), and the column that stands for it.
+  std::pair<ExprPtr, ExprPtr> time_window;
 
  private:
   struct Variable {
@@ -51,6 +57,7 @@ class Resolver {
   };
 
   ExprPtr Dispatch(const syntax::Expression& node);
+  ExprPtr ResolveAsKey(const syntax::Expression& node);
   ExprPtr ResolveName(const syntax::Expression& node);
   ExprPtr FindColumn(const syntax::Names& names, size_t offset, size_t& names_used);
   [[noreturn]] void FailOnName(const syntax::Names& names, size_t offset) const;
@@ -68,7 +75,10 @@ class Resolver {
   void Allow(Trait trait, const CallSite& call) const;
 
   void NoteNegation(const syntax::Expression& node);
+  void NoteTests(const syntax::Expression& node);
   ExprPtr ResolveSubquery(const syntax::Expression& node);
+  void CheckTotals(const syntax::Expression& node, int totals) const;
+  ExprPtr WithoutNull(const syntax::Expression& node, const ExprPtr& found, const CallSite& call);
 
   void NoteForm(const syntax::Expression& node, const CallSite& call);
   std::string ShownCall(const syntax::Expression& node) const;
@@ -79,10 +89,13 @@ class Resolver {
   std::string clause_;
   std::vector<Variable> variables_;  // Each is in the slot of its index.
   bool is_in_aggregate_ = false;
+  bool is_in_condition_ = false;
   // The parts of a condition for which null does as well as false.
   std::unordered_set<const syntax::Expression*> filters_;
   // The IN subqueries that an odd number of NOTs stand over.
   std::unordered_set<const syntax::Expression*> negated_;
+  // Those whose value Spark's optimizer may test by SQL's rules after all, and whether it does.
+  std::unordered_map<const syntax::Expression*, std::shared_ptr<bool>> tested_;
   // For the operators that Spark shows by the types of their operands: $0 and $1 stand for those.
   std::unordered_map<const syntax::Expression*, const char*> forms_;
   // For the nodes whose text depends on what they resolved to.

@@ -11,21 +11,23 @@
 namespace parka::sql {
 namespace {
 
-void ForEachColumn(const ExprPtr& expression, const std::function<void(const ExprPtr&)>& visit) {
-  Rewrite(expression, [&](const ExprPtr& part) -> ExprPtr {
-    if (part->is(Expression::Kind::kColumn)) visit(part);
-    std::ranges::for_each(part->correlated, visit);
-    return nullptr;
-  });
+// How often subqueries have so far used the columns of the queries around them.
+size_t OuterUses(const Scope* outer) {
+  return outer == nullptr ? 0 : outer->correlated.size() + OuterUses(outer->outer());
+}
+
+bool IsTimeWindow(const syntax::Expression& node) {
+  return node.kind == syntax::Expression::Kind::kCall && node.name == "window";
 }
 
 class SelectAnalysis {
  public:
   SelectAnalysis(Analyzer& analyzer, const syntax::Select& select, size_t offset, Plan input,
-                 const Scope* outer)
+                 const Scope* outer, size_t outer_uses)
       : analyzer_(analyzer),
         select_(select),
         offset_(offset),
+        outer_uses_(outer_uses),
         plan_(std::move(input)),
         input_(plan_.columns, outer),
         aggregation_(analyzer, input_) {}
@@ -33,6 +35,7 @@ class SelectAnalysis {
   Plan Run() {
     if (select_.where)
       analyzer_.Filter(plan_, ResolverFor("WHERE", 0).ResolveCondition(*select_.where));
+    is_correlated_ = OuterUses(input_.outer()) > outer_uses_;
     ExpandTimeWindow();
     // grouping_id() in the list needs the keys, which may in turn be aliases of the list.
     const bool has_sets = !std::ranges::all_of(select_.group_by, &syntax::Grouping::is_plain);
@@ -61,26 +64,25 @@ class SelectAnalysis {
     resolver.allowed = allowed;
     resolver.windows = &select_.windows;
     if (!aggregation_.sets.empty()) resolver.grouping_keys = &aggregation_.keys();
+    resolver.time_window = {time_window_, time_window_column_.value};
     return resolver;
   }
 
-  // In GROUP BY window(time, '1 hour'), each row is repeated for its windows, in a column `window`.
+  // With window(time, '1 hour'), each row is repeated for its windows, in a column `window`.
   void ExpandTimeWindow() {
+    syntax::Expressions candidates;
     for (const syntax::Grouping& grouping : select_.group_by) {
-      const syntax::ExpressionPtr& key = grouping.is_plain ? grouping.sets[0][0] : nullptr;
-      if (!key || key->kind != syntax::Expression::Kind::kCall || key->name != "window") continue;
-      time_window_ = ResolverFor("GROUP BY", 0).ResolveGenerator(*key);
+      if (grouping.is_plain) candidates.push_back(grouping.sets[0][0]);
+    }
+    for (const syntax::Item& item : select_.items) candidates.push_back(item.value);
+    for (syntax::ExpressionPtr call : candidates) {
+      if (call->kind == syntax::Expression::Kind::kField) call = call->arguments[0];
+      if (!IsTimeWindow(*call)) continue;
+      time_window_ = ResolverFor("GROUP BY", 0).ResolveGenerator(*call);
       time_window_column_ = analyzer_.Generate(plan_, time_window_, /*is_outer=*/false)[0];
       input_.Add(time_window_column_);
       return;
     }
-  }
-
-  ExprPtr WithTimeWindow(const ExprPtr& value) const {
-    if (!time_window_) return value;
-    return Rewrite(value, [&](const ExprPtr& part) {
-      return AreSame(*part, *time_window_) ? time_window_column_.value : nullptr;
-    });
   }
 
   void AddItem(const std::string& name, const ExprPtr& value, size_t offset,
@@ -138,7 +140,7 @@ class SelectAnalysis {
         AddItem("", MakeNull(kVoid), offset);
         continue;
       }
-      const ExprPtr value = WithTimeWindow(resolver.Resolve(*item.value));
+      const ExprPtr value = resolver.ResolveItem(item);
       if (value->is(Expression::Kind::kGenerator)) {
         AddGenerator(item, value, offset);
       } else if (value->has(kHasGenerator) || item.aliases.size() > 1) {
@@ -205,7 +207,7 @@ class SelectAnalysis {
     const auto add = [&](const syntax::ExpressionPtr& key) {
       const Item* item = ItemAt(*key);
       return aggregation_.AddKey(
-          WrittenOut(item != nullptr ? item->column.value : WithTimeWindow(resolver.Resolve(*key))),
+          WrittenOut(item != nullptr ? item->column.value : resolver.Resolve(*key)),
           analyzer_.Place(key->offset));
     };
     if (select_.group_by.size() == 1 && select_.group_by[0].is_plain &&
@@ -242,6 +244,13 @@ class SelectAnalysis {
     resolver.aliases = {&output_, [&](const ExprPtr& column) {
                           return column && std::ranges::count(aggregation_.keys(), column) == 0;
                         }};
+    const auto hides_column = [&](const Item& item) {
+      return item.value->kind != Expression::Kind::kColumn &&
+             std::ranges::any_of(input_.columns(), [&](const Column& column) {
+               return IsSameName(column.name, item.column.name);
+             });
+    };
+    if (std::ranges::any_of(items_, hides_column)) resolver.aliases.keys = &aggregation_.keys();
     having_ = WrittenOut(resolver.ResolveCondition(*select_.having));
     if (having_->has(kHasWindow))
       FailAt(analyzer_.Place(select_.having->offset),
@@ -295,6 +304,18 @@ class SelectAnalysis {
     });
   }
 
+  // Whether HAVING is sure to drop the one row that aggregates give for no rows.
+  bool DropsEmptyTotal() const {
+    if (!having_) return false;
+    const ExprPtr verdict = Rewrite(having_, [](const ExprPtr& part) -> ExprPtr {
+      if (!part->is(Expression::Kind::kAggregate)) return nullptr;
+      return MakeLiteral(part->type, part->accumulator ? part->accumulator()->Finish()
+                                     : part->sql.starts_with("count") ? Value::Integer(0)
+                                                                      : Value());
+    });
+    return verdict->is(Expression::Kind::kLiteral) && !verdict->value.is_true();
+  }
+
   void ApplyAggregation() {
     bool aggregates = !select_.group_by.empty() || having_;
     ChangeAll([&](const ExprPtr& value, size_t) {
@@ -302,6 +323,8 @@ class SelectAnalysis {
       return WithoutAliasesWithin(value);
     });
     if (!aggregates) return;
+    if (is_correlated_ && select_.group_by.empty() && !DropsEmptyTotal())
+      ++analyzer_.correlated_totals;
     // A key may be an item that is made of aliases.
     for (Item& item : items_) {
       if (const auto known = written_out_.find(item.column.value->id);
@@ -324,18 +347,23 @@ class SelectAnalysis {
     }
   }
 
+  // Those within others come first.
   void ApplyWindows() {
     ExpressionIndex windows;
     Exprs columns;
     ChangeAll([&](const ExprPtr& value, size_t) {
       return Rewrite(value, [&](const ExprPtr& part) -> ExprPtr {
-        if (!part->is(Expression::Kind::kWindow)) return part->has(kHasWindow) ? nullptr : part;
+        if (!part->has(kHasWindow)) return part;
+        if (std::ranges::any_of(part->arguments,
+                                [](const ExprPtr& inner) { return inner->has(kHasWindow); }))
+          return nullptr;
         const size_t index = windows.Add(part);
         if (index == columns.size()) columns.push_back(analyzer_.NewColumn("window", part->type));
         return columns[index];
       });
     });
     analyzer_.AddColumns(plan_, windows.all(), columns);
+    if (!columns.empty()) ApplyWindows();
   }
 
   // The items that other expressions use are worked out first, each once.
@@ -401,8 +429,9 @@ class SelectAnalysis {
     std::vector<std::string> list;
     for (const Item& item : items_) {
       if (ItemOf(*item.column.value) == &item)
-        list.push_back(
-            absl::StrCat(analyzer_.Sql(item.value), " AS ", analyzer_.Sql(item.column.value)));
+        list.push_back(absl::StrCat(
+            analyzer_.Sql(select_.is_distinct ? MakeNormalized(item.value) : item.value), " AS ",
+            analyzer_.Sql(item.column.value)));
       result.columns.push_back(item.column);
     }
     if (list.empty()) FailAt(offset_, "the SELECT has no columns");
@@ -414,6 +443,7 @@ class SelectAnalysis {
       order.Add(order.arguments.empty() ? " ORDER BY" : ",");
       AddSortKey(sort_keys_[i], order_[i], order);
     }
+    analyzer_.has_sorted = analyzer_.has_sorted || !order.arguments.empty();
     // DuckDB sees the list's names only as whole keys.
     const bool needs_outer_query = std::ranges::any_of(
         order.arguments, [&](const ExprPtr& key) { return ItemOf(*key) == nullptr; });
@@ -428,6 +458,7 @@ class SelectAnalysis {
   Analyzer& analyzer_;
   const syntax::Select& select_;
   const size_t offset_;
+  const size_t outer_uses_;  // As OuterUses gave it before FROM was analyzed.
   Plan plan_;
   Scope input_;
   Aggregation aggregation_;
@@ -442,6 +473,7 @@ class SelectAnalysis {
   std::vector<std::pair<ExprPtr, size_t>> generators_;  // Each with the index of its first item.
   ExprPtr time_window_;
   Column time_window_column_;
+  bool is_correlated_ = false;
   ExprPtr having_;
   std::vector<syntax::SortItem> order_;
   Exprs sort_keys_;
@@ -450,9 +482,12 @@ class SelectAnalysis {
 }  // namespace
 
 Plan Analyzer::Visit(const syntax::Select& select, size_t offset, const Scope* outer) {
+  const size_t outer_uses = OuterUses(outer);
   Plan input = select.from ? Analyze(*select.from, outer) : OneRow();
   // On the heap, since this recurses.
-  return std::make_unique<SelectAnalysis>(*this, select, offset, std::move(input), outer)->Run();
+  return std::make_unique<SelectAnalysis>(*this, select, offset, std::move(input), outer,
+                                          outer_uses)
+      ->Run();
 }
 
 }  // namespace parka::sql

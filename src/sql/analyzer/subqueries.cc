@@ -1,9 +1,76 @@
 // Queries within expressions. DuckDB decorrelates them.
+#include <algorithm>
+#include <array>
+
 #include "common/text.h"
 #include "sql/analyzer/resolver.h"
+#include "sql/functions/evaluator.h"
 #include "sql/parser/error_positions.h"
+#include "sql/types/unicode.h"
 
 namespace parka::sql {
+namespace {
+
+// The subquery of `x IN (...)` or `x NOT IN (...)`, or null.
+const syntax::Expression* MembershipIn(const syntax::Expression& node) {
+  if (node.kind == syntax::Expression::Kind::kInSubquery) return &node;
+  return node.name == "not" && node.arguments.size() == 1 ? MembershipIn(*node.arguments[0])
+                                                          : nullptr;
+}
+
+}  // namespace
+
+ExprPtr Resolver::ResolveItem(const syntax::Item& item) {
+  if (const syntax::Expression* membership = MembershipIn(*item.value);
+      membership != nullptr && item.aliases.size() == 1)
+    analyzer_.membership_aliases.emplace(ToLower(item.aliases[0]),
+                                         tested_[membership] = std::make_shared<bool>(false));
+  return Resolve(*item.value);
+}
+
+void Resolver::NoteTests(const syntax::Expression& node) {
+  constexpr std::array kTests = {"=", "==", "<>", "!=", "<=>", "count_if", "nullif"};
+  if (std::ranges::count(kTests, node.name) == 0) return;
+  for (const syntax::ExpressionPtr& operand : node.arguments) {
+    const syntax::Expression* membership = MembershipIn(*operand);
+    if (membership != nullptr && (node.name != "count_if" || membership != operand.get()))
+      tested_[membership] = std::make_shared<bool>(true);
+  }
+}
+
+// An aggregate of no rows gives one row. But where that is in a correlated subquery, Spark 3.5 has
+// the row only for the outermost aggregate of a scalar one.
+void Resolver::CheckTotals(const syntax::Expression& node, int totals) const {
+  constexpr std::array kNullOfNoRows = {"min", "max", "sum", "avg"};
+  const auto* select = std::get_if<syntax::Select>(&node.query->node);
+  const bool cannot_match = node.kind == syntax::Expression::Kind::kInSubquery &&
+                            !negated_.contains(&node) && select != nullptr &&
+                            std::ranges::count(kNullOfNoRows, select->items[0].value->name) > 0;
+  if (totals > (cannot_match || node.kind == syntax::Expression::Kind::kSubquery ? 1 : 0))
+    FailAt(
+        analyzer_.Place(node.offset),
+        "a correlated aggregate without GROUP BY isn't supported here, since Spark loses its row "
+        "when no row matches. Compare with a scalar subquery, or add GROUP BY");
+}
+
+// Spark's IN is never null. Where SQL's would be, both IN and NOT IN are false.
+ExprPtr Resolver::WithoutNull(const syntax::Expression& node, const ExprPtr& found,
+                              const CallSite& call) {
+  if (filters_.contains(&node)) return found;
+  const Value instead = Value::Boolean(negated_.contains(&node));
+  if (!tested_.contains(&node))
+    return call.Invoke("coalesce", {found, MakeLiteral(kBoolean, instead)});
+  return call.Compute(
+      {found}, kBoolean,
+      [instead, is_tested = tested_.at(&node)](const Arguments& a) {
+        if (a[0].is_null() && *is_tested)
+          FailOnValue(
+              "this IN is null for a row, which Spark takes now for false and now for "
+              "null. Leave the nulls out, or use EXISTS");
+        return a[0].is_null() ? instead : a[0];
+      },
+      Passing::kAll);
+}
 
 void Resolver::NoteNegation(const syntax::Expression& node) {
   for (const syntax::ExpressionPtr& operand : node.arguments) {
@@ -25,7 +92,9 @@ ExprPtr Resolver::ResolveSubquery(const syntax::Expression& node) {
   for (const syntax::ExpressionPtr& argument : node.arguments)
     call.arguments.push_back(Resolve(*argument));
   const auto used_before = std::ssize(scope_.correlated);
+  const int totals_before = std::exchange(analyzer_.correlated_totals, 0);
   const Plan plan = analyzer_.Analyze(*node.query, &scope_);
+  CheckTotals(node, std::exchange(analyzer_.correlated_totals, totals_before));
   const std::vector<Column> columns = plan.visible();
   const auto subquery = [&](const Type& type, SqlTemplate sql) {
     return Finish({.kind = Expression::Kind::kDuckDb,
@@ -60,18 +129,13 @@ ExprPtr Resolver::ResolveSubquery(const syntax::Expression& node) {
     agreements.push_back(absl::StrCat("(", name, " = ", items.back(), ") IS NOT FALSE"));
   }
   is_among.Add(absl::StrCat(") IN (SELECT ", JoinList(items, ", "), " FROM ", plan.from, "))"));
-  // Spark's IN is never null. Where SQL's would be, both IN and NOT IN are false.
-  const bool is_negated = negated_.contains(&node);
-  if (columns.size() > 1 && is_negated) {
+  if (columns.size() > 1 && negated_.contains(&node)) {
     // For several columns, DuckDB's null doesn't say that some row differs in nothing but nulls.
     may_be_among.Add(absl::StrCat("), ", plan.is_join ? "(" + plan.from + ")" : plan.from,
                                   " WHERE ", JoinList(agreements, " AND "), ")"));
     return subquery(kBoolean, may_be_among);
   }
-  const ExprPtr found = subquery(kBoolean, is_among);
-  return filters_.contains(&node)
-             ? found
-             : call.Invoke("coalesce", {found, MakeLiteral(kBoolean, Value::Boolean(is_negated))});
+  return WithoutNull(node, subquery(kBoolean, is_among), call);
 }
 
 }  // namespace parka::sql

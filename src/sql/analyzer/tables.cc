@@ -7,6 +7,7 @@
 
 #include "catalog/resolve_table.h"
 #include "common/text.h"
+#include "core/keys/keys.h"
 #include "sql/analyzer/analyzer.h"
 #include "sql/analyzer/resolver.h"
 #include "sql/functions/registry.h"
@@ -39,6 +40,14 @@ Plan Analyzer::Scan(const std::string& table) {
          column.is_hidden ? Column::Visibility::kByName : Column::Visibility::kVisible});
     const std::string source =
         column.is_hidden ? QuoteName(column.name) : positions.emplace_back(Sql(value));
+    if (column.is_text_partition && !environment_.keeps_empty_partitions) {
+      const ExprPtr stored = NewColumn(column.name, column.type);
+      plan.columns.push_back({StoredValueOf(column.name), stored, {}, Column::Visibility::kByName});
+      items.push_back(absl::StrCat(source, " AS ", Sql(stored), ", CASE WHEN ", source, " IN ('', ",
+                                   QuoteText(kDefaultPartition), ") THEN NULL ELSE ", source,
+                                   " END AS ", Sql(value)));
+      continue;
+    }
     items.push_back(absl::StrCat(column.cast_to.empty()
                                      ? source
                                      : absl::StrCat("CAST(", source, " AS ", column.cast_to, ")"),

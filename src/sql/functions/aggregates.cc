@@ -127,6 +127,7 @@ ExprPtr BindMinOrMax(CallSite& call) {
 ExprPtr BindFirstOrLast(CallSite& call) {
   const bool skips_nulls = (call.size() == 2 && call.Constant(1).is_true()) || call.ignores_nulls;
   const std::string function = call.name.starts_with("last") ? "last" : "first";
+  call.depends_on_order = true;
   call.ignores_nulls = skips_nulls && call.window != nullptr;
   if (call.window != nullptr) return call.Aggregate(function + "_value", {call[0]}, call.type(0));
   return call.Aggregate(function, {call[0]}, call.type(0),
@@ -161,6 +162,7 @@ ExprPtr BindCollect(CallSite& call) {
   if (is_set && type.Contains(kMap)) call.FailOnTypes();
   call.name = is_set ? "collect_set" : "collect_list";
   call.is_distinct = false;
+  call.depends_on_order = !is_set;
   return call.Accumulate(call.arguments, Type::Array(type),
                          [=] { return std::make_unique<Collection>(type, is_set); });
 }

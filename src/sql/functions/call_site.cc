@@ -195,7 +195,8 @@ Expression CallSite::AggregateNode(SqlTemplate call, const Type& type, ExprPtr c
           .type = type,
           .arguments = std::move(call.arguments),
           .sql = std::move(call.sql),
-          .offset = offset};
+          .offset = offset,
+          .depends_on_order = depends_on_order && !is_distinct};
 }
 
 ExprPtr CallSite::Aggregate(std::string_view duckdb_function, const Exprs& inputs, const Type& type,

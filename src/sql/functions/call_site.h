@@ -103,6 +103,7 @@ class CallSite {
   std::vector<std::string> field_names;
   bool is_distinct = false;
   bool ignores_nulls = false;
+  bool depends_on_order = false;
   ExprPtr filter;
   const WindowSpec* window = nullptr;
 

@@ -59,7 +59,7 @@ void CoerceForComparison(CallSite& call, bool is_equality) {
 // that type serves. A scan can then skip files by the comparison.
 void UndoWidening(CallSite& call, size_t index) {
   const ExprPtr wide = call[index];
-  if (wide->name != "cast" || wide->sql.empty() || wide->type.is_floating()) return;
+  if (!IsWidening(*wide)) return;
   Exprs narrow = call.arguments;
   narrow[index] = wide->arguments[0];
   for (size_t i = 0; i < narrow.size(); ++i) {

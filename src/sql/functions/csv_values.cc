@@ -7,6 +7,7 @@
 #include "sql/functions/registry.h"
 #include "sql/functions/text_options.h"
 #include "sql/types/java_numbers.h"
+#include "sql/types/unicode.h"
 
 namespace parka::sql {
 namespace {
@@ -19,7 +20,9 @@ std::string SeparatorOf(const TextOptions& options) {
   return separator == "\\t" ? "\t" : separator;
 }
 
-std::vector<std::string> SplitCsvLine(const std::string_view line, const std::string& separator) {
+// An empty cell that isn't in quotes gives `null_text`.
+std::vector<std::string> SplitCsvLine(const std::string_view line, const std::string& separator,
+                                      const std::string& null_text = "") {
   std::vector<std::string> cells;
   std::string_view rest = line;
   do {
@@ -37,6 +40,7 @@ std::vector<std::string> SplitCsvLine(const std::string_view line, const std::st
       Fail(ErrorKind::kUnsupported, "the CSV ", Quoted(line),
            " has a stray quote or line break, at which Spark would guess");
     }
+    if (cell.empty() && !is_quoted) cell = null_text;
   } while (absl::ConsumePrefix(&rest, separator));
   return cells;
 }
@@ -54,7 +58,7 @@ Value CsvCell(std::string text, const Type& type, const TextOptions& options) {
   const bool is_truth =
       absl::EqualsIgnoreCase(text, "true") || absl::EqualsIgnoreCase(text, "false");
   if (JavaTrim(text) != text || (type.is(kBoolean) && !is_truth)) return {};
-  return Cast(Value::BorrowedText(text), kString, type, CastMode::kTry, {});
+  return Cast(Value::Text(WithAsciiDigits(text)), kString, type, CastMode::kTry, {});
 }
 
 void RequireFlatStruct(const CallSite& call, const Type& type) {
@@ -68,11 +72,12 @@ ExprPtr BindFromCsv(CallSite& call) {
   const Type type = SchemaArgument(call, 1);
   RequireFlatStruct(call, type);
   return call.Returns(type, [options = TextOptions(call, 2, kCsvOptions)](const Arguments& a) {
-    const std::vector<std::string> cells = SplitCsvLine(a.text(0), SeparatorOf(options));
+    const std::string null_text = options.Get("nullvalue", "");
+    const std::vector<std::string> cells = SplitCsvLine(a.text(0), SeparatorOf(options), null_text);
     Values values(a.result_type().fields().size());
     bool fits = cells.size() == values.size();
     for (size_t i = 0; i < std::min(cells.size(), values.size()); ++i) {
-      if (cells[i].empty() || cells[i] == options.Get("nullvalue", "")) continue;
+      if (cells[i] == null_text) continue;
       values[i] = CsvCell(cells[i], a.result_type().item(i), options);
       fits = fits && !values[i].is_null();
     }
@@ -91,14 +96,17 @@ ExprPtr BindToCsv(CallSite& call) {
     for (int64_t i = 0; i < a[0].size(); ++i) {
       const Type& type = a.type(0).item(i);
       std::string& cell = cells.emplace_back(options.Get("nullvalue", ""));
-      if (a[0][i].is_null()) continue;
-      cell = JavaTrim(type.is_datetime() ? options.FormatTime(a[0][i], type)
-                                         : ToText(a[0][i], type, {}));
-      if (cell.empty() || absl::StrContains(cell, separator) ||
+      if (a[0][i].is_null() && cell.empty()) continue;
+      if (!a[0][i].is_null())
+        cell = JavaTrim(type.is_datetime() ? options.FormatTime(a[0][i], type)
+                                           : ToText(a[0][i], type, {}));
+      // A line that begins with # would be a comment.
+      if (cell.empty() || absl::StrContains(cell, separator) || (i == 0 && cell[0] == '#') ||
           cell.find_first_of("\"\r\n") != std::string::npos)
         cell = "\"" + absl::StrReplaceAll(cell, {{"\"", "\\\""}, {"\\", "\\\\"}}) + "\"";
     }
-    return Value::Text(JoinList(cells, separator));
+    const std::string line = JoinList(cells, separator);
+    return line.empty() ? Value() : Value::Text(line);
   });
 }
 

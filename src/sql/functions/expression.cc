@@ -47,6 +47,15 @@ bool IsPlainWidening(const Type& from, const Type& to) {
          exact.precision() - exact.scale() <= to.precision() - to.scale();
 }
 
+Value WithPlainZeros(const Value& value, const Type& type) {
+  if (value.is_null() || !(type.Contains(kFloat) || type.Contains(kDouble))) return value;
+  if (type.is_floating()) return Value::Real(value.real() + 0.0);
+  Values items;
+  for (const Value& item : value.items())
+    items.push_back(WithPlainZeros(item, type.item(items.size())));
+  return Value::Items(std::move(items));
+}
+
 }  // namespace
 
 ExprPtr Finish(Expression node) {
@@ -130,6 +139,19 @@ ExprPtr MakeComparable(const ExprPtr& input) {
                  .body = [](const Arguments& a) { return Value::Text(SortKey(a[0], a.type(0))); }});
 }
 
+ExprPtr MakeNormalized(const ExprPtr& input) {
+  if (!input->type.Contains(kFloat) && !input->type.Contains(kDouble)) return input;
+  return Finish({.kind = ExprKind::kCall,
+                 .type = input->type,
+                 .name = "normalized",
+                 .arguments = {input},
+                 .body = [](const Arguments& a) { return WithPlainZeros(a[0], a.type(0)); }});
+}
+
+bool IsWidening(const Expression& node) {
+  return node.name == "cast" && !node.sql.empty() && !node.type.is_floating();
+}
+
 bool AreSame(const Expression& left, const Expression& right) {
   if (&left == &right) return true;
   const auto are_same = [](const ExprPtr& a, const ExprPtr& b) { return AreSame(*a, *b); };
@@ -153,6 +175,14 @@ ExprPtr Rewrite(const ExprPtr& node, const std::function<ExprPtr(const ExprPtr&)
   changed->arguments = std::move(arguments);
   if (!node->arguments.empty()) changed->traits = 0;
   return Finish(std::move(*changed));
+}
+
+void ForEachColumn(const ExprPtr& expression, const std::function<void(const ExprPtr&)>& visit) {
+  Rewrite(expression, [&](const ExprPtr& part) -> ExprPtr {
+    if (part->is(ExprKind::kColumn)) visit(part);
+    std::ranges::for_each(part->correlated, visit);
+    return nullptr;
+  });
 }
 
 std::optional<size_t> ExpressionIndex::Find(const Expression& expression) const {

@@ -89,6 +89,8 @@ struct Expression {
   Exprs correlated;
   SettingsPtr settings;
   size_t offset = SIZE_MAX;  // In the script.
+  // An aggregate whose result follows the order of its rows.
+  bool depends_on_order = false;
   // A literal that was written as one, rather than worked out.
   bool is_written = false;
 
@@ -124,10 +126,18 @@ ExprPtr MakeField(const ExprPtr& input, size_t index);
 // `input`, or if DuckDB orders or compares its type otherwise than Spark, its sort key.
 ExprPtr MakeComparable(const ExprPtr& input);
 
+// With zero in place of each negative zero, as Spark gives the keys of groups.
+ExprPtr MakeNormalized(const ExprPtr& input);
+// Whether it is a cast that keeps every value, and their order.
+bool IsWidening(const Expression& node);
+
 bool AreSame(const Expression& left, const Expression& right);
 
 // From the top down, `replace` gives what takes a node's place, or null to look within it.
 ExprPtr Rewrite(const ExprPtr& node, const std::function<ExprPtr(const ExprPtr&)>& replace);
+
+// Also those that its subqueries use.
+void ForEachColumn(const ExprPtr& expression, const std::function<void(const ExprPtr&)>& visit);
 
 // Numbers the expressions that differ, from 0.
 class ExpressionIndex {

@@ -16,7 +16,7 @@ constexpr JsonSyntax kLenientJson{.allows_control_characters = true};
 class JsonPath {
  public:
   explicit JsonPath(std::string_view text) : is_valid_(absl::ConsumePrefix(&text, "$")) {
-    while (is_valid_ && !text.empty()) {
+    while (is_valid_ && !absl::StripAsciiWhitespace(text).empty()) {
       Step& step = steps_.emplace_back();
       if (absl::ConsumePrefix(&text, "[*]")) {
         step.is_wildcard = true;
@@ -29,8 +29,9 @@ class JsonPath {
                     (!is_quoted || absl::ConsumePrefix(&text, "']"));
       } else {
         const size_t end = text.find(']');
-        is_valid_ = text[0] == '[' && end < text.size() && IsDigits(text.substr(1, end - 1)) &&
-                    absl::SimpleAtoi(text.substr(1, end - 1), &step.index);
+        const std::string_view index = absl::StripLeadingAsciiWhitespace(text.substr(1, end - 1));
+        is_valid_ = text[0] == '[' && end < text.size() && IsDigits(index) &&
+                    absl::SimpleAtoi(index, &step.index);
         text.remove_prefix(is_valid_ ? end + 1 : 0);
       }
     }
@@ -38,7 +39,7 @@ class JsonPath {
 
   Value Find(const Json& json) const {
     std::vector<std::string> found;
-    return is_valid_ && Collect(json, steps_, Style::kBare, found)
+    return is_valid_ && Collect(json, steps_, Style::kBare, /*is_buffered=*/false, found)
                ? Value::Text(JoinList(found, " "))
                : Value();
   }
@@ -54,19 +55,29 @@ class JsonPath {
   // How what is found is written: a string without its quotes; as JSON; or an array as its items.
   enum class Style { kBare, kQuoted, kFlattened };
 
-  static bool Collect(const Json& json, Steps steps, Style style, std::vector<std::string>& out) {
+  // Under the outermost wildcard, Spark writes to a buffer, which escapes no surrogates.
+  static bool Collect(const Json& json, Steps steps, Style style, bool is_buffered,
+                      std::vector<std::string>& out) {
     const bool is_array = json.kind == Json::Kind::kArray;
     if (steps.empty() && !(is_array && style == Style::kFlattened)) {
-      if (style == Style::kBare) out.push_back(json.ToText());
-      if (style != Style::kBare) json.AppendTo(out.emplace_back());
+      if (is_buffered) {
+        json.AppendTo(out.emplace_back());
+      } else {
+        out.push_back(style == Style::kBare ? json.ToText() : json.ToEscapedJson());
+      }
       return true;
     }
-    if (steps.empty()) return CollectEach(json, steps, style, out);
+    if (steps.empty()) {
+      bool has_found = false;
+      for (const Json& item : json.items)
+        has_found = Collect(item, steps, style, is_buffered, out) || has_found;
+      return has_found;
+    }
     if (!steps[0].name.empty()) {
       return json.kind == Json::Kind::kObject &&
              std::ranges::any_of(json.items, [&](const Json& item) {
                return item.name == steps[0].name && item.kind != Json::Kind::kNull &&
-                      Collect(item, steps.subspan(1), style, out);
+                      Collect(item, steps.subspan(1), style, is_buffered, out);
              });
     }
     if (!is_array) return false;
@@ -74,28 +85,23 @@ class JsonPath {
     if (!steps[0].is_wildcard) {
       return steps[0].index < json.items.size() &&
              Collect(json.items[steps[0].index], steps.subspan(1),
-                     precedes_wildcard ? Style::kQuoted : style, out);
+                     precedes_wildcard ? Style::kQuoted : style, is_buffered, out);
     }
     // The outermost wildcard makes an array only if it finds several values.
     std::vector<std::string> inner;
     int64_t matches = 0;
     const Style inner_style =
         precedes_wildcard || style == Style::kFlattened ? Style::kFlattened : Style::kQuoted;
+    const bool is_outermost = !precedes_wildcard && style != Style::kQuoted;
     for (const Json& item : json.items)
-      matches += int{Collect(item, steps.subspan(precedes_wildcard ? 2 : 1), inner_style, inner)};
-    if (precedes_wildcard || style == Style::kQuoted || matches > 1) {
+      matches += int{Collect(item, steps.subspan(precedes_wildcard ? 2 : 1), inner_style,
+                             is_buffered || is_outermost, inner)};
+    if (!is_outermost || matches > 1) {
       out.push_back("[" + JoinList(inner) + "]");
     } else if (matches == 1) {
       out.push_back(JoinList(inner));
     }
     return matches > 0;
-  }
-
-  static bool CollectEach(const Json& array, Steps steps, Style style,
-                          std::vector<std::string>& out) {
-    bool has_found = false;
-    for (const Json& item : array.items) has_found = Collect(item, steps, style, out) || has_found;
-    return has_found;
   }
 
   bool is_valid_;

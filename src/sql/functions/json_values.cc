@@ -3,6 +3,7 @@
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
 
 #include "common/text.h"
 #include "sql/functions/registry.h"
@@ -86,7 +87,15 @@ class JsonConverter {
   }
 
   Value OfString(std::string text, const Type& type) const {
-    if (type.is_datetime()) return options_.ParseTime(text, type);
+    if (type.is_datetime()) {
+      Value time = options_.ParseTime(text, type);
+      // Spark 1.5 wrote a date as its number of days.
+      int32_t days = 0;
+      const bool is_count =
+          type.is(kDate) && JavaTrim(text) == text && absl::SimpleAtoi(text, &days);
+      return time.is_null() && is_count ? Value::Integer(days) : time;
+    }
+    if (type.is(kDecimal) && JavaTrim(text) != text) return {};
     if (std::string bytes; type.is(kBinary))
       return text.size() % 4 == 0 && absl::Base64Unescape(text, &bytes) ? Value::Text(bytes)
                                                                         : Value();

@@ -118,8 +118,10 @@ class Caster {
     if (to_.is(kDate)) return IfPresent(ParseDate(text));
     if (to_.is_timestamp()) return TextToTimestamp(text);
     if (to_.is(kDecimal)) {
-      const std::optional<Digits> digits = Digits::Parse(JavaTrim(text));
-      return digits ? IfPresent(digits->In(to_)) : std::nullopt;
+      const std::optional<Digits> digits = Digits::Parse(WithAsciiDigits(JavaTrim(text)));
+      // Spark first counts the digits before the point, even those of a zero.
+      return digits && digits->exponent < kMaxDecimalDigits ? IfPresent(digits->In(to_))
+                                                            : std::nullopt;
     }
     if (to_.is(kInterval)) {
       const std::optional<IntervalOfUnits> interval = ParseIntervalOfUnits(text);

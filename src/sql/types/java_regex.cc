@@ -29,6 +29,9 @@ JavaRegex::JavaRegex(std::string_view pattern) : state_(std::make_unique<State>(
       uregex_open(translated.data(), static_cast<int32_t>(translated.size()), 0, nullptr, &status));
   uregex_setTimeLimit(state_->matcher.getAlias(), kMaxSteps, &status);
   uregex_setStackLimit(state_->matcher.getAlias(), kMaxStackBytes, &status);
+  if (status == U_REGEX_LOOK_BEHIND_LIMIT)
+    Fail(ErrorKind::kUnsupported, "the regular expression ", Quoted(pattern),
+         " looks behind without a limit, which isn't supported. Give one, as in \\s{0,9}");
   if (U_FAILURE(status) != 0) {
     Fail(ErrorKind::kInvalidInput, "the regular expression ", Quoted(pattern), " is malformed (",
          u_errorName(status), ")");

@@ -15,6 +15,10 @@
 namespace parka::sql {
 namespace {
 
+// For \b, Java 17's words are of letters, digits and underscores, and the marks on the first two.
+constexpr std::string_view kWordEnd = R"([\p{L}\p{Nd}_]|[\p{L}\p{Nd}]\p{Mn}{1,8})";
+constexpr std::string_view kWordStart = R"([\p{L}\p{Nd}_]|(?<=[\p{L}\p{Nd}]\p{Mn}{0,8})\p{Mn})";
+
 constexpr std::string_view kInputEnd = R"((?:(?!(?<=\r)\n)(?=(?:\r\n|[\n\r\x85\u2028\u2029])?\z)))";
 constexpr std::string_view kLineEnd = R"((?:(?=[\r\x85\u2028\u2029]|\z)|(?<!\r)(?=\n)))";
 constexpr std::string_view kLineStart =
@@ -239,6 +243,12 @@ class RegexTranslator {
       out_ += flags.is_multiline ? kLineEnd : kInputEnd;
     } else if (Take("\\Z")) {
       out_ += kInputEnd;
+    } else if (Take("\\b")) {
+      absl::StrAppend(&out_, "(?:(?<=", kWordEnd, ")(?!", kWordStart, ")|(?<!", kWordEnd,
+                      ")(?=", kWordStart, "))");
+    } else if (Take("\\B")) {
+      absl::StrAppend(&out_, "(?:(?<=", kWordEnd, ")(?=", kWordStart, ")|(?<!", kWordEnd, ")(?!",
+                      kWordStart, "))");
     } else if (Take("\\Q")) {
       for (const char32_t code : TakeQuoted()) AddLiteral(code);
     } else if (Take("\\k<")) {
@@ -246,7 +256,7 @@ class RegexTranslator {
         Refuse("a named reference while ignoring case, which isn't supported");
       out_ += "\\k<" + WithValidUtf8(TakeUpTo(">")) + ">";
     } else if (rest_.size() > 1 && rest_[0] == '\\' &&
-               absl::StrContains("bBAzGR123456789", rest_[1])) {
+               absl::StrContains("AzGR123456789", rest_[1])) {
       const size_t size = absl::ascii_isdigit(rest_[1]) && IsDigits(rest_.substr(2, 1)) ? 3 : 2;
       absl::StrAppend(&out_, flags.ignores_case ? "(?i:" : "(?:", rest_.substr(0, size), ")");
       rest_.remove_prefix(size);

@@ -160,12 +160,23 @@ void Json::AppendTo(std::string& out) const {
   }
 }
 
-std::string Json::ToText() const {
-  if (kind == Kind::kString) return text;
+std::string Json::ToEscapedJson() const {
+  std::string plain;
+  AppendTo(plain);
+  if (std::ranges::all_of(plain, absl::ascii_isascii)) return plain;
   std::string out;
-  AppendTo(out);
+  for (const std::string_view character : Characters(plain)) {
+    if (character.size() < 4) {
+      out += character;
+      continue;
+    }
+    const uint32_t code = CodePoints(character)[0] - 0x10000;
+    absl::StrAppendFormat(&out, "\\u%04X\\u%04X", 0xD800 + (code >> 10), 0xDC00 + (code & 0x3FF));
+  }
   return out;
 }
+
+std::string Json::ToText() const { return kind == Kind::kString ? text : ToEscapedJson(); }
 
 void AppendJsonQuoted(std::string_view text, std::string& out) {
   out += '"';

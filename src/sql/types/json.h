@@ -24,6 +24,8 @@ struct Json {
 
   // With no spaces, and with each fraction as Java prints a double.
   void AppendTo(std::string& out) const;
+  // The same, as Jackson writes it straight to UTF-8: each half of a surrogate pair is escaped.
+  std::string ToEscapedJson() const;
   // The same, but a string is given bare.
   std::string ToText() const;
 

@@ -90,7 +90,8 @@ TimePattern::TimePattern(std::string_view pattern) : pattern_(pattern) {
   int open_sections = 0;
   for (size_t i = 0; i < pattern.size(); ++i) {
     const char letter = pattern[i];
-    if (letter == '\'' && !pattern.substr(i).starts_with("''")) {
+    const bool opens_quote = !is_quoted && pattern.substr(i).starts_with("'''");
+    if (opens_quote || (letter == '\'' && !pattern.substr(i).starts_with("''"))) {
       is_quoted = !is_quoted;
     } else if (!is_quoted && (letter == '[' || letter == ']')) {
       open_sections += letter == '[' ? 1 : -1;

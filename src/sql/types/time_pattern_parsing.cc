@@ -189,13 +189,17 @@ class PatternReader {
     const std::string_view name(rest_.begin(), std::ranges::find_if_not(rest_, is_of_name));
     const bool is_abbreviation = name.size() > 1 && name != "UTC" && name != "GMT" &&
                                  std::ranges::all_of(name, absl::ascii_isalpha);
-    if (is_abbreviation && part.letter == 'z') {
+    if (is_abbreviation && (part.letter == 'z' || FindZone(name))) {
       Fail(ErrorKind::kUnsupported, "the zone's name ", Quoted(name),
            " can't be parsed by a pattern. Replace it with an offset, or a name such as "
            "Europe/Oslo");
     }
     rest_.remove_prefix(name.size());
-    zone_ = is_abbreviation ? std::nullopt : FindZone(name);
+    // An offset needs its colon here.
+    const size_t sign =
+        absl::StrContains(name, '/') ? std::string_view::npos : name.find_first_of("+-");
+    const bool is_short = sign != std::string_view::npos && name.find(':') != sign + 3;
+    zone_ = is_abbreviation || is_short ? std::nullopt : FindZone(name);
     return zone_.has_value();
   }
 

@@ -2,6 +2,7 @@
 
 #include <unicode/bytestream.h>
 #include <unicode/casemap.h>
+#include <unicode/uchar.h>
 #include <unicode/utf8.h>
 
 #include <algorithm>
@@ -92,6 +93,16 @@ void AppendCodePoint(char32_t code, std::string& out) {
 std::string WithValidUtf8(std::string_view text) {
   std::string out;
   for (const char32_t code : CodePoints(text)) AppendCodePoint(code, out);
+  return out;
+}
+
+std::string WithAsciiDigits(std::string_view text) {
+  if (std::ranges::all_of(text, absl::ascii_isascii)) return std::string(text);
+  std::string out;
+  for (const char32_t code : CodePoints(text)) {
+    const int32_t digit = code <= 0xFFFF ? u_charDigitValue(static_cast<UChar32>(code)) : -1;
+    AppendCodePoint(digit < 0 ? code : U'0' + digit, out);
+  }
   return out;
 }
 

@@ -22,6 +22,8 @@ std::string_view Utf16Prefix(std::string_view text, int64_t units);
 std::u32string CodePoints(std::string_view text);
 void AppendCodePoint(char32_t code, std::string& out);
 std::string WithValidUtf8(std::string_view text);
+// Java's parsers of numbers take the decimal digits of every script.
+std::string WithAsciiDigits(std::string_view text);
 
 // Java's, in which one character may become several.
 std::string ToUpper(std::string_view text);

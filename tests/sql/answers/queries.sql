@@ -577,3 +577,94 @@ SELECT CAST('999999999999999999999999999999.99999999' AS DECIMAL(38,8)) + CAST('
 -- The digits that Java prints
 SELECT 2E23, 1E23, 2.0E-3, 5E-324, float(2147483647), 1.0E7F, 9007199254740993D, 0.1F + 0.2F, double(0.1F), 1.1754944E-38F
 SELECT sum(crc32(string(id * 1.1D * pow(2, id % 120 - 60)))), sum(crc32(string(float(id * 7919 * pow(2, id % 60 - 30))))) FROM range(20000)
+
+-- Subqueries, keys of groups, nested windows, and rare forms of JSON, CSV and patterns
+RESET
+SELECT * FROM VALUES (1, 'a'), (2, 'b'), (NULL, 'c') l(k, x), LATERAL (SELECT count(*) c, collect_list(r.k) a FROM VALUES (1, 'a'), (1, 'd'), (3, 'c'), (NULL, 'b') r(k, y) WHERE r.k = l.k)
+SELECT * FROM VALUES (1, 'a'), (2, 'b'), (NULL, 'c') l(k, x) LEFT JOIN VALUES (1, 'a'), (1, 'd'), (3, 'c'), (NULL, 'b') r(k, y) ON l.k = r.k AND l.k = (SELECT min(k) FROM VALUES (1, 'a'), (2, 'b'), (NULL, 'c') l(k, x))
+SELECT id + 1 AS id, count(*) FROM VALUES (1, 'a', 10), (2, 'a', 20), (3, 'a', 20), (4, 'b', NULL), (5, 'b', 5), (6, NULL, NULL) t(id, g, v) GROUP BY id + 1 HAVING id + 1 = 3
+SELECT id, sum(IF(lag(v) OVER (ORDER BY id) = v, 0, 1)) OVER (ORDER BY id) s FROM VALUES (1, 'a', 10), (2, 'a', 20), (3, 'a', 20), (4, 'b', NULL), (5, 'b', 5), (6, NULL, NULL) t(id, g, v)
+SELECT * FROM VALUES (1,'a',NULL),(1,'a','x'),(1,'b','y') t(i,g,s) PIVOT (first(s) FOR g IN ('a', 'b'))
+SELECT * FROM VALUES (1,'a','x'),(1,'a',NULL),(1,'b','y') t(i,g,s) PIVOT (last(s) FOR g IN ('a', 'b'))
+SELECT array(d), count(*) FROM VALUES (-0.0D), (0.0D) t(d) GROUP BY 1
+SELECT d, count(*) FROM (SELECT -1 * a AS d FROM VALUES (0.0D), (1D) t(a)) GROUP BY d
+SELECT rint(a), count(*) FROM VALUES (-0.2D), (0.2D) t(a) GROUP BY 1
+SELECT id, rank() OVER (ORDER BY id ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) FROM VALUES (1, 'a', 10), (2, 'a', 20), (3, 'a', 20), (4, 'b', NULL), (5, 'b', 5), (6, NULL, NULL) t(id, g, v)
+SELECT id, row_number() OVER w, sum(v) OVER w FROM VALUES (1, 'a', 10), (2, 'a', 20), (3, 'a', 20), (4, 'b', NULL), (5, 'b', 5), (6, NULL, NULL) t(id, g, v) WINDOW w AS (PARTITION BY g ORDER BY id ROWS UNBOUNDED PRECEDING)
+SELECT substr(x, 1, 1), count(*) FROM VALUES (1, 'a'), (2, 'b'), (NULL, 'c') l(k, x) GROUP BY substring(x, 1, 1)
+SELECT nvl(x, 'a'), lcase(x), count(*) FROM VALUES (1, 'a'), (2, 'b'), (NULL, 'c') l(k, x) GROUP BY coalesce(x, 'a'), lower(x)
+SELECT cast(k AS bigint) = 1, count(*) FROM VALUES (1, 'a'), (2, 'b'), (NULL, 'c') l(k, x) GROUP BY cast(k AS bigint)
+SELECT CASE WHEN cast(k AS bigint) > 1 THEN 'hi' ELSE 'lo' END, count(*) FROM VALUES (1, 'a'), (2, 'b'), (NULL, 'c') l(k, x) GROUP BY cast(k AS bigint)
+SELECT cast(k AS decimal(18,2)) d, count(*) FROM VALUES (1, 'a'), (2, 'b'), (NULL, 'c') l(k, x) GROUP BY 1 HAVING cast(k AS decimal(18,2)) > 1
+SELECT struct(m['a'], s.a, s['a'], xs[0], m.a, cast(k AS int), k AS z) FROM VALUES (map('a', 1), named_struct('a', 1), array(1), 1) t(m, s, xs, k)
+SELECT window(ts, '1 hour') w, count(*) FROM VALUES (1, TIMESTAMP'2024-03-09 12:00:00'), (2, TIMESTAMP'2024-03-10 03:30:00.25'), (3, TIMESTAMP'2024-11-03 01:30:00'), (4, NULL) e(id, ts) GROUP BY w
+SELECT window(ts, '1 hour') w, count(*) FROM VALUES (1, TIMESTAMP'2024-03-09 12:00:00'), (2, TIMESTAMP'2024-03-10 03:30:00.25'), (3, TIMESTAMP'2024-11-03 01:30:00'), (4, NULL) e(id, ts) GROUP BY 1
+SELECT cast(s AS decimal(10,2)), cast(s AS double), cast(s AS int), cast(s AS boolean) FROM VALUES ('1e2'), ('1,000'), ('+.5'), ('5.'), ('0x10'), ('0x1p3'), ('１２'), ('1f'), ('\t1\n'), ('-'), ('1 1'), ('\u00a01'), ('1e-400'), ('0e99') t(s)
+SELECT date_format(ts, "yyyy''MM 'o''clock' ''''"), date_format(ts, 'E, d LLL yy h:mm a'), date_format(ts, 'QQQ F') FROM VALUES (1, TIMESTAMP'2024-03-09 12:00:00'), (2, TIMESTAMP'2024-03-10 03:30:00.25'), (3, TIMESTAMP'2024-11-03 01:30:00'), (4, NULL) e(id, ts)
+SELECT get_json_object(j, '$.a') FROM VALUES ('{"a":1.50}'), ('{"a":1e3}'), ('{"a":12345678901234567890.123}'), ('{"a":null}'), ('{"a":[null, 1.0, "é\\u00e9"]}'), ('{"a":1,"a":2}'), ('{"a":1} x'), ('{"a":1,'), ("{'a':'b'}"), ('{"a":-0}'), ('{"a":NaN}'), ('{"a":007}'), ('{"a":{"b":"😀"}}'), ('{"a":"\\q"}'), ('{"b":"\\q","a":1}'), ('{"a":1,"b":[1,]}') t(j)
+SELECT get_json_object(j, '$["a b"]'), get_json_object(j, "$['a b']"), get_json_object(j, '$.a b'), get_json_object(j, '$.c-d'), get_json_object(j, ' $.c-d'), get_json_object(j, '$.e[ 0]'), get_json_object(j, '$.e.[0]'), get_json_object(j, '$.e[-1]'), get_json_object(j, '$.e[0] ') FROM VALUES ('{"a b":1,"c-d":2,"e":[5]}') t(j)
+SELECT from_json(j, 'p DECIMAL(5,2), b BOOLEAN') FROM VALUES ('{"p":"1,2.345","b":"true"}'), ('{"p":1234.5,"b":1}'), ('{"p":" 1.5","b":true}'), ('{"p":1e2}'), ('{"p":"12abc"}') t(j)
+SELECT from_csv(s, 'a STRING, b STRING', map('nullValue', 'NA')) FROM VALUES ('NA,'), ('"",NA'), ('"NA",x') t(s)
+SELECT to_csv(struct(s, 1)) FROM VALUES ('a"b'), ('a\\b'), ('a,\\b'), (' a '), (''), (NULL), ('#a'), (' '), ('"a'), ('a\tb') t(s)
+SELECT to_csv(struct(s)) FROM VALUES (''), (NULL) t(s)
+SELECT regexp_replace(s, '\\b', '|'), regexp_extract_all(s, '\\b\\w+\\b', 0) FROM VALUES ('café au_lait 3.5 x\u00ady'), ('日本語abc def'), ('a\u200db a‿b ²x') t(s)
+SELECT k, (SELECT collect_list(j) FROM VALUES (1) r(j) WHERE j = k) c FROM VALUES (1), (2) l(k)
+SELECT k, (SELECT size(collect_set(j)) FROM VALUES (1) r(j) WHERE j = k) c FROM VALUES (1), (2) l(k)
+SELECT k, (SELECT to_json(collect_list(j)) FROM VALUES (1) r(j) WHERE j = k) c FROM VALUES (1), (2) l(k)
+SELECT k, (SELECT approx_count_distinct(j) FROM VALUES (1) r(j) WHERE j = k) c FROM VALUES (1), (2) l(k)
+SELECT * FROM VALUES ('a', NULL), ('a', 'x') t(g, s) PIVOT (first(s) FOR g IN ('a'))
+SELECT * FROM VALUES ('a', 'x'), ('a', NULL) t(g, s) PIVOT (last(s) FOR g IN ('a'))
+SELECT id + 1 AS id FROM VALUES (1), (2) t(id) GROUP BY id + 1 HAVING id + 1 = 3
+SELECT date_add(d, 1) AS d, count(*) FROM VALUES (DATE'2024-01-01'), (DATE'2024-01-02') t(d) GROUP BY date_add(d, 1) HAVING date_add(d, 1) = '2024-01-03'
+SELECT year(d) AS d, count(*) FROM VALUES (DATE'2024-01-01') t(d) GROUP BY year(d) HAVING year(d) = 2024
+SELECT floor(v / 10) AS v, count(*) FROM VALUES (1, 'a', 10), (2, 'a', 20), (3, 'a', 20), (4, 'b', NULL), (5, 'b', 5), (6, NULL, NULL) t(id, g, v) GROUP BY floor(v / 10) HAVING floor(v / 10) > 0
+SELECT to_json(struct(m['a'], s['b'])) FROM VALUES (map('a', 1), named_struct('b', 2)) t(m, s)
+SELECT to_json(struct(m[1], element_at(m, 1), ps[0].p, ps[0]['p'], ps.p)) FROM VALUES (map(1, 1), array(named_struct('p', 2))) t(m, ps)
+SELECT to_json(struct(m['a']['b'], from_json(j, 'x int').x, (k), -k, current_date IS NULL)) FROM VALUES (map('a', map('b', 1)), '{"x":1}', 1) t(m, j, k)
+SELECT to_json(arrays_zip(m['a'], s['b'])) FROM VALUES (map('a', array(1)), named_struct('b', array(2))) t(m, s)
+SELECT get_json_object(j, '$.a') FROM VALUES ('{"a":["😀"]}') t(j)
+SELECT get_json_object(j, '$.a'), get_json_object(j, '$.b[*]'), get_json_object(j, '$') FROM VALUES ('{"a":"😀","b":["😀","é"]}') t(j)
+SELECT json_tuple(j, 'a', 'b') FROM VALUES ('{"a":["😀"],"b":"😀"}') t(j)
+SELECT from_json(j, 'a string, b string') FROM VALUES ('{"a":["😀"],"b":"😀"}') t(j)
+SELECT get_json_object(j, '$.e[0] '), get_json_object(j, '$.e[ 0]'), get_json_object(j, '$ .e') FROM VALUES ('{"e":[5]}') t(j)
+SELECT from_json(j, 'p decimal(5,2)') FROM VALUES ('{"p":" 1.5"}') t(j)
+SELECT from_json(j, 'd date') FROM VALUES ('{"d":"20240115"}') t(j)
+SELECT from_csv(s, 'a string, b string', map('nullValue', 'NA')) FROM VALUES ('"",x') t(s)
+SELECT from_csv(s, 'a double, b float, c bigint') FROM VALUES ('"1,000.5",1e3,"1,000"'), ('inf,nan,１') t(s)
+SELECT to_csv(struct(s)) FROM VALUES (string(NULL)) t(s)
+SELECT to_csv(struct(s, s)) FROM VALUES ('#a'), (NULL) t(s)
+SELECT cast(s AS decimal(10,2)) FROM VALUES ('１２'), ('٣') t(s)
+SELECT cast(s AS decimal(10,2)) FROM VALUES ('0e99') t(s)
+SELECT date_format(DATE'2024-01-01', "''''")
+SELECT regexp_replace(s, '\\bx\\b', '_') FROM VALUES ('x\u00ady'), ('x\u200dy'), ('x\u200fy'), ('x\u200by'), ('x\uFE0Fy'), ('\uFEFFx y'), ('x\u200e y') t(s)
+SELECT d FROM VALUES (-0.0D), (0.0D) t(d) GROUP BY d
+SELECT d * -1 FROM VALUES (0.0D) t(d) UNION SELECT 1D
+SELECT cast(k AS bigint) > 1 FROM VALUES (1) t(k) GROUP BY cast(k AS bigint)
+SELECT substr(x, 1, 1) FROM VALUES ('ab') t(x) GROUP BY substring(x, 1, 1)
+SELECT nvl(x, 'a') FROM VALUES ('ab') t(x) GROUP BY coalesce(x, 'a')
+SELECT day(ts) FROM VALUES (1, TIMESTAMP'2024-03-09 12:00:00'), (2, TIMESTAMP'2024-03-10 03:30:00.25'), (3, TIMESTAMP'2024-11-03 01:30:00'), (4, NULL) e(id, ts) GROUP BY dayofmonth(ts)
+SELECT cast(k AS bigint) IN (1, 2) FROM VALUES (1, 'a'), (2, 'b'), (NULL, 'c') l(k, x) GROUP BY cast(k AS bigint)
+SELECT id, sum(lag(id) OVER (ORDER BY id)) OVER (ORDER BY id) FROM range(3)
+SELECT id, row_number() OVER (ORDER BY id ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) FROM range(2)
+SELECT id, row_number() OVER (ORDER BY sum(id) OVER (PARTITION BY id % 2), id) r FROM range(3)
+SELECT * FROM VALUES (1) l(k) LEFT JOIN VALUES (1) r(j) ON k = j AND k = (SELECT max(id) FROM range(2))
+SELECT * FROM VALUES (1) l(k) LEFT JOIN VALUES (1) r(j) ON k = j AND k IN (SELECT id FROM range(2))
+SELECT * FROM VALUES (1, 'a'), (2, 'b'), (NULL, 'c') l(k, x) FULL JOIN VALUES (1, 'a'), (1, 'd'), (3, 'c'), (NULL, 'b') r(k, y) ON l.k = r.k AND r.k >= (SELECT min(id) FROM VALUES (1, 'a', 10), (2, 'a', 20), (3, 'a', 20), (4, 'b', NULL), (5, 'b', 5), (6, NULL, NULL) t(id, g, v))
+SELECT * FROM VALUES (1, 'a'), (2, 'b'), (NULL, 'c') l(k, x) RIGHT JOIN VALUES (1, 'a'), (1, 'd'), (3, 'c'), (NULL, 'b') r(k, y) ON l.k = r.k AND r.k >= (SELECT min(id) FROM VALUES (1, 'a', 10), (2, 'a', 20), (3, 'a', 20), (4, 'b', NULL), (5, 'b', 5), (6, NULL, NULL) t(id, g, v))
+SELECT * FROM VALUES (1, 'a'), (2, 'b'), (NULL, 'c') l(k, x) LEFT ANTI JOIN VALUES (1, 'a'), (1, 'd'), (3, 'c'), (NULL, 'b') r(k, y) ON l.k = r.k AND l.k >= (SELECT min(id) FROM VALUES (1, 'a', 10), (2, 'a', 20), (3, 'a', 20), (4, 'b', NULL), (5, 'b', 5), (6, NULL, NULL) t(id, g, v))
+SELECT size(a) > 0 AND element_at(a, size(a)) = 1 FROM VALUES (array(1)), (array()) t(a)
+SELECT length(s) = 10 AND to_date(s, 'yyyy-MM-dd') > '2024-01-01' FROM VALUES ('2024-01-02'), ('2024-01-02 10:00') t(s)
+SELECT floor(v / 10) AS v FROM VALUES (25) t(v) GROUP BY floor(v / 10) HAVING floor(v / 10) > 0
+SELECT from_json('{"d":"20240115"}', 'd date').d
+RESET
+SET spark.sql.ansi.enabled=true
+SELECT s RLIKE '^[0-9]+$' AND cast(s AS int) > 1 FROM VALUES ('1'), ('22'), ('x'), (''), (NULL) t(s)
+SELECT k = 1 OR 10 / (k - 1) > 1, k <> 1 AND 10 / (k - 1) > 1 FROM VALUES (1, 'a'), (2, 'b'), (NULL, 'c') l(k, x)
+SELECT sum(cast(s AS int)) FILTER (WHERE s RLIKE '^[0-9]+$') FROM VALUES ('1'), ('22'), ('x'), (''), (NULL) t(s)
+SELECT size(a) > 1 AND a[1] = 2, IF(size(a) > 1, a[1], NULL) FROM VALUES (array(1)), (array(1, 2)) t(a)
+SELECT k <> 1 AND 10 / (k - 1) > 1 FROM VALUES (1), (2) t(k)
+SELECT count_if(k <> 1 AND 10 / (k - 1) > 1) FROM VALUES (1), (2) t(k)
+SELECT sum(10 / (k - 1)) FILTER (WHERE k <> 1) FROM VALUES (1), (2) t(k)
+RESET
+SET spark.sql.legacy.timeParserPolicy=CORRECTED
+SELECT to_timestamp(s, 'yyyy-MM-dd HH:mm:ss z') FROM VALUES ('2024-01-15 10:11:12 +0100'), ('2024-01-15 10:11:12 +01:00'), ('2024-01-15 10:11:12 UTC+1') t(s)

@@ -14,15 +14,9 @@ namespace {
 
 using nlohmann::json;
 
-const json& Member(const json& object, const char* key) {
-  static const json absent;
-  const auto found = object.find(key);
-  return found == object.end() ? absent : *found;
-}
-
 template <typename T>
 T Get(const json& object, const char* key) {
-  const json& value = Member(object, key);
+  const json& value = FieldOf(object, key);
   return value.is_null() ? T() : value.get<T>();
 }
 
@@ -71,7 +65,7 @@ CommitMetadata ParseCommitMetadata(std::string_view bytes) {
   if (bytes.empty()) return {};
   const json record = ReadCommitRecord(bytes);
   CommitMetadata commit{Get<std::string>(record, "operationType"), Get<bool>(record, "compacted")};
-  for (const auto& [partition, stats] : Member(record, "partitionToWriteStats").items()) {
+  for (const auto& [partition, stats] : FieldOf(record, "partitionToWriteStats").items()) {
     for (const json& stat : stats) {
       const auto previous = Get<std::string>(stat, "prevCommit");
       commit.files.push_back(
@@ -85,13 +79,13 @@ CommitMetadata ParseCommitMetadata(std::string_view bytes) {
            .deletes = Get<int64_t>(stat, "numDeletes")});
     }
   }
-  for (const auto& [partition, ids] : Member(record, "partitionToReplaceFileIds").items()) {
+  for (const auto& [partition, ids] : FieldOf(record, "partitionToReplaceFileIds").items()) {
     for (const json& id : ids)
       commit.replaced.push_back({FolderOf(partition), id.get<std::string>()});
   }
   // Hudi 0.5 named it extraMetadataMap.
   for (const char* key : {"extraMetadataMap", "extraMetadata"}) {
-    for (const auto& [name, value] : Member(record, key).items()) {
+    for (const auto& [name, value] : FieldOf(record, key).items()) {
       if (value.is_string()) commit.extra[name] = value.get<std::string>();
     }
   }

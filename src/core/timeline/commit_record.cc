@@ -73,6 +73,12 @@ void FillCounters(json& stat) {
 
 }  // namespace
 
+const json& FieldOf(const json& record, const char* name) {
+  static const json absent;
+  const auto found = record.find(name);
+  return found == record.end() ? absent : *found;
+}
+
 json ReadCommitRecord(std::string_view bytes) {
   VerifyJsonChecksum(bytes);
   return IsAvroContainer(bytes) ? ReadAvroContainer(bytes) : json::parse(bytes);

@@ -14,6 +14,9 @@ namespace parka {
 // Takes either form, which must not be empty.
 nlohmann::json ReadCommitRecord(std::string_view bytes);
 
+// Null if the record lacks it.
+const nlohmann::json& FieldOf(const nlohmann::json& record, const char* name);
+
 // Fills in what Java needs and the record lacks.
 std::string WriteCommitRecord(nlohmann::json record, bool is_replace, CommitForm form);
 

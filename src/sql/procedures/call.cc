@@ -11,9 +11,10 @@ namespace {
 StatementResult Help(Invocation& call);
 
 std::map<std::string, Procedure> AllProcedures() {
-  std::map<std::string, Procedure> all = {{"help", {"help", "cmd", Help}}};
-  for (const auto list : {CommitProcedures, TimelineProcedures, FileProcedures,
-                          MetadataTableProcedures, ServiceProcedures, TableProcedures}) {
+  std::map<std::string, Procedure> all = {{"help", {"help", "cmd", "result STRING", Help}}};
+  for (const auto list :
+       {CommitProcedures, TimelineProcedures, FileProcedures, LogProcedures, StatisticsProcedures,
+        MetadataTableProcedures, ServiceProcedures, TableProcedures}) {
     for (const Procedure& procedure : list()) all.emplace(procedure.name, procedure);
   }
   return all;
@@ -35,19 +36,21 @@ StatementResult Help(Invocation& call) {
     lines.push_back(absl::StrCat(procedure.name, "(", procedure.parameters, ")"));
   };
   if (call.Has("cmd")) {
-    add(ProcedureNamed(call.Text("cmd")));
+    const Procedure procedure = ProcedureNamed(call.Text("cmd"));
+    add(procedure);
+    lines.push_back("Columns: " + procedure.columns);
   } else {
     for (const auto& entry : AllProcedures()) add(entry.second);
   }
   lines.emplace_back("An argument that is marked ! is required.");
-  return {.rows = Reported("result STRING", {JoinList(lines, "\n")}).rows, .is_text = true};
+  return {.rows = call.OneRow({JoinList(lines, "\n")}).rows, .is_text = true};
 }
 
 }  // namespace
 
 StatementResult Execute(const Call& statement, const Context& context) {
   const Procedure procedure = ProcedureNamed(statement.procedure);
-  Invocation call(statement, procedure.parameters, context);
+  Invocation call(statement, procedure, context);
   return procedure.run(call);
 }
 

@@ -44,11 +44,7 @@ auto NewestOf(const std::vector<Instant>& commits, const Invocation& call) {
 
 StatementResult ShowTotals(Invocation& call, const Timeline& timeline,
                            const std::vector<Instant>& commits, bool with_action) {
-  ResultTable rows(absl::StrCat(
-      "commit_time STRING, state_transition_time STRING, ", with_action ? "action STRING, " : "",
-      "total_bytes_written BIGINT, total_files_added BIGINT, total_files_updated BIGINT, "
-      "total_partitions_written BIGINT, total_records_written BIGINT, "
-      "total_update_records_written BIGINT, total_errors BIGINT"));
+  ResultTable rows = call.NewRows();
   for (const Instant& commit : NewestOf(commits, call)) {
     const WriteTotals totals = WriteTotals::Of(RecordOf(timeline, commit));
     std::vector<ResultTable::Cell> row = {commit.time.text(), commit.sort_time().text()};
@@ -62,12 +58,7 @@ StatementResult ShowTotals(Invocation& call, const Timeline& timeline,
 
 StatementResult ShowWriteStats(Invocation& call, const Timeline& timeline,
                                const std::vector<Instant>& commits) {
-  ResultTable rows(
-      "commit_time STRING, state_transition_time STRING, action STRING, partition STRING, "
-      "file_id STRING, previous_commit STRING, num_writes BIGINT, num_inserts BIGINT, "
-      "num_deletes BIGINT, num_update_writes BIGINT, total_errors BIGINT, total_log_blocks BIGINT, "
-      "total_corrupt_log_blocks BIGINT, total_rollback_blocks BIGINT, total_log_records BIGINT, "
-      "total_updated_records_compacted BIGINT, total_bytes_written BIGINT");
+  ResultTable rows = call.NewRows();
   for (const Instant& commit : std::views::reverse(commits)) {
     const json record = RecordOf(timeline, commit);
     for (const json& files : FieldOf(record, "partitionToWriteStats")) {
@@ -109,10 +100,7 @@ struct ChosenCommit {
 
 StatementResult ShowCommitFiles(Invocation& call) {
   const ChosenCommit commit(call);
-  ResultTable rows(
-      "action STRING, partition_path STRING, file_id STRING, previous_commit STRING, "
-      "total_records_updated BIGINT, total_records_written BIGINT, total_bytes_written BIGINT, "
-      "total_errors BIGINT, file_size BIGINT");
+  ResultTable rows = call.NewRows();
   for (const auto& [partition, files] : FieldOf(commit.record, "partitionToWriteStats").items()) {
     for (const json& file : files) {
       rows.Add({commit.action, partition, TextOfField(file, "fileId"),
@@ -126,10 +114,7 @@ StatementResult ShowCommitFiles(Invocation& call) {
 
 StatementResult ShowCommitPartitions(Invocation& call) {
   const ChosenCommit commit(call);
-  ResultTable rows(
-      "action STRING, partition_path STRING, total_files_added BIGINT, total_files_updated BIGINT, "
-      "total_records_inserted BIGINT, total_records_updated BIGINT, total_bytes_written BIGINT, "
-      "total_errors BIGINT");
+  ResultTable rows = call.NewRows();
   for (const auto& [partition, files] : FieldOf(commit.record, "partitionToWriteStats").items()) {
     WriteTotals totals;
     totals.AddPartition(files);
@@ -142,9 +127,7 @@ StatementResult ShowCommitPartitions(Invocation& call) {
 StatementResult ShowCommitWriteStats(Invocation& call) {
   const ChosenCommit commit(call);
   const WriteTotals totals = WriteTotals::Of(commit.record);
-  ResultTable rows(
-      "action STRING, total_bytes_written BIGINT, total_records_written BIGINT, "
-      "avg_record_size BIGINT");
+  ResultTable rows = call.NewRows();
   // Java divides doubles, and casts the infinity.
   const int64_t of_no_rows = totals.bytes > 0 ? INT64_MAX : 0;
   rows.Add({commit.action, totals.bytes, totals.rows,
@@ -154,8 +137,7 @@ StatementResult ShowCommitWriteStats(Invocation& call) {
 
 StatementResult ShowCommitExtraMetadata(Invocation& call) {
   const ChosenCommit commit(call);
-  ResultTable rows(
-      "instant_time STRING, action STRING, metadata_key STRING, metadata_value STRING");
+  ResultTable rows = call.NewRows();
   const json& extra = FieldOf(commit.record, "extraMetadata");
   const std::string wanted(absl::StripAsciiWhitespace(call.Text("metadata_key")));
   for (const auto& item : extra.items()) {
@@ -179,16 +161,13 @@ StatementResult CompareCommits(Invocation& call) {
   for (const Instant& commit : ahead) {
     if (commit.time > newest(behind)) times.push_back(commit.time.text());
   }
-  return Reported("compare_detail STRING",
-                  {absl::StrCat("Source ", source.config().name, " is ",
-                                is_behind ? "behind" : "ahead", " by ", times.size(),
-                                " commits. Commits to catch up - [", JoinList(times, ", "), "]")});
+  return call.OneRow({absl::StrCat(
+      "Source ", source.config().name, " is ", is_behind ? "behind" : "ahead", " by ", times.size(),
+      " commits. Commits to catch up - [", JoinList(times, ", "), "]")});
 }
 
 StatementResult ShowWriteAmplification(Invocation& call) {
-  ResultTable rows(
-      "commit_time STRING, total_upserted BIGINT, total_written BIGINT, "
-      "write_amplification_factor STRING");
+  ResultTable rows = call.NewRows();
   const auto add = [&](const std::string& label, const WriteTotals& totals) {
     const std::string factor =
         totals.updates == 0 ? "00"
@@ -209,37 +188,68 @@ StatementResult ShowWriteAmplification(Invocation& call) {
   return call.Shown(rows, 10);
 }
 
+std::string TotalsColumns(bool with_action) {
+  return absl::StrCat(
+      "commit_time STRING, state_transition_time STRING, ", with_action ? "action STRING, " : "",
+      "total_bytes_written BIGINT, total_files_added BIGINT, total_files_updated BIGINT, "
+      "total_partitions_written BIGINT, total_records_written BIGINT, "
+      "total_update_records_written BIGINT, total_errors BIGINT");
+}
+
+constexpr const char* kWriteStatColumns =
+    "commit_time STRING, state_transition_time STRING, action STRING, partition STRING, "
+    "file_id STRING, previous_commit STRING, num_writes BIGINT, num_inserts BIGINT, "
+    "num_deletes BIGINT, num_update_writes BIGINT, total_errors BIGINT, "
+    "total_log_blocks BIGINT, total_corrupt_log_blocks BIGINT, total_rollback_blocks BIGINT, "
+    "total_log_records BIGINT, total_updated_records_compacted BIGINT, "
+    "total_bytes_written BIGINT";
+
 }  // namespace
 
 std::vector<Procedure> CommitProcedures() {
   return {
-      {"show_commits", "table!, limit",
+      {"show_commits", "table!, limit", TotalsColumns(true),
        [](Invocation& call) {
          const Timeline& timeline = call.table().timeline();
          return ShowTotals(call, timeline, CompletedWrites(timeline.instants()), true);
        }},
-      {"show_commits_metadata", "table!, limit",
+      {"show_commits_metadata", "table!, limit", kWriteStatColumns,
        [](Invocation& call) {
          const Timeline& timeline = call.table().timeline();
          return ShowWriteStats(call, timeline, CompletedWrites(timeline.instants()));
        }},
-      {"show_archived_commits", "table!, limit, start_ts, end_ts",
+      {"show_archived_commits", "table!, limit, start_ts, end_ts", TotalsColumns(false),
        [](Invocation& call) {
          const Timeline& timeline = call.table().timeline();
          return ShowTotals(call, timeline, ArchivedWrites(call, timeline), false);
        }},
-      {"show_archived_commits_metadata", "table!, limit, start_ts, end_ts",
+      {"show_archived_commits_metadata", "table!, limit, start_ts, end_ts", kWriteStatColumns,
        [](Invocation& call) {
          const Timeline& timeline = call.table().timeline();
          return ShowWriteStats(call, timeline, ArchivedWrites(call, timeline));
        }},
-      {"show_commit_files", "table!, limit, instant_time!", ShowCommitFiles},
-      {"show_commit_partitions", "table!, limit, instant_time!", ShowCommitPartitions},
-      {"show_commit_write_stats", "table!, limit, instant_time!", ShowCommitWriteStats},
+      {"show_commit_files", "table!, limit, instant_time!",
+       "action STRING, partition_path STRING, file_id STRING, previous_commit STRING, "
+       "total_records_updated BIGINT, total_records_written BIGINT, total_bytes_written BIGINT, "
+       "total_errors BIGINT, file_size BIGINT",
+       ShowCommitFiles},
+      {"show_commit_partitions", "table!, limit, instant_time!",
+       "action STRING, partition_path STRING, total_files_added BIGINT, "
+       "total_files_updated BIGINT, total_records_inserted BIGINT, "
+       "total_records_updated BIGINT, total_bytes_written BIGINT, total_errors BIGINT",
+       ShowCommitPartitions},
+      {"show_commit_write_stats", "table!, limit, instant_time!",
+       "action STRING, total_bytes_written BIGINT, total_records_written BIGINT, "
+       "avg_record_size BIGINT",
+       ShowCommitWriteStats},
       {"show_commit_extra_metadata", "table!, limit, instant_time, metadata_key",
+       "instant_time STRING, action STRING, metadata_key STRING, metadata_value STRING",
        ShowCommitExtraMetadata},
-      {"commits_compare", "table!, path!", CompareCommits},
-      {"stats_wa", "table!, limit", ShowWriteAmplification},
+      {"commits_compare", "table!, path!", "compare_detail STRING", CompareCommits},
+      {"stats_wa", "table!, limit",
+       "commit_time STRING, total_upserted BIGINT, total_written BIGINT, "
+       "write_amplification_factor STRING",
+       ShowWriteAmplification},
   };
 }
 

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include <absl/strings/str_format.h>
+#include <arrow/buffer.h>
 
 #include "catalog/hudi_entries.h"
 #include "common/text.h"
@@ -18,8 +18,6 @@ namespace {
 constexpr std::string_view kSliceColumns =
     "partition STRING, file_id STRING, base_instant STRING, data_file STRING, "
     "data_file_size BIGINT, num_delta_files BIGINT, total_delta_file_size BIGINT, ";
-
-ResultTable::Cell Real(double number) { return absl::StrFormat("%.17g", number); }
 
 // A glob, or "" for all.
 std::string ChosenGlob(const Invocation& call) {
@@ -62,7 +60,7 @@ std::string LogList(const Snapshot& snapshot, const FileSlice& slice, std::strin
 
 StatementResult ShowAllSlices(Invocation& call) {
   const Snapshot snapshot = call.table().snapshot();
-  ResultTable rows(absl::StrCat(kSliceColumns, "delta_files STRING"));
+  ResultTable rows = call.NewRows();
   for (const auto& [time, slice] : AllFileSlices(snapshot, ChosenGlob(call))) {
     std::vector<ResultTable::Cell> row = SliceCells(snapshot, slice, time);
     row.emplace_back(LogList(snapshot, slice, ", ", [](const DataFile&) { return true; }));
@@ -73,12 +71,7 @@ StatementResult ShowAllSlices(Invocation& call) {
 
 StatementResult ShowLatestSlices(Invocation& call) {
   const Snapshot snapshot = call.table().snapshot();
-  ResultTable rows(absl::StrCat(
-      kSliceColumns,
-      "delta_size_compaction_scheduled BIGINT, delta_size_compaction_unscheduled BIGINT, "
-      "delta_to_base_radio_compaction_scheduled DOUBLE, "
-      "delta_to_base_radio_compaction_unscheduled DOUBLE, "
-      "delta_files_compaction_scheduled STRING, delta_files_compaction_unscheduled STRING"));
+  ResultTable rows = call.NewRows();
   const std::string glob = ChosenGlob(call);
   for (const FileSlice& slice : ListSlices(snapshot)) {
     if (!IsPartitionLike(slice.group.partition, glob)) continue;
@@ -86,8 +79,8 @@ StatementResult ShowLatestSlices(Invocation& call) {
     // In the sizes, Java calls every committed log scheduled. In the lists, only those that bear
     // the slice's instant.
     const auto ratio = [&](int64_t bytes) {
-      return Real(slice.base ? static_cast<double>(bytes) / static_cast<double>(slice.base->size)
-                             : -1);
+      return ResultTable::Cell::Real(
+          slice.base ? static_cast<double>(bytes) / static_cast<double>(slice.base->size) : -1);
     };
     row.insert(row.end(), {slice.log_bytes(), int64_t{}, ratio(slice.log_bytes()), ratio(0)});
     for (const bool is_scheduled : {true, false}) {
@@ -110,20 +103,21 @@ std::vector<ResultTable::Cell> SizeStatistics(const std::string& label, std::vec
     const double place = std::clamp(share * (count + 1), 1.0, count);
     const auto below = static_cast<size_t>(place) - 1;
     const double above = sizes[std::min(below + 1, sizes.size() - 1)];
-    return Real(sizes[below] + (place - std::floor(place)) * (above - sizes[below]));
+    return ResultTable::Cell::Real(sizes[below] +
+                                   (place - std::floor(place)) * (above - sizes[below]));
   };
   const double mean = std::accumulate(sizes.begin(), sizes.end(), 0.0) / count;
   double squares = 0;
   for (const double size : sizes) squares += (size - mean) * (size - mean);
   return {label,
-          Real(sizes.front()),
+          static_cast<int64_t>(sizes.front()),
           quantile(0.1),
           quantile(0.5),
-          Real(mean),
+          ResultTable::Cell::Real(mean),
           quantile(0.95),
-          Real(sizes.back()),
+          static_cast<int64_t>(sizes.back()),
           files,
-          Real(files > 1 ? std::sqrt(squares / (count - 1)) : 0)};
+          ResultTable::Cell::Real(files > 1 ? std::sqrt(squares / (count - 1)) : 0)};
 }
 
 StatementResult ShowFileSizes(Invocation& call) {
@@ -143,11 +137,40 @@ StatementResult ShowFileSizes(Invocation& call) {
         by_instant[label].push_back(static_cast<double>(file.size));
     }
   }
-  ResultTable rows(
-      "commit_time STRING, min BIGINT, `10th` DOUBLE, `50th` DOUBLE, avg DOUBLE, `95th` DOUBLE, "
-      "max BIGINT, num_files INT, std_dev DOUBLE");
+  ResultTable rows = call.NewRows();
   for (const auto& [label, sizes] : by_instant) rows.Add(SizeStatistics(label, sizes));
   return call.Shown(rows, 10);
+}
+
+bool HasParquetMagic(InputFile& file) {
+  constexpr std::string_view kMagic = "PAR1";
+  constexpr int64_t kLeastSize = 12;  // Twice the magic, and the footer's length.
+  return file.size() >= kLeastSize && std::string_view(*file.Read(file.size() - 4, 4)) == kMagic;
+}
+
+// As in Java, only those that don't end as Parquet files do. `parka check` reads files whole.
+StatementResult ShowInvalidParquet(Invocation& call) {
+  if (call.Flag("needdelete"))
+    Refuse("needDelete => true", "Use `parka rollback` or `parka check`");
+  const TableContext& table = *call.table().context();
+  const std::vector<std::string> folders = SplitList(call.Text("partitions"));
+  const std::vector<std::string> instants = SplitList(call.Text("instants"));
+  ResultTable rows = call.NewRows();
+  for (const auto& [partition, files] : ListPartitions(table)) {
+    const auto holds = [path = partition + "/"](const std::string& folder) {
+      return path.starts_with(FolderOf(folder) + "/");
+    };
+    if (!folders.empty() && std::ranges::none_of(folders, holds)) continue;
+    for (const DirectoryEntry& file : files) {
+      const std::optional<DataFileName> name = ParseDataFileName(file.name);
+      if (!name || !file.name.ends_with(".parquet") ||
+          (!instants.empty() && std::ranges::count(instants, name->instant.text()) == 0))
+        continue;
+      const std::string path = table.PathOf(JoinPath(partition, file.name));
+      if (!HasParquetMagic(*table.storage->Open(path))) rows.Add({LocationOfPath(path)});
+    }
+  }
+  return call.Shown(rows, 100);
 }
 
 }  // namespace
@@ -157,12 +180,24 @@ std::vector<Procedure> FileProcedures() {
       {"show_fsview_all",
        "table, path, max_instant, include_max, include_in_flight, exclude_compaction, limit, "
        "path_regex, filter",
-       ShowAllSlices},
+       absl::StrCat(kSliceColumns, "delta_files STRING"), ShowAllSlices},
       {"show_fsview_latest",
        "table, path, max_instant, include_max, include_in_flight, exclude_compaction, limit, "
        "path_regex, filter, partition_path, merge",
+       absl::StrCat(
+           kSliceColumns,
+           "delta_size_compaction_scheduled BIGINT, delta_size_compaction_unscheduled BIGINT, "
+           "delta_to_base_radio_compaction_scheduled DOUBLE, "
+           "delta_to_base_radio_compaction_unscheduled DOUBLE, "
+           "delta_files_compaction_scheduled STRING, delta_files_compaction_unscheduled STRING"),
        ShowLatestSlices},
-      {"stats_file_sizes", "table!, partition_path, limit", ShowFileSizes},
+      {"show_invalid_parquet",
+       "path!, parallelism, limit, needdelete, partitions, instants, filter", "path STRING",
+       ShowInvalidParquet},
+      {"stats_file_sizes", "table!, partition_path, limit",
+       "commit_time STRING, min BIGINT, `10th` DOUBLE, `50th` DOUBLE, avg DOUBLE, "
+       "`95th` DOUBLE, max BIGINT, num_files INT, std_dev DOUBLE",
+       ShowFileSizes},
   };
 }
 

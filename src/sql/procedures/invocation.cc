@@ -12,9 +12,9 @@
 
 namespace parka {
 
-Invocation::Invocation(const Call& call, std::string_view parameters, const Context& context)
-    : context_(context) {
-  std::vector<std::string> names = SplitList(parameters);
+Invocation::Invocation(const Call& call, const Procedure& procedure, const Context& context)
+    : context_(context), columns_(procedure.columns) {
+  std::vector<std::string> names = SplitList(procedure.parameters);
   std::vector<std::string> required;
   for (std::string& name : names) {
     if (name.ends_with('!')) required.push_back(name.erase(name.size() - 1));
@@ -106,9 +106,9 @@ StatementResult Reported(const BatchPtr& rows, const ServiceReport& report) {
   return {StatementResult::Of(rows).rows, JoinList(report.lines, "\n")};
 }
 
-StatementResult Reported(std::string_view columns, const std::vector<ResultTable::Cell>& row,
-                         const ServiceReport& report) {
-  ResultTable rows(columns);
+StatementResult Invocation::OneRow(const std::vector<ResultTable::Cell>& row,
+                                   const ServiceReport& report) const {
+  ResultTable rows = NewRows();
   rows.Add(row);
   return Reported(rows.Finish(), report);
 }

@@ -14,11 +14,20 @@
 
 namespace parka {
 
+class Invocation;
+
+struct Procedure {
+  std::string_view name;
+  // In their order, with commas between. One that ends in `!` is required.
+  std::string_view parameters;
+  std::string columns;  // As ResultTable takes them.
+  StatementResult (*run)(Invocation&);
+};
+
 // The arguments of a call, and the table that its `table` or `path` names.
 class Invocation {
  public:
-  // `parameters` are in their order, with commas between. One that ends in `!` is required.
-  Invocation(const Call& call, std::string_view parameters, const Context& context);
+  Invocation(const Call& call, const Procedure& procedure, const Context& context);
 
   const Context& context() const { return context_; }
 
@@ -36,6 +45,10 @@ class Invocation {
   // Gives the option that argument's value, if it has one.
   void SetFrom(const std::string& name, Option option);
 
+  // With the procedure's columns.
+  ResultTable NewRows() const { return ResultTable(columns_); }
+  StatementResult OneRow(const std::vector<ResultTable::Cell>& row,
+                         const ServiceReport& report = {}) const;
   // Those that pass `filter`.
   StatementResult Filtered(const BatchPtr& rows) const;
   // The same among the first `limit` rows: Hudi goes in that order.
@@ -45,27 +58,21 @@ class Invocation {
   Target& target();
 
   const Context& context_;
+  std::string columns_;
   std::map<std::string, std::string> arguments_;
   std::optional<Target> target_;
 };
 
 // Rows, with what a service says that it did.
 StatementResult Reported(const BatchPtr& rows, const ServiceReport& report);
-// The same for one row, of `columns` as ResultTable takes them.
-StatementResult Reported(std::string_view columns, const std::vector<ResultTable::Cell>& row,
-                         const ServiceReport& report = {});
-
-struct Procedure {
-  std::string_view name;
-  std::string_view parameters;  // As Invocation takes them.
-  StatementResult (*run)(Invocation&);
-};
 
 // Each is in the file of its name.
 std::vector<Procedure> CommitProcedures();
 std::vector<Procedure> TimelineProcedures();
 std::vector<Procedure> FileProcedures();
+std::vector<Procedure> LogProcedures();
 std::vector<Procedure> MetadataTableProcedures();
+std::vector<Procedure> StatisticsProcedures();
 std::vector<Procedure> ServiceProcedures();
 std::vector<Procedure> TableProcedures();
 

@@ -3,6 +3,7 @@
 
 #include <absl/strings/str_format.h>
 
+#include "catalog/resolve_table.h"
 #include "common/text.h"
 #include "engine/metadata_table/lookups.h"
 #include "sql/procedures/invocation.h"
@@ -39,10 +40,9 @@ StatementResult BuildMetadataTable(Invocation& call, std::string_view verb, std:
   const ServiceReport report =
       verb == "Opened" ? ServiceReport() : table.BuildIndex({kFilesIndex}, call.service_options());
   const double seconds = static_cast<double>(ctx.clock().NowMillis() - start) / 1000;
-  return Reported("result STRING",
-                  {absl::StrFormat("%s Metadata Table in %s (duration=%.3f%s)", verb,
-                                   MetadataPath(table), seconds, unit)},
-                  report);
+  return call.OneRow({absl::StrFormat("%s Metadata Table in %s (duration=%.3f%s)", verb,
+                                      MetadataPath(table), seconds, unit)},
+                     report);
 }
 
 StatementResult CreateMetadataTable(Invocation& call) {
@@ -58,23 +58,33 @@ StatementResult InitMetadataTable(Invocation& call) {
 }
 
 StatementResult DeleteMetadataTable(Invocation& call) {
-  const Table table = call.table();
-  const ServiceReport report = table.config().HasIndex(kFilesIndex)
-                                   ? table.DropIndex(kFilesIndex, call.service_options())
-                                   : ServiceReport();
-  // The comma is Java's.
-  return Reported("result STRING", {"Deleted Metadata Table at '," + MetadataPath(table) + "'"},
-                  report);
+  const Context& context = call.context();
+  std::vector<Target> targets;
+  for (const std::string& name : SplitList(call.Text("table")))
+    targets.push_back(context.Open(SplitTableName(context.catalog.external(), name)));
+  ServiceReport report;
+  std::string paths;  // As in Java, a comma comes before each.
+  for (const auto& [table, options] : targets) {
+    if (table.config().HasIndex(kFilesIndex)) report.Add(table.DropIndex(kFilesIndex, {options}));
+    absl::StrAppend(&paths, ",", MetadataPath(table));
+  }
+  return call.OneRow({"Deleted Metadata Table at '" + paths + "'"}, report);
+}
+
+// Java lists the metrics of the reader that it opens for this call, and opens that without any.
+StatementResult ShowReaderMetrics(Invocation& call) {
+  OpenMetadataTable(call.table());
+  return call.Filtered(call.NewRows().Finish());
 }
 
 StatementResult ShowListedPartitions(Invocation& call) {
-  ResultTable rows("partition STRING");
+  ResultTable rows = call.NewRows();
   for (const auto& entry : ListedByMetadata(call.table())) rows.Add({entry.first});
   return call.Filtered(rows.Finish());
 }
 
 StatementResult ShowListedFiles(Invocation& call) {
-  ResultTable rows("file_path STRING");
+  ResultTable rows = call.NewRows();
   FileSizes listed = ListedByMetadata(call.table());
   for (const auto& entry : listed[FolderOf(call.Text("partition"))]) rows.Add({entry.first});
   return call.Shown(rows, 100);
@@ -93,9 +103,7 @@ StatementResult ValidateListedFiles(Invocation& call) {
   for (const auto& [partition, files] : SizesIn(ListPartitions(*table.context()))) {
     for (const auto& [name, size] : files) all[{partition, name}].stored = size;
   }
-  ResultTable rows(
-      "partition STRING, file_name STRING, is_present_in_fs BOOLEAN, "
-      "is_present_in_metadata BOOLEAN, fs_size BIGINT, metadata_size BIGINT");
+  ResultTable rows = call.NewRows();
   for (const auto& [file, sizes] : all) {
     if (call.Flag("verbose") || sizes.stored != sizes.listed)
       rows.Add({file.first, file.second, sizes.stored.has_value(), sizes.listed.has_value(),
@@ -108,12 +116,19 @@ StatementResult ValidateListedFiles(Invocation& call) {
 
 std::vector<Procedure> MetadataTableProcedures() {
   return {
-      {"create_metadata_table", "table!", CreateMetadataTable},
-      {"init_metadata_table", "table!, read_only", InitMetadataTable},
-      {"delete_metadata_table", "table!", DeleteMetadataTable},
-      {"show_metadata_table_partitions", "table, path, filter", ShowListedPartitions},
-      {"show_metadata_table_files", "table, path, partition, limit, filter", ShowListedFiles},
-      {"validate_metadata_table_files", "table!, verbose", ValidateListedFiles},
+      {"create_metadata_table", "table!", "result STRING", CreateMetadataTable},
+      {"init_metadata_table", "table!, read_only", "result STRING", InitMetadataTable},
+      {"delete_metadata_table", "table!", "result STRING", DeleteMetadataTable},
+      {"show_metadata_table_partitions", "table, path, filter", "partition STRING",
+       ShowListedPartitions},
+      {"show_metadata_table_files", "table, path, partition, limit, filter", "file_path STRING",
+       ShowListedFiles},
+      {"show_metadata_table_stats", "table, path, filter", "stat_key STRING, stat_value STRING",
+       ShowReaderMetrics},
+      {"validate_metadata_table_files", "table!, verbose",
+       "partition STRING, file_name STRING, is_present_in_fs BOOLEAN, "
+       "is_present_in_metadata BOOLEAN, fs_size BIGINT, metadata_size BIGINT",
+       ValidateListedFiles},
   };
 }
 

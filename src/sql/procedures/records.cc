@@ -2,8 +2,6 @@
 
 #include <absl/strings/ascii.h>
 
-#include "core/timeline/commit_record.h"
-
 namespace parka {
 
 using nlohmann::json;
@@ -11,12 +9,6 @@ using nlohmann::json;
 json RecordOf(const Timeline& timeline, const Instant& instant) {
   if (!instant.archived_content) return timeline.Read(instant, ReadCommitRecord);
   return instant.archived_content->empty() ? json() : ReadCommitRecord(*instant.archived_content);
-}
-
-const json& FieldOf(const json& record, const char* name) {
-  static const json absent;
-  const auto found = record.find(name);
-  return found == record.end() ? absent : *found;
 }
 
 std::optional<std::string> TextOfField(const json& record, const char* name) {

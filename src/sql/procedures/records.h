@@ -7,6 +7,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/timeline/commit_record.h"
 #include "core/timeline/timeline.h"
 
 namespace parka {
@@ -14,8 +15,6 @@ namespace parka {
 // What a completed instant, active or archived, has recorded. Null if that is nothing.
 nlohmann::json RecordOf(const Timeline& timeline, const Instant& instant);
 
-// Null if the record lacks it.
-const nlohmann::json& FieldOf(const nlohmann::json& record, const char* name);
 // As a cell of a result.
 std::optional<std::string> TextOfField(const nlohmann::json& record, const char* name);
 // 0 if the record lacks it.

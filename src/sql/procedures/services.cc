@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "core/schema/columns.h"
 #include "core/timeline/retention_records.h"
+#include "engine/services/recovery.h"
 #include "engine/upgrade/upgrade.h"
 #include "sql/parser/quoting.h"
 #include "sql/procedures/invocation.h"
@@ -21,7 +22,7 @@ namespace {
 ResultTable Compactions(Invocation& call) {
   const Table& table = call.table();
   const Timeline& timeline = table.timeline();
-  ResultTable rows("timestamp STRING, operation_size INT, state STRING");
+  ResultTable rows = call.NewRows();
   for (const Instant& instant : std::views::reverse(timeline.instants())) {
     if (!table.config().merge_on_read || instant.completed_action() != Action::kCommit) continue;
     rows.Add({instant.time.text(),
@@ -34,8 +35,7 @@ ResultTable Compactions(Invocation& call) {
 
 ResultTable Clusterings(Invocation& call) {
   const Timeline& timeline = call.table().timeline();
-  ResultTable rows(
-      "timestamp STRING, input_group_size INT, state STRING, involved_partitions STRING");
+  ResultTable rows = call.NewRows();
   for (const Instant& instant : std::views::reverse(timeline.instants())) {
     if (instant.completed_action() != Action::kReplaceCommit) continue;
     const auto plan = timeline.PlanOf<ClusteringPlan>(timeline.FilesOf(instant).at(0));
@@ -158,9 +158,7 @@ StatementResult RunClean(Invocation& call) {
   const OperationContext& ctx = call.context().ctx;
   const int64_t start = ctx.clock().NowMillis();
   const ServiceReport report = call.table().Clean({.only_if_due = true}, call.service_options());
-  ResultTable rows(
-      "start_clean_time STRING, time_taken_in_millis BIGINT, total_files_deleted INT, "
-      "earliest_commit_to_retain STRING, bootstrap_part_metadata STRING, version INT");
+  ResultTable rows = call.NewRows();
   if (!report.instants.empty()) {
     const InstantTime& time = report.instants.back();
     const auto plan =
@@ -175,7 +173,7 @@ StatementResult RunTtl(Invocation& call) {
   call.SetFrom("ttl_policy", Option::kTtlStrategy);
   call.SetFrom("retain_days", Option::kTtlDays);
   const ServiceReport report = call.table().DropExpiredPartitions(call.service_options());
-  ResultTable rows("deleted_partitions STRING");
+  ResultTable rows = call.NewRows();
   for (const std::string& partition : report.removed) rows.Add({partition});
   return Reported(rows.Finish(), report);
 }
@@ -184,11 +182,11 @@ StatementResult ArchiveCommits(Invocation& call) {
   call.SetFrom("min_commits", Option::kKeepMinCommits);
   call.SetFrom("max_commits", Option::kKeepMaxCommits);
   call.SetFrom("retain_commits", Option::kCleanCommits);
-  return Reported("result INT", {0}, call.table().Archive(call.service_options()));
+  return call.OneRow({0}, call.table().Archive(call.service_options()));
 }
 
 StatementResult ShowSavepoints(Invocation& call) {
-  ResultTable rows("savepoint_time STRING");
+  ResultTable rows = call.NewRows();
   const std::vector<InstantTime> times = call.table().timeline().Savepoints();
   for (const InstantTime& time : std::views::reverse(times)) rows.Add({time.text()});
   return StatementResult::Of(rows.Finish());
@@ -196,8 +194,7 @@ StatementResult ShowSavepoints(Invocation& call) {
 
 StatementResult CreateSavepoint(Invocation& call) {
   const SavepointRequest request{InstantTime(call.Text("commit_time")), call.Text("comments")};
-  return Reported("create_savepoint_result BOOLEAN", {true},
-                  call.table().Savepoint(request, call.service_options()));
+  return call.OneRow({true}, call.table().Savepoint(request, call.service_options()));
 }
 
 StatementResult DeleteSavepoint(Invocation& call) {
@@ -214,54 +211,82 @@ StatementResult DeleteSavepoint(Invocation& call) {
   ServiceReport report;
   for (const InstantTime& time : times)
     report.Add(call.table().DeleteSavepoint(time, call.service_options()));
-  return Reported("delete_savepoint_result BOOLEAN", {true}, report);
+  return call.OneRow({true}, report);
 }
 
 StatementResult RollbackToSavepoint(Invocation& call) {
-  return Reported(
-      "rollback_savepoint_result BOOLEAN", {true},
-      call.table().Restore(InstantTime(call.Text("instant_time")), call.service_options()));
+  return call.OneRow(
+      {true}, call.table().Restore(InstantTime(call.Text("instant_time")), call.service_options()));
 }
 
 StatementResult RollbackToInstant(Invocation& call) {
-  return Reported(
-      "rollback_result BOOLEAN", {true},
-      call.table().RollBack(InstantTime(call.Text("instant_time")), call.service_options()));
+  return call.OneRow({true}, call.table().RollBack(InstantTime(call.Text("instant_time")),
+                                                   call.service_options()));
+}
+
+// Java can also keep the plan, to be run again. Parka's next run of that service does so itself.
+StatementResult RollbackInflightService(Invocation& call) {
+  if (!call.Flag("delete_request_instant_file"))
+    Refuse("Rolling a service back and keeping its plan",
+           "Give delete_request_instant_file => true, or run the plan again");
+  const InstantTime time(call.Text("pending_instant"));
+  const Table& table = call.table();
+  const Instant* instant = table.timeline().FindWrite(time);
+  if (instant == nullptr || instant->completed() || !IsLastingPlan(table.timeline(), *instant))
+    Fail(ErrorKind::kNotFound, "no compaction or clustering is pending at ", Quoted(time.text()));
+  const OperationContext& ctx = call.context().ctx;
+  const int64_t start = ctx.clock().NowMillis();
+  const ServiceReport report = table.RollBack(time, call.service_options());
+  return call.OneRow({time.text(), ctx.clock().NowMillis() - start}, report);
 }
 
 // As in Java, either procedure goes either way.
 StatementResult ChangeVersion(Invocation& call) {
   const int version = ParseTableVersion(call.Text("to_version"));
-  return Reported("result BOOLEAN", {true}, call.table().Upgrade(version, call.service_options()));
+  return call.OneRow({true}, call.table().Upgrade(version, call.service_options()));
 }
+
+constexpr const char* kCompactionColumns = "timestamp STRING, operation_size INT, state STRING";
+constexpr const char* kClusteringColumns =
+    "timestamp STRING, input_group_size INT, state STRING, involved_partitions STRING";
 
 }  // namespace
 
 std::vector<Procedure> ServiceProcedures() {
   return {
-      {"run_compaction", "op!, table, path, timestamp, options, instants, limit", RunCompaction},
-      {"show_compaction", "table, path, limit",
+      {"run_compaction", "op!, table, path, timestamp, options, instants, limit",
+       kCompactionColumns, RunCompaction},
+      {"show_compaction", "table, path, limit", kCompactionColumns,
        [](Invocation& call) { return call.Shown(Compactions(call), 20); }},
       {"run_clustering",
        "table, path, predicate, order, show_involved_partition, op, order_strategy, options, "
        "instants, selected_partitions, partition_regex_pattern, limit",
-       RunClustering},
-      {"show_clustering", "table, path, limit, show_involved_partition",
+       kClusteringColumns, RunClustering},
+      {"show_clustering", "table, path, limit, show_involved_partition", kClusteringColumns,
        [](Invocation& call) { return call.Shown(Clusterings(call), 20); }},
       {"run_clean",
        "table!, schedule_in_line, clean_policy, retain_commits, hours_retained, "
        "file_versions_retained, trigger_strategy, trigger_max_commits, options",
+       "start_clean_time STRING, time_taken_in_millis BIGINT, total_files_deleted INT, "
+       "earliest_commit_to_retain STRING, bootstrap_part_metadata STRING, version INT",
        RunClean},
-      {"run_ttl", "table!, ttl_policy, retain_days, options", RunTtl},
+      {"run_ttl", "table!, ttl_policy, retain_days, options", "deleted_partitions STRING", RunTtl},
       {"archive_commits", "table, path, min_commits, max_commits, retain_commits, enable_metadata",
-       ArchiveCommits},
-      {"create_savepoint", "table, commit_time, user, comments, path", CreateSavepoint},
-      {"show_savepoints", "table, path", ShowSavepoints},
-      {"delete_savepoint", "table, instant_time, path", DeleteSavepoint},
-      {"rollback_to_savepoint", "table, instant_time, path", RollbackToSavepoint},
-      {"rollback_to_instant", "table!, instant_time!", RollbackToInstant},
-      {"upgrade_table", "table!, to_version!, options", ChangeVersion},
-      {"downgrade_table", "table!, to_version!, options", ChangeVersion},
+       "result INT", ArchiveCommits},
+      {"create_savepoint", "table, commit_time, user, comments, path",
+       "create_savepoint_result BOOLEAN", CreateSavepoint},
+      {"show_savepoints", "table, path", "savepoint_time STRING", ShowSavepoints},
+      {"delete_savepoint", "table, instant_time, path", "delete_savepoint_result BOOLEAN",
+       DeleteSavepoint},
+      {"rollback_to_savepoint", "table, instant_time, path", "rollback_savepoint_result BOOLEAN",
+       RollbackToSavepoint},
+      {"rollback_to_instant", "table!, instant_time!", "rollback_result BOOLEAN",
+       RollbackToInstant},
+      {"run_rollback_inflight_tableservice",
+       "table, path, pending_instant!, delete_request_instant_file",
+       "instant STRING, time_cost STRING", RollbackInflightService},
+      {"upgrade_table", "table!, to_version!, options", "result BOOLEAN", ChangeVersion},
+      {"downgrade_table", "table!, to_version!, options", "result BOOLEAN", ChangeVersion},
   };
 }
 

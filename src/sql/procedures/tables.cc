@@ -18,7 +18,7 @@ namespace parka {
 namespace {
 
 StatementResult ShowTableProperties(Invocation& call) {
-  ResultTable rows("key STRING, value STRING");
+  ResultTable rows = call.NewRows();
   for (const auto& [key, value] : call.table().config().properties)
     rows.Add({key, NamesSecret(key) ? ShownValue(key, value) : WithoutUrlSecrets(value)});
   return call.Shown(rows, 10);
@@ -47,13 +47,12 @@ ServiceReport DropNamedPartitions(Invocation& call, const std::string& argument)
 }
 
 StatementResult DropPartition(Invocation& call) {
-  return Reported("result STRING", {"Success"}, DropNamedPartitions(call, "partition"));
+  return call.OneRow({"Success"}, DropNamedPartitions(call, "partition"));
 }
 
 // Java's gives no row either.
 StatementResult TruncateTable(Invocation& call) {
-  StatementResult result =
-      StatementResult::Of(ResultTable("result STRING, time_cost BIGINT").Finish());
+  StatementResult result = StatementResult::Of(call.NewRows().Finish());
   result.summary =
       call.Text("partitions").empty()
           ? Execute(AlterPartitions{call.table_name(), AlterPartitions::Kind::kTruncate},
@@ -71,8 +70,7 @@ StatementResult SyncToHive(Invocation& call) {
                                      {"strategy", Option::kSyncStrategy},
                                      {"sync_incremental", Option::kSyncIsIncremental}})
     call.SetFrom(name, option);
-  return Reported("result STRING", {"hive sync success."},
-                  SyncCatalogs(call.table(), call.options()));
+  return call.OneRow({"hive sync success."}, SyncCatalogs(call.table(), call.options()));
 }
 
 StatementResult CopyToTemporaryView(Invocation& call) {
@@ -96,24 +94,25 @@ StatementResult CopyToTemporaryView(Invocation& call) {
                      .replaces = call.Flag("replace"),
                      .query = query.tokens()},
           call.context());
-  return Reported("status INT", {0});
+  return call.OneRow({0});
 }
 
 }  // namespace
 
 std::vector<Procedure> TableProcedures() {
   return {
-      {"show_table_properties", "table, path, limit, filter", ShowTableProperties},
-      {"drop_partition", "table!, partition!", DropPartition},
-      {"truncate_table", "table!, partitions", TruncateTable},
+      {"show_table_properties", "table, path, limit, filter", "key STRING, value STRING",
+       ShowTableProperties},
+      {"drop_partition", "table!, partition!", "result STRING", DropPartition},
+      {"truncate_table", "table!, partitions", "result STRING, time_cost BIGINT", TruncateTable},
       {"hive_sync",
        "table!, metastore_uri, username, password, use_jdbc, mode, partition_fields, "
        "partition_extractor_class, strategy, sync_incremental",
-       SyncToHive},
+       "result STRING", SyncToHive},
       {"copy_to_temp_view",
        "table!, query_type, view_name!, begin_instance_time, end_instance_time, as_of_instant, "
        "replace, global",
-       CopyToTemporaryView},
+       "status INT", CopyToTemporaryView},
   };
 }
 

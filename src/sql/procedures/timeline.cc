@@ -69,9 +69,7 @@ StatementResult ShowTimeline(Invocation& call) {
         (instant.completed() ? "Rolled back: " : "Rolls back ") + JoinList(times, ", ");
     for (const std::string& time : times) notes[time] = "Rolled back by: " + instant.time.text();
   }
-  ResultTable rows(
-      "instant_time STRING, action STRING, state STRING, requested_time STRING, "
-      "inflight_time STRING, completed_time STRING, timeline_type STRING, rollback_info STRING");
+  ResultTable rows = call.NewRows();
   const InstantTime start(call.Text("starttime"));
   const InstantTime end(call.Text("endtime"));
   for (const Instant& instant : instants) {
@@ -103,10 +101,7 @@ void VisitCleans(Invocation& call,
 }
 
 StatementResult ShowCleans(Invocation& call) {
-  ResultTable rows(
-      "clean_time STRING, state_transition_time STRING, action STRING, start_clean_time STRING, "
-      "time_taken_in_millis BIGINT, total_files_deleted INT, earliest_commit_to_retain STRING, "
-      "last_completed_commit_timestamp STRING, version INT");
+  ResultTable rows = call.NewRows();
   VisitCleans(call, [&](std::vector<ResultTable::Cell> row, const json& clean) {
     for (const char* name : {"timeTakenInMillis", "totalFilesDeleted", "earliestCommitToRetain",
                              "lastCompletedCommitTimestamp", "version"})
@@ -117,11 +112,7 @@ StatementResult ShowCleans(Invocation& call) {
 }
 
 StatementResult ShowCleanedPartitions(Invocation& call) {
-  ResultTable rows(
-      "clean_time STRING, state_transition_time STRING, action STRING, start_clean_time STRING, "
-      "partition_path STRING, policy STRING, delete_path_patterns INT, success_delete_files INT, "
-      "failed_delete_files INT, is_partition_deleted BOOLEAN, time_taken_in_millis BIGINT, "
-      "total_files_deleted INT");
+  ResultTable rows = call.NewRows();
   VisitCleans(call, [&](const std::vector<ResultTable::Cell>& first, const json& clean) {
     for (const auto& [partition, files] : FieldOf(clean, "partitionMetadata").items()) {
       std::vector<ResultTable::Cell> row = first;
@@ -139,10 +130,7 @@ StatementResult ShowCleanedPartitions(Invocation& call) {
 
 StatementResult ShowCleanPlans(Invocation& call) {
   const Timeline& timeline = call.table().timeline();
-  ResultTable rows(
-      "plan_time STRING, state STRING, action STRING, earliest_instant_to_retain STRING, "
-      "last_completed_commit_timestamp STRING, policy STRING, version INT, "
-      "total_partitions_to_clean INT, total_partitions_to_delete INT, extra_metadata STRING");
+  ResultTable rows = call.NewRows();
   for (const Instant& instant : ShownInstants(call, timeline)) {
     if (instant.action != Action::kClean) continue;
     // As in Java, an archived plan has only nulls.
@@ -166,9 +154,7 @@ StatementResult ShowCleanPlans(Invocation& call) {
 
 StatementResult ShowRollbacks(Invocation& call) {
   const Timeline& timeline = call.table().timeline();
-  ResultTable rows(
-      "instant STRING, rollback_instant STRING, total_files_deleted INT, "
-      "time_taken_in_millis BIGINT, total_partitions INT");
+  ResultTable rows = call.NewRows();
   for (const Instant& instant : timeline.instants()) {
     if (instant.action != Action::kRollback || !instant.completed()) continue;
     const json record = RecordOf(timeline, instant);
@@ -192,9 +178,7 @@ StatementResult ShowRollbackDetail(Invocation& call) {
          Quoted(call.Text("instant_time")), ". show_rollbacks lists those that it has");
   const json record = RecordOf(timeline, *rollback);
   const std::string times = "[" + JoinList(RolledBackBy(timeline, *rollback), ", ") + "]";
-  ResultTable rows(
-      "instant STRING, rollback_instant STRING, partition STRING, deleted_file STRING, "
-      "succeeded BOOLEAN");
+  ResultTable rows = call.NewRows();
   for (const auto& [partition, files] : FieldOf(record, "partitionMetadata").items()) {
     for (const bool succeeded : {true, false}) {
       for (const json& file :
@@ -206,17 +190,80 @@ StatementResult ShowRollbackDetail(Invocation& call) {
   return call.Shown(rows, 10);
 }
 
+// Whether the record of a clean, a rollback or a restore lists the file among those it deleted.
+bool HasDeleted(const json& record, const std::string& file) {
+  for (const json& partition : FieldOf(record, "partitionMetadata")) {
+    for (const json& path : FieldOf(partition, "successDeleteFiles")) {
+      if (BaseName(path.get<std::string>()) == file) return true;
+    }
+  }
+  return std::ranges::any_of(FieldOf(record, "hoodieRestoreMetadata"), [&](const json& rollbacks) {
+    return std::ranges::any_of(rollbacks, [&](const json& one) { return HasDeleted(one, file); });
+  });
+}
+
+StatementResult ShowFileStatus(Invocation& call) {
+  const Timeline& timeline = call.table().timeline();
+  const TableContext& table = timeline.table();
+  if (!call.Has("partition") && !table.config.partition_fields.empty())
+    Fail(ErrorKind::kInvalidInput, "the table is partitioned. Give the file's partition");
+  const std::string file = call.Text("file");
+  const std::string path = table.PathOf(JoinPath(call.Text("partition"), file));
+  std::vector<ResultTable::Cell> row = {"exist", "", "", "active", path};
+  if (!table.storage->OpenIfExists(path)) {
+    row = {"unknown", "", "", "", ""};
+    std::vector<Instant> instants = ReadArchive(table, /*with_commits=*/true);
+    std::ranges::copy(timeline.instants(), std::back_inserter(instants));
+    for (const Instant& instant : std::views::reverse(instants)) {
+      const bool deletes = instant.action == Action::kClean || instant.is_rollback_or_restore();
+      if (!deletes || !instant.completed() || !HasDeleted(RecordOf(timeline, instant), file))
+        continue;
+      row = {"deleted", std::string(instant.action_name()), instant.time.text(),
+             instant.archived_content ? "archived" : "active", ""};
+      break;
+    }
+  }
+  ResultTable rows = call.NewRows();
+  rows.Add(row);
+  return call.Filtered(rows.Finish());
+}
+
 }  // namespace
 
 std::vector<Procedure> TimelineProcedures() {
   return {
       {"show_timeline", "table, path, limit, showarchived, filter, starttime, endtime",
+       "instant_time STRING, action STRING, state STRING, requested_time STRING, "
+       "inflight_time STRING, completed_time STRING, timeline_type STRING, "
+       "rollback_info STRING",
        ShowTimeline},
-      {"show_cleans", "table!, limit, showarchived, filter", ShowCleans},
-      {"show_cleans_metadata", "table!, limit, showarchived, filter", ShowCleanedPartitions},
-      {"show_clean_plans", "table!, limit, showarchived, filter", ShowCleanPlans},
-      {"show_rollbacks", "table!, limit", ShowRollbacks},
-      {"show_rollback_detail", "table!, limit, instant_time!", ShowRollbackDetail},
+      {"show_cleans", "table!, limit, showarchived, filter",
+       "clean_time STRING, state_transition_time STRING, action STRING, "
+       "start_clean_time STRING, time_taken_in_millis BIGINT, total_files_deleted INT, "
+       "earliest_commit_to_retain STRING, last_completed_commit_timestamp STRING, version INT",
+       ShowCleans},
+      {"show_cleans_metadata", "table!, limit, showarchived, filter",
+       "clean_time STRING, state_transition_time STRING, action STRING, "
+       "start_clean_time STRING, partition_path STRING, policy STRING, "
+       "delete_path_patterns INT, success_delete_files INT, failed_delete_files INT, "
+       "is_partition_deleted BOOLEAN, time_taken_in_millis BIGINT, total_files_deleted INT",
+       ShowCleanedPartitions},
+      {"show_clean_plans", "table!, limit, showarchived, filter",
+       "plan_time STRING, state STRING, action STRING, earliest_instant_to_retain STRING, "
+       "last_completed_commit_timestamp STRING, policy STRING, version INT, "
+       "total_partitions_to_clean INT, total_partitions_to_delete INT, extra_metadata STRING",
+       ShowCleanPlans},
+      {"show_file_status", "table, path, partition, file!, filter",
+       "status STRING, action STRING, instant STRING, timeline STRING, full_path STRING",
+       ShowFileStatus},
+      {"show_rollbacks", "table!, limit",
+       "instant STRING, rollback_instant STRING, total_files_deleted INT, "
+       "time_taken_in_millis BIGINT, total_partitions INT",
+       ShowRollbacks},
+      {"show_rollback_detail", "table!, limit, instant_time!",
+       "instant STRING, rollback_instant STRING, partition STRING, deleted_file STRING, "
+       "succeeded BOOLEAN",
+       ShowRollbackDetail},
   };
 }
 

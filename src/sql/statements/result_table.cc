@@ -3,6 +3,7 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
+#include "core/schema/value_text.h"
 #include "sql/parser/types.h"
 
 namespace parka {
@@ -19,6 +20,8 @@ SchemaPtr ParseColumns(std::string_view columns) {
 }
 
 }  // namespace
+
+ResultTable::Cell ResultTable::Cell::Real(double number) { return JavaText(number); }
 
 ResultTable::ResultTable(std::string_view columns)
     : schema_(ParseColumns(columns)), rows_(schema_->field_names()) {}

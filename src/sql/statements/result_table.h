@@ -22,6 +22,8 @@ class ResultTable {
     Cell(std::integral auto number) : text(std::to_string(number)) {}
     // NOLINTEND(google-explicit-constructor)
 
+    static Cell Real(double number);
+
     std::optional<std::string> text;
   };
 

@@ -18,9 +18,12 @@ Target Context::Open(const TableName& name, const KeyValues& more_options) const
   const CatalogEntry entry = catalog.Get(name);
   Options more;
   more.SetAll(more_options);
-  const Options all = entry.properties.AsOptions().With(OptionsFor(name)).With(more);
+  Options all = entry.properties.AsOptions().With(OptionsFor(name)).With(more);
   all.WarnOfUnknownKeys(more_options, ctx.warn);
   const Table table = Table::Open(ctx, entry.path, all);
+  // As in Java, clustering then rewrites even a partition of one file group.
+  if (dialect == Dialect::kSpark && !table.WriterOptions(all).Has(Option::kClusterSingleGroups))
+    all.Set(Option::kClusterSingleGroups, "true");
   return {table, all};
 }
 
@@ -45,6 +48,11 @@ std::map<std::string, std::string> AllPropertiesOf(const CatalogEntry& entry,
       nullptr, config.hive_style_partitioning ? "true" : "false");
   add(Option::kUrlEncodePartitioning, config.url_encode_partitioning, nullptr, "true");
   return all;
+}
+
+const std::string& ColumnComment(const TableSchema& schema, const std::string& column) {
+  const AvroType& record = *schema.stored_type;
+  return record.docs.at(std::ranges::find(record.names, column) - record.names.begin());
 }
 
 Options WithFlinksIndex(Options options) {

@@ -49,6 +49,9 @@ struct Context {
 std::map<std::string, std::string> AllPropertiesOf(const CatalogEntry& entry,
                                                    const TableConfig& config);
 
+// "" if the column has none.
+const std::string& ColumnComment(const TableSchema& schema, const std::string& column);
+
 // For a table that is declared in Flink's form, whose index is global unless the options say
 // otherwise.
 Options WithFlinksIndex(Options options);

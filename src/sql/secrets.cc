@@ -7,6 +7,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
+#include <arrow/type.h>
 
 #include "common/error.h"
 #include "sql/parser/clauses.h"
@@ -24,6 +25,37 @@ bool MayGiveOptions(std::string_view text) {
 }
 
 }  // namespace
+
+std::vector<std::string> StoredTextsOf(const Statement& statement) {
+  std::vector<std::string> texts;
+  const auto add_properties = [&](const KeyValues& properties) {
+    for (const auto& [key, value] : properties) {
+      texts.push_back(key);
+      if (!IsSecret(key, value)) texts.push_back(value);
+    }
+  };
+  if (const auto* table = std::get_if<CreateTable>(&statement)) {
+    texts = {table->comment};
+    add_properties(table->options);
+    for (const FieldPtr& column : table->columns) texts.push_back(column->ToString(true));
+  } else if (const auto* database = std::get_if<CreateDatabase>(&statement)) {
+    texts = {database->comment};
+  } else if (const auto* properties = std::get_if<AlterProperties>(&statement)) {
+    add_properties(properties->set);
+  } else if (const auto* columns = std::get_if<AlterColumns>(&statement)) {
+    for (const ColumnChange& change : columns->changes) texts.push_back(change.text);
+  } else if (const auto* view = std::get_if<CreateView>(&statement)) {
+    if (view->is_stored || view->must_exist)
+      texts = {view->comment, std::string(TextOf(view->query))};
+  } else if (const auto* index = std::get_if<CreateIndex>(&statement)) {
+    for (const auto& [key, value] : index->options) texts.push_back(value);
+  } else if (const auto* call = std::get_if<Call>(&statement)) {
+    for (const auto& [name, value] : call->arguments) {
+      if (call->procedure == "create_savepoint") texts.push_back(value.value_or(""));
+    }
+  }
+  return texts;
+}
 
 ScriptSecrets::ScriptSecrets(std::string_view script, Dialect dialect, size_t max_tokens)
     : script_(script) {
@@ -56,6 +88,12 @@ void ScriptSecrets::FindInStatement(Tokens tokens) {
   if (tokens[0].Is("CALL") && std::ranges::count(tokens, ",", &Token::raw) >= 3 &&
       std::ranges::any_of(tokens, [](const Token& token) { return token.Is("hive_sync"); }))
     Add(TextOf(tokens));
+  // An expression index's options are a function and its arguments, which the table stores.
+  if (TokenCursor(tokens).Sees("CREATE INDEX") &&
+      std::ranges::any_of(tokens, [](const Token& token) {
+        return token.IsAnyOf({"column_stats", "bloom_filters"});
+      }))
+    return;
   bool follows_options = false;
   for (size_t i = 0; i < tokens.size(); ++i) {
     const Token& token = tokens[i];

@@ -7,9 +7,12 @@
 #include <vector>
 
 #include "common/options/secrets.h"
-#include "sql/parser/tokens.h"
+#include "sql/parser/statement.h"
 
 namespace parka {
+
+// The texts that the statement would put in a catalog or a table's definition, as they are.
+std::vector<std::string> StoredTextsOf(const Statement& statement);
 
 // Where a script may have secrets. Options that can't be parsed count as secret. The script must
 // outlive this object.

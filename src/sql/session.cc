@@ -142,7 +142,8 @@ StatementResult Session::RunStatement(Tokens tokens) {
 }
 
 StatementResult Session::RunSubstituted(Tokens tokens) {
-  const std::string text = settings_.Substituted(tokens);
+  std::map<std::string, std::string> secrets;
+  const std::string text = settings_.Substituted(tokens, secrets);
   std::vector<Token> substituted;
   try {
     ScriptReader reader(text, dialect_);
@@ -154,6 +155,14 @@ StatementResult Session::RunSubstituted(Tokens tokens) {
   }
   // Its places are no longer those of the script.
   for (Token& token : substituted) token.offset = kNoOffset;
+  for (const auto& [name, secret] : secrets) {
+    for (const std::string& stored : StoredTextsOf(ParseStatement(substituted, dialect_))) {
+      if (!secret.empty() && absl::StrContains(stored, secret))
+        Fail(ErrorKind::kInvalidInput, "the variable ", Quoted(name),
+             " may be a secret, which Parka doesn't store. Keep it out of comments, stored views "
+             "and plain properties");
+    }
+  }
   return RunStatement(substituted);
 }
 
@@ -225,7 +234,7 @@ void ReadWhere(const OperationContext& ctx, const Table& table, const Query& que
       ComposedSql(
           absl::StrCat("SELECT ", QuoteNames(columns->field_names()), " FROM ", scan, ") WHERE"),
           ComposedSql::Condition(where, Dialect::kSpark)),
-      {&table});
+      {.pinned = &table, .keeps_empty_partitions = true});
   while (const BatchPtr batch = rows.batches()) {
     std::vector<ArrayPtr> values;
     for (int i = 0; i < columns->num_fields(); ++i)

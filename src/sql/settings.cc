@@ -113,7 +113,8 @@ bool Settings::Substitutes(Tokens statement) const {
                                  "false");
 }
 
-std::string Settings::Substituted(Tokens statement) const {
+std::string Settings::Substituted(Tokens statement,
+                                  std::map<std::string, std::string>& secrets) const {
   std::string written;
   for (const Token& token : statement)
     absl::StrAppend(&written, token.follows_space ? " " : "", token.raw);
@@ -136,10 +137,8 @@ std::string Settings::Substituted(Tokens statement) const {
            " has no value. SET it, or to keep such text as it is, SET "
            "spark.sql.variable.substitute = false");
     }
-    if (NamesSecret(name) &&
-        TokenCursor(statement).SeesAny({"CREATE VIEW", "CREATE OR REPLACE VIEW", "ALTER VIEW"}))
-      Fail(ErrorKind::kInvalidInput, "the variable ", Quoted(name),
-           " may be a secret, which Parka doesn't store. Make the view temporary");
+    if (NamesSecret(name))
+      secrets[name] = known != variables_.end() ? known->second.value.value_or("") : *value;
     text += *value;
     rest.remove_prefix(end + 1);
   }

@@ -23,7 +23,8 @@ class Settings {
   void SetParameter(const std::string& name, std::string_view constant);
   // Spark puts a variable's text in place of each ${name}, even within quotes.
   bool Substitutes(Tokens statement) const;
-  std::string Substituted(Tokens statement) const;
+  // `secrets` gets the name and value of each of those variables that is named like one.
+  std::string Substituted(Tokens statement, std::map<std::string, std::string>& secrets) const;
 
  private:
   const OperationContext& ctx_;

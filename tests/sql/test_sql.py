@@ -458,3 +458,47 @@ def test_a_savepoint_keeps_no_password(parka, stock):
     parka.sql("CALL create_savepoint('stock', comments => 'see https://me:hunter22@host/')")
     (savepoint,) = (parka.folder / "parka-warehouse/stock/.hoodie").rglob("*.savepoint")
     assert b"host/" in savepoint.read_bytes() and b"hunter22" not in savepoint.read_bytes()
+
+
+def test_an_empty_partition_value_stays_as_it_was_written(parka, table_type):
+    parka.sql(
+        f"""CREATE TABLE t (id INT, n INT, p STRING) USING hudi PARTITIONED BY (p)
+            TBLPROPERTIES (primaryKey = 'id,p', type = '{table_type}');
+            INSERT INTO t VALUES (1, 0, ''), (2, 0, 'a'), (3, 0, 'c');
+            UPDATE t SET n = 1 WHERE p IS NULL"""
+    )
+    assert parka.rows("parka-warehouse/t", "--where=p = ''") == [{"id": 1, "n": 1, "p": ""}]
+    assert parka.sql("SELECT id FROM t WHERE p = ''", "--dialect=duckdb") == [(1,)]
+    plan = parka.run("sql", "-c", "EXPLAIN SELECT n FROM t WHERE p IN ('a', 'b')").stdout
+    assert "2 of 3" in plan
+
+
+def test_a_directory_that_holds_a_table_is_not_overwritten(parka):
+    parka.write("lake/t", [{"id": 1}], "--key=id")
+    for folder in ("lake", "lake/t", "lake/t/x"):
+        assert "table" in parka.sql_fails(
+            f"INSERT OVERWRITE DIRECTORY '{folder}' USING parquet SELECT 1"
+        )
+    assert parka.rows("lake/t") == [{"id": 1}]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "CREATE TABLE u (id INT) USING hudi COMMENT '${password}'",
+        "CREATE TABLE u (id INT COMMENT 'is ${password}') USING hudi",
+        "CREATE TABLE u (id INT) USING hudi TBLPROPERTIES (owner = '${password}')",
+        "CREATE DATABASE d COMMENT '${password}'",
+        "CREATE VIEW v AS SELECT '${password}' AS p",
+        "ALTER TABLE t SET TBLPROPERTIES (owner = '${password}')",
+        "ALTER TABLE t ADD COLUMNS (n INT COMMENT '${password}')",
+        "CALL create_savepoint('t', comments => '${password}')",
+    ],
+)
+def test_a_secret_variable_is_never_stored(parka, statement):
+    script = f"""SET password = hunter2;
+        CREATE TABLE t USING hudi TBLPROPERTIES (db.password = '${{password}}') AS SELECT 1 AS id;
+        {statement}"""
+    assert "may be a secret" in parka.sql_fails(script)
+    files = [path for path in parka.folder.rglob("*") if path.is_file()]
+    assert files and not any(b"hunter2" in path.read_bytes() for path in files)

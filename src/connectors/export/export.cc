@@ -38,13 +38,13 @@ void CheckDestination(const ExportRequest& request) {
 
 class Exporter {
  public:
-  Exporter(const Scan& scan, const ExportRequest& request)
-      : table_(scan.snapshot().table()),
+  Exporter(const OperationContext& ctx, SchemaPtr schema, const ExportRequest& request)
+      : ctx_(ctx),
         request_(request),
         storage_(*request.destination.storage),
         folder_(request.destination.path),
-        staging_(JoinPath(folder_, absl::StrCat(kStagingPrefix, table_.ctx->NewUuid()))),
-        schema_(scan.SchemaOf(request.columns)),
+        staging_(JoinPath(folder_, absl::StrCat(kStagingPrefix, ctx_.NewUuid()))),
+        schema_(std::move(schema)),
         ddl_(schema_) {}
   ~Exporter() {
     try {
@@ -55,10 +55,12 @@ class Exporter {
   Exporter(const Exporter&) = delete;
   Exporter& operator=(const Exporter&) = delete;
 
-  ExportSummary Run(const Splits& splits) {
+  // `name` is the table's, for Vertica.
+  ExportSummary Run(const Splits& splits, const std::string& name) {
+    if (storage_.medium() != Medium::kObjectStore) storage_.MakeFolder(folder_);
+    lock_ = storage_.LockPath(folder_, ctx_, {});
     std::vector<int64_t> rows(splits.count);
-    table_.ctx->ForEach("exporting", splits.count,
-                        [&](size_t i) { rows[i] = Stage(i, splits.open(i)); });
+    ctx_.ForEach("exporting", splits.count, [&](size_t i) { rows[i] = Stage(i, splits.open(i)); });
     ExportSummary summary;
     std::vector<size_t> staged;
     for (size_t i = 0; i < splits.count; ++i) {
@@ -67,12 +69,12 @@ class Exporter {
     }
     // Readers need one file to tell them the columns.
     if (staged.empty()) Begin(staged.emplace_back(0))->Finish();
-    table_.ctx->CheckCancelled();
+    ctx_.CheckCancelled();
     CheckDestination(request_);
     RemoveOldContent();
     Publish(staged);
     summary.files = staged.size();
-    if (request_.for_vertica) summary.ddl = ddl_.Statement(table_.config.name, folder_);
+    if (request_.for_vertica) summary.ddl = ddl_.Statement(name, folder_);
     return summary;
   }
 
@@ -82,8 +84,7 @@ class Exporter {
   }
 
   std::unique_ptr<OutputWriter> Begin(size_t split) const {
-    return MakeFileOutputWriter(request_.format, schema_, storage_.Create(StagedPath(split)),
-                                *table_.ctx);
+    return MakeFileOutputWriter(request_.format, schema_, storage_.Create(StagedPath(split)), ctx_);
   }
 
   int64_t Stage(size_t split, const BatchStream& batches) {
@@ -109,7 +110,7 @@ class Exporter {
         storage_.DeleteFolder(path, Durability::kSynced);
       if (!entry.is_directory) files.push_back(std::move(path));
     }
-    storage_.DeleteFiles(files, *table_.ctx);
+    storage_.DeleteFiles(files, ctx_);
   }
 
   void Publish(const std::vector<size_t>& staged) const {
@@ -120,19 +121,20 @@ class Exporter {
       ForEachConcurrently(staged.size(),
                           [&](size_t i) { storage_.Move(StagedPath(staged[i]), parts[i]); });
     } catch (const Error&) {
-      storage_.DeleteFiles(parts, *table_.ctx);
+      storage_.DeleteFiles(parts, ctx_);
       throw;
     }
     storage_.PublishIfAbsent(JoinPath(folder_, kSuccessFile), "", Durability::kSynced);
   }
 
-  const TableContext& table_;
+  const OperationContext& ctx_;
   const ExportRequest& request_;
   Storage& storage_;
   const std::string& folder_;
   std::string staging_;
   SchemaPtr schema_;
   VerticaDdl ddl_;
+  std::unique_ptr<PathLock> lock_;
 };
 
 }  // namespace
@@ -140,10 +142,15 @@ class Exporter {
 ExportSummary Export(const Scan& scan, const ExportRequest& request) {
   CheckDestination(request);
   const Splits splits = scan.Plan(request.columns);
-  const auto& [storage, path] = request.destination;
-  if (storage->medium() != Medium::kObjectStore) storage->MakeFolder(path);
-  const std::unique_ptr<PathLock> lock = storage->LockPath(path, *scan.snapshot().table().ctx, {});
-  return Exporter(scan, request).Run(splits);
+  const TableContext& table = scan.snapshot().table();
+  return Exporter(*table.ctx, scan.SchemaOf(request.columns), request)
+      .Run(splits, table.config.name);
+}
+
+ExportSummary Export(const OperationContext& ctx, const SchemaPtr& schema, const BatchStream& rows,
+                     const ExportRequest& request) {
+  CheckDestination(request);
+  return Exporter(ctx, schema, request).Run({1, [&](size_t) { return rows; }}, "");
 }
 
 }  // namespace parka

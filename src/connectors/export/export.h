@@ -26,5 +26,8 @@ struct ExportSummary {
 
 // The files are written under hidden names and moved into place at the end, `_SUCCESS` last.
 ExportSummary Export(const Scan& scan, const ExportRequest& request);
+// The same for any rows, with all their columns.
+ExportSummary Export(const OperationContext& ctx, const SchemaPtr& schema, const BatchStream& rows,
+                     const ExportRequest& request);
 
 }  // namespace parka

@@ -52,8 +52,6 @@ Assignments ParseAssignments(TokenCursor& cursor, const std::string& alias) {
 
 Insert ParseInsert(TokenCursor& cursor, Tokens with) {
   const bool overwrites = cursor.Accept("OVERWRITE");
-  if (overwrites && cursor.SeesAny({"DIRECTORY", "LOCAL DIRECTORY"}))
-    Refuse("INSERT OVERWRITE DIRECTORY", "Use COPY (query) TO 'file'");
   if (!cursor.Accept("INTO") && !overwrites) cursor.FailExpecting("INTO or OVERWRITE");
   cursor.Accept("TABLE");
   Insert insert{{ParseTableName(cursor), ParseHint(cursor), "", with}, overwrites};
@@ -64,6 +62,16 @@ Insert ParseInsert(TokenCursor& cursor, Tokens with) {
   if (cursor.at_end()) cursor.FailExpecting("VALUES or a query");
   insert.query = cursor.Until({});
   return insert;
+}
+
+InsertDirectory ParseInsertDirectory(TokenCursor& cursor, Tokens with) {
+  const std::string path = cursor.String();
+  if (path.empty()) Fail(ErrorKind::kInvalidInput, "the directory needs a path");
+  if (!cursor.Accept("USING PARQUET") || cursor.Sees("OPTIONS"))
+    Refuse("INSERT OVERWRITE DIRECTORY, other than USING parquet with no options,",
+           "Use COPY (query) TO 'file'");
+  if (cursor.at_end()) cursor.FailExpecting("a query");
+  return {path, with, cursor.Until({})};
 }
 
 ChangeRows ParseChange(TokenCursor& cursor, Tokens with, bool is_update) {
@@ -168,6 +176,8 @@ std::optional<Statement> ParseRowStatement(TokenCursor& cursor) {
                           : Tokens();
   if (!rest.SeesAny({"INSERT", "UPDATE", "DELETE", "MERGE"})) return std::nullopt;
   cursor = rest;
+  if (cursor.AcceptAny({"INSERT OVERWRITE DIRECTORY", "INSERT OVERWRITE LOCAL DIRECTORY"}))
+    return ParseInsertDirectory(cursor, with);
   if (cursor.Accept("INSERT")) return ParseInsert(cursor, with);
   if (cursor.Accept("UPDATE")) return ParseChange(cursor, with, /*is_update=*/true);
   if (cursor.Accept("DELETE")) {

@@ -178,6 +178,13 @@ struct Insert : RowStatement {
   Tokens query;
 };
 
+// As Parquet files, in place of all that the folder holds.
+struct InsertDirectory {
+  std::string path;
+  Tokens with;
+  Tokens query;
+};
+
 // An UPDATE, or with no assignments a DELETE.
 struct ChangeRows : RowStatement {
   Assignments assignments;
@@ -223,7 +230,7 @@ using Statement =
     std::variant<CreateDatabase, DropDatabase, UseDatabase, CreateTable, DropTable, RenameTable,
                  AlterColumns, AlterProperties, AlterPartitions, CreateIndex, DropIndexNamed,
                  CreateView, DropView, DescribeQuery, ShowNames, ShowTable, SetOption, Insert,
-                 ChangeRows, Merge, Call, Explain, NoEffect, QueryStatement>;
+                 InsertDirectory, ChangeRows, Merge, Call, Explain, NoEffect, QueryStatement>;
 
 // The result points into `tokens`. A statement that Parka doesn't support is refused by name.
 Statement ParseStatement(Tokens tokens, Dialect dialect);

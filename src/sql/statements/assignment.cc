@@ -78,6 +78,23 @@ int ColumnNamed(const arrow::Schema& columns, const std::string& name, std::set<
   return index;
 }
 
+void CheckFieldsAreInOrder(const arrow::DataType& given, const arrow::Field& column) {
+  const arrow::DataType& wanted = *column.type();
+  if (given.id() != wanted.id() || given.num_fields() != wanted.num_fields()) return;
+  const auto has_name = [&](const FieldPtr& field) {
+    return FindField(wanted.fields(), field->name()) >= 0;
+  };
+  const bool has_same_names =
+      given.id() == arrow::Type::STRUCT && std::ranges::all_of(given.fields(), has_name);
+  for (int i = 0; i < given.num_fields(); ++i) {
+    if (has_same_names && FindField(wanted.fields(), given.field(i)->name()) != i)
+      Fail(ErrorKind::kUnsupported, "the value for ", column.name(), " is ", TypeName(given),
+           ", whose fields are in another order than ", TypeName(wanted),
+           ". Spark would store them by position. Put them in order, as with named_struct");
+    CheckFieldsAreInOrder(*given.field(i)->type(), *wanted.field(i)->WithName(column.name()));
+  }
+}
+
 Spelling SqlSpelling(const Table& table) {
   return {.on_sql_rounding = [warned = std::make_shared<std::set<std::string>>(),
                               context = table.context()](const std::string& column) {
@@ -118,6 +135,10 @@ WriteInput InputOf(const Rows& rows, const SchemaPtr& targets, const std::vector
 Options OptionsOfInsert(Options options) {
   if (options.Has(Option::kSqlInsertOperation)) {
     options.Set(Option::kOperation, options.Text(Option::kSqlInsertOperation));
+    if (options.Text(Option::kOperation) == "bulk_insert" &&
+        options.Text(Option::kInsertDuplicatePolicy) != "none")
+      Fail(ErrorKind::kInvalidInput, "a bulk_insert looks up no keys, so it can't follow ",
+           OptionKey(Option::kInsertDuplicatePolicy), ". Use insert, or no policy");
     return options;
   }
   // The older options, which an explicit operation overrides.

@@ -22,6 +22,10 @@ std::map<int, ComposedSql> AssignedValues(const Assignments& assignments,
 // Its index, which is added to `seen`. Throws if there is no such column, or it is there already.
 int ColumnNamed(const arrow::Schema& columns, const std::string& name, std::set<int>& seen);
 
+// Unless an INSERT goes by name, Spark stores a struct's fields by position, whatever their names.
+// Refuses a value whose fields that would swap.
+void CheckFieldsAreInOrder(const arrow::DataType& given, const arrow::Field& column);
+
 // Warns once for each column whose values it rounds. It refuses to round a key, which would then be
 // another row's.
 Spelling SqlSpelling(const Table& table);

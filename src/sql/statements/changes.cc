@@ -32,12 +32,17 @@ Options OptionsOf(const Insert& statement, const Target& target, const Context& 
   return options;
 }
 
-// For each column of an INSERT's query, the table's column that it fills, or -1. The query ends
-// with the `constants` of its PARTITION clause, and `in_order` has the table's other columns.
-std::vector<int> MatchColumns(const Insert& statement, std::vector<std::string> given,
-                              const arrow::Schema& columns,
-                              const std::vector<std::string>& constants,
-                              const std::vector<std::string>& in_order, Dialect dialect) {
+struct ColumnMatch {
+  // For each column of an INSERT's query, the table's column that it fills, or -1.
+  std::vector<int> targets;
+  bool is_by_name;
+};
+
+// The query ends with the `constants` of its PARTITION clause, and `in_order` has the table's other
+// columns.
+ColumnMatch MatchColumns(const Insert& statement, std::vector<std::string> given,
+                         const arrow::Schema& columns, const std::vector<std::string>& constants,
+                         const std::vector<std::string>& in_order, Dialect dialect) {
   given.resize(given.size() - constants.size());
   const std::vector<std::string>& wanted = statement.columns.empty() ? in_order : statement.columns;
   // `SELECT *` from another table brings its meta columns too.
@@ -64,7 +69,16 @@ std::vector<int> MatchColumns(const Insert& statement, std::vector<std::string> 
         is_skipped ? -1 : ColumnNamed(columns, is_by_name ? name : wanted[seen.size()], seen));
   }
   for (const std::string& name : constants) targets.push_back(ColumnNamed(columns, name, seen));
-  return targets;
+  return {targets, is_by_name};
+}
+
+// Before the first rows go into a table that Spark's jobs couldn't share.
+void CheckJavaCouldInsert(const TableConfig& config) {
+  if (!config.has_meta_columns && config.key_generator == KeyGeneratorType::kCustom)
+    Fail(ErrorKind::kUnsupported,
+         "Java Hudi can't write to a table with the custom key generator and no meta columns. "
+         "Declare it without ",
+         OptionKey(Option::kMetaColumns));
 }
 
 void CheckAssignable(const TableConfig& config, const arrow::Schema& columns, int column) {
@@ -87,6 +101,8 @@ StatementResult Execute(const Insert& statement, const Context& context) {
   std::set<std::string> emptied;
   const Options options = OptionsOf(statement, target, context, emptied);
   target.table.CheckWrite(options);
+  if (context.dialect == Dialect::kSpark && target.table.timeline().commits().empty())
+    CheckJavaCouldInsert(target.table.config());
   const SchemaPtr columns = target.table.snapshot().schema->data;
   std::vector<std::string> in_order = context.catalog.Get(statement.table)
                                           .InOrder(*columns, target.table.config().partition_fields)
@@ -107,14 +123,17 @@ StatementResult Execute(const Insert& statement, const Context& context) {
   const Rows rows = context.queries().Query(
       query, {&target.table, [&](const std::vector<std::string>& names) {
                 std::vector<TypePtr> types;
-                for (const int column : match(names))
+                for (const int column : match(names).targets)
                   types.push_back(column < 0 ? nullptr : columns->field(column)->type());
                 return types;
               }});
   std::vector<int> sources(columns->num_fields(), -1);
-  const std::vector<int> targets = match(rows.schema->field_names());
+  const auto [targets, is_by_name] = match(rows.schema->field_names());
   for (int i = 0; i < std::ssize(targets); ++i) {
-    if (targets[i] >= 0) sources[targets[i]] = i;
+    if (targets[i] < 0) continue;
+    sources[targets[i]] = i;
+    if (!is_by_name && context.dialect == Dialect::kSpark)
+      CheckFieldsAreInOrder(*rows.schema->field(i)->type(), *columns->field(targets[i]));
   }
   WriteInput input = InputOf(rows, columns, sources, target.table);
   input.emptied_partitions = emptied;
@@ -135,8 +154,13 @@ StatementResult Execute(const ChangeRows& statement, const Context& context) {
       if (stores_keys) targets.push_back(arrow::field(name, arrow::utf8(), false));
     }
     std::vector<ComposedSql> values;
-    for (const FieldPtr& column : targets)
-      values.emplace_back(QuoteName(statement.alias) + "." + QuoteName(column->name()));
+    for (const FieldPtr& column : targets) {
+      const bool may_read_as_null =
+          context.dialect == Dialect::kSpark && IsTextPartition(table.config(), *column);
+      values.emplace_back(
+          QuoteName(statement.alias) + "." +
+          QuoteName(may_read_as_null ? sql::StoredValueOf(column->name()) : column->name()));
+    }
     std::set<int> seen;
     for (const auto& [column, value] :
          AssignedValues(statement.assignments, *columns, statement.alias, context.dialect)) {
@@ -154,9 +178,13 @@ StatementResult Execute(const ChangeRows& statement, const Context& context) {
     };
     std::vector<int> sources(targets.size());
     std::iota(sources.begin(), sources.end(), 0);
-    return InputOf(
-        context.queries().Query(query, {&table, types, context.catalog.Qualify(statement.table)}),
-        arrow::schema(targets), sources, table);
+    const Rows changed =
+        context.queries().Query(query, {&table, types, context.catalog.Qualify(statement.table)});
+    for (const int column : seen) {
+      if (context.dialect == Dialect::kSpark)
+        CheckFieldsAreInOrder(*changed.schema->field(column)->type(), *targets[column]);
+    }
+    return InputOf(changed, arrow::schema(targets), sources, table);
   };
   return StatementResult::Saying(target.table.Change(rows, target.options).ToString());
 }

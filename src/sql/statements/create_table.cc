@@ -136,10 +136,8 @@ CreateTable WithLikeTable(CreateTable statement, const TableName& like, const Co
     Refuse("LIKE of a table in Flink's form", "Edit what SHOW CREATE TABLE gives");
   const Table source = context.Open(like).table;
   const Snapshot snapshot = source.snapshot();
-  const AvroType& record = *snapshot.schema->stored_type;
   for (const FieldPtr& column : snapshot.schema->data->fields()) {
-    const std::string& comment =
-        record.docs.at(std::ranges::find(record.names, column->name()) - record.names.begin());
+    const std::string& comment = ColumnComment(*snapshot.schema, column->name());
     statement.columns.push_back(
         comment.empty() ? column
                         : column->WithMetadata(arrow::key_value_metadata({"comment"}, {comment})));
@@ -162,6 +160,14 @@ Options OptionsOfFirstWrite(const CreateTable& statement, Options options) {
     return OptionsOfInsert(options);
   options.Set(Option::kOperation, "bulk_insert");
   return options;
+}
+
+// Java fails every write to such a table.
+void CheckCanCompact(const Options& declared) {
+  if (declared.Has(Option::kCompactInline) && declared.Flag(Option::kCompactInline) &&
+      declared.Text(Option::kTableType) == "COPY_ON_WRITE")
+    Fail(ErrorKind::kInvalidInput, "a copy-on-write table has no logs to compact. Leave ",
+         OptionKey(Option::kCompactInline), " out, or give type = 'mor'");
 }
 
 // A table that is replaced where it is must stay as it was defined.
@@ -206,6 +212,7 @@ std::string CreateWithRows(CreateTable statement, const std::string& path, Optio
     }
   }
   if (replaces != nullptr) CheckIsSameTable(statement, options, *replaces, context.ctx);
+  if (!statement.is_flink) CheckCanCompact(DeclaredOptions(statement));
   const Table table =
       replaces != nullptr ? *replaces : Define(statement, path, options, context.ctx);
   options = OptionsOfFirstWrite(statement, options);

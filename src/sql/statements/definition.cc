@@ -1,8 +1,13 @@
 // Statements that change a table's definition.
+#include <algorithm>
+
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <arrow/type.h>
 
 #include "catalog/hudi_entries.h"
 #include "common/text.h"
+#include "core/schema/columns.h"
 #include "engine/index/index.h"
 #include "engine/metadata_table/definitions.h"
 #include "engine/table.h"
@@ -14,10 +19,23 @@ namespace {
 
 // The name in the metadata table of the index that SQL calls so, or "" if the table lacks it.
 std::string FindIndex(const TableConfig& config, const std::string& name) {
-  for (const char* prefix : {"", kSecondaryPrefix, "expr_index_"}) {
+  for (const char* prefix : {"", kSecondaryPrefix, kExpressionPrefix}) {
     if (config.HasIndex(prefix + name)) return prefix + name;
   }
   return "";
+}
+
+// As in Java, only a write of wider values widens a key.
+void CheckKeepsKeyType(const Table& table, const ColumnChange& change) {
+  const std::string path = JoinList(change.path, ".");
+  const auto is_changed = [&](const std::string& field) {
+    return absl::EqualsIgnoreCase(field, path) &&
+           !TypeOfField(*table.snapshot().schema->data, field)->Equals(change.type);
+  };
+  if (change.kind == ColumnChange::Kind::kRetype &&
+      std::ranges::any_of(table.config().key_fields, is_changed))
+    Fail(ErrorKind::kInvalidInput, "can't change the column ", path,
+         ": it is part of the key. Write the rows to a new table instead");
 }
 
 }  // namespace
@@ -53,6 +71,7 @@ StatementResult Execute(const RenameTable& statement, const Context& context) {
 
 StatementResult Execute(const AlterColumns& statement, const Context& context) {
   const auto [table, options] = context.Open(statement.table);
+  for (const ColumnChange& change : statement.changes) CheckKeepsKeyType(table, change);
   const WriteSummary summary = table.AlterColumns(statement.changes, options);
   return StatementResult::Saying(
       absl::StrCat("Committed ", summary.instant, "\n", JoinList(summary.messages, "\n")));
@@ -77,14 +96,14 @@ StatementResult Execute(const AlterProperties& statement, const Context& context
 }
 
 StatementResult Execute(const CreateIndex& statement, const Context& context) {
-  if (!statement.type.empty() && statement.type != kRecordIndex &&
-      statement.type != "secondary_index") {
-    Refuse("An index USING " + statement.type,
-           "It is an expression index. `parka index --build column_stats` or `bloom_filters` "
-           "builds the plain one");
-  }
-  const auto [table, options] = context.Open(statement.table, statement.options);
-  const bool is_of_keys = statement.name == kRecordIndex || statement.type == kRecordIndex;
+  const bool is_of_expression = statement.type == kColumnStats || statement.type == kBloomFilters;
+  if (!statement.type.empty() && !is_of_expression && statement.type != kRecordIndex &&
+      statement.type != "secondary_index")
+    Refuse("An index USING " + statement.type, "Use column_stats, bloom_filters, or no USING");
+  const auto [table, options] =
+      context.Open(statement.table, is_of_expression ? KeyValues() : statement.options);
+  const bool is_of_keys =
+      !is_of_expression && (statement.name == kRecordIndex || statement.type == kRecordIndex);
   const std::string name = is_of_keys ? kRecordIndex : statement.name;
   if (!FindIndex(table.config(), name).empty()) {
     if (statement.if_not_exists)
@@ -101,9 +120,13 @@ StatementResult Execute(const CreateIndex& statement, const Context& context) {
       as_set(statement.columns) != as_set(table.config().key_fields))
     Fail(ErrorKind::kInvalidInput, "the record index is on the key, which is ",
          JoinList(table.config().key_fields, ", "));
-  const BuildIndexRequest index =
-      is_of_keys ? BuildIndexRequest{name}
-                 : BuildIndexRequest{kSecondaryPrefix + name, statement.columns};
+  BuildIndexRequest index{name};
+  if (!is_of_keys)
+    index = {(is_of_expression ? kExpressionPrefix : kSecondaryPrefix) + name, statement.columns};
+  if (is_of_expression)
+    index.expression = {statement.type,
+                        {statement.options.begin(), statement.options.end()},
+                        context.queries().time_zone()};
   return StatementResult::Saying(JoinList(table.BuildIndex(index, {options}).lines, "\n"));
 }
 

@@ -142,10 +142,13 @@ class Describer {
     ResultTable rows("index_name STRING, index_type STRING, col_name STRING");
     const IndexDefinitions definitions = IndexDefinitions::Load(scan_.snapshot().table());
     for (const std::string& index : config_.indexes) {
-      const bool is_secondary = index.starts_with(kSecondaryPrefix);
-      if (index != kFilesIndex)
-        rows.Add({index, is_secondary ? "secondary_index" : index,
-                  is_secondary ? JoinList(definitions.Of(index, config_).fields) : ""});
+      const IndexDefinition definition = definitions.Of(index, config_);
+      if (IsIndexOnColumn(index)) {
+        rows.Add({index, definition.expression ? definition.expression->type : "secondary_index",
+                  JoinList(definition.fields)});
+      } else if (index != kFilesIndex) {
+        rows.Add({index, index, ""});
+      }
     }
     return rows.Finish();
   }
@@ -195,8 +198,7 @@ class Describer {
   }
 
   std::string CommentOf(const arrow::Field& column) const {
-    const AvroType& record = *scan_.snapshot().schema->stored_type;
-    return record.docs.at(std::ranges::find(record.names, column.name()) - record.names.begin());
+    return ColumnComment(*scan_.snapshot().schema, column.name());
   }
 
   std::map<std::string, std::string> AllProperties() const {

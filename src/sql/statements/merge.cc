@@ -38,9 +38,16 @@ class MergedRows {
         generator_(FindKeyGenerator(snapshot_, table.WriterOptions(options))),
         spelling_(SqlSpelling(table)),
         later_write_wins_(options.Text(Option::kMergeMode) == "COMMIT_TIME_ORDERING"),
-        rows_(MergeQuery::Run(statement, table, context)),
+        rows_(MergeQuery::Run(statement, table, options, context)),
         inserts_(std::make_shared<SpillArea>(context.ctx, context.ctx.task_budget() / 2)),
-        new_key_start_(context.ctx.NewUuid()) {}
+        new_key_start_(context.ctx.NewUuid()) {
+    for (size_t i = 0; context.dialect == Dialect::kSpark && i < statement.clauses.size(); ++i) {
+      for (const FieldPtr& column : columns_->fields()) {
+        if (const FieldPtr given = rows_.schema->GetFieldByName(MergeQuery::New(i, column->name())))
+          CheckFieldsAreInOrder(*given->type(), *column);
+      }
+    }
+  }
 
   // New and moved rows come last, so that no delete of the same statement removes one.
   BatchPtr Next() {
@@ -67,6 +74,16 @@ class MergedRows {
 
   void Add(const BatchPtr& batch) {
     const ArrayPtr clauses = batch->GetColumnByName(MergeQuery::kClause);
+    for (int64_t row = 0; row < batch->num_rows(); ++row) {
+      if (IntegerAt(*clauses, row) != MergeQuery::kDisagreement) continue;
+      Fail(ErrorKind::kUnsupported,
+           "an ON that disagrees with the key isn't supported. It does for the stored row ",
+           Quoted(ValueText(*generator_.Keys(*Values(*batch->Slice(row, 1), std::nullopt)), 0)),
+           ", which SQL would match by ON, and Java Hudi by the source row's key. Leave only ",
+           JoinList(generator_.key_fields, ", "),
+           " in ON, and put the rest after WHEN MATCHED AND. "
+           "To match by other columns, leave the key out of the source, or give it another name");
+    }
     for (size_t i = 0; i < statement_.clauses.size(); ++i) {
       const BatchPtr rows = TakeRows(batch, RowsWhere(batch->num_rows(), [&](int32_t row) {
                                        return std::cmp_equal(IntegerAt(*clauses, row), i);

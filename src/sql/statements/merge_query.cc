@@ -11,6 +11,7 @@
 #include "sql/parser/quoting.h"
 #include "sql/parser/types.h"
 #include "sql/statements/assignment.h"
+#include "sql/statements/merge_condition.h"
 
 namespace parka {
 namespace {
@@ -22,13 +23,16 @@ constexpr const char* kSourceRow = "merge row";
 
 class Builder {
  public:
-  Builder(const Merge& statement, const Table& table, const Context& context)
+  Builder(const Merge& statement, const Table& table, const Options& options,
+          const Context& context)
       : statement_(statement),
         context_(context),
         config_(table.config()),
         snapshot_(table.snapshot()),
         columns_(*snapshot_.schema->data),
-        queries_(context.queries()) {
+        queries_(context.queries()),
+        later_row_wins_(options.Text(Option::kMergeMode) == "COMMIT_TIME_ORDERING"),
+        has_global_index_(Index::For(snapshot_, table.WriterOptions(options)).is_global) {
     queries_.Begin(&table);
     source_ =
         queries_.Compile(ComposedSql(statement.with, "SELECT * FROM", statement.source).tokens(),
@@ -44,6 +48,7 @@ class Builder {
       if (std::ranges::count(statement_.clauses, when, &MergeClause::when) > 0)
         parts.push_back(Part(when));
     }
+    std::ranges::move(Disagreements(), std::back_inserter(parts));
     return absl::StrCat("WITH ", QuoteName(kSourceTable),
                         " AS MATERIALIZED (SELECT *, row_number() OVER () AS ",
                         QuoteName(kSourceRow), " FROM (", source_.sql, ")) ",
@@ -175,7 +180,12 @@ class Builder {
         types[name] = columns_.field(column)->type();
       }
     }
-    if (when == When::kNotMatched) return items;
+    if (when != When::kNotMatched) std::ranges::move(StoredValues(), std::back_inserter(items));
+    return items;
+  }
+
+  std::vector<ComposedSql> StoredValues() const {
+    std::vector<ComposedSql> items;
     std::vector<std::string> stored = columns_.field_names();
     if (config_.has_meta_columns) stored.insert(stored.end(), {kRecordKeyColumn, kPartitionColumn});
     for (const std::string& name : stored)
@@ -185,7 +195,7 @@ class Builder {
   }
 
   // The join of the source and the table, which is in the user's dialect, as DuckDB's SQL.
-  std::string Joined(When when, const std::vector<ComposedSql>& items,
+  std::string Joined(When when, const ComposedSql& on, const std::vector<ComposedSql>& items,
                      const std::map<std::string, TypePtr>& types) const {
     const std::string source =
         absl::StrCat(QuoteName(kSourceTable), " AS ", QuoteName(statement_.source_alias));
@@ -194,7 +204,8 @@ class Builder {
             ? absl::StrCat(source, " ANTI JOIN ", target_)
             : absl::StrCat(target_, when == When::kMatched ? " JOIN " : " ANTI JOIN ", source);
     QueryOptions options{.changed_table = context_.catalog.Qualify(statement_.table),
-                         .outer_tables = {{kSourceTable, source_.columns}}};
+                         .outer_tables = {{kSourceTable, source_.columns}},
+                         .keeps_empty_partitions = true};
     options.outer_tables[kSourceTable].push_back({kSourceRow, sql::kLong});
     options.targets = [&](const std::vector<std::string>& names) {
       std::vector<TypePtr> found;
@@ -204,10 +215,26 @@ class Builder {
     };
     return queries_
         .Compile(ComposedSql(statement_.with, "SELECT", ComposedSql::List(items), "FROM", tables,
-                             "ON (", statement_.on, ")")
+                             "ON (", on, ")")
                      .tokens(),
                  options)
         .sql;
+  }
+
+  // A query for each of ConditionsOfDisagreement.
+  std::vector<std::string> Disagreements() const {
+    std::vector<std::string> source_columns;
+    for (const sql::Field& column : source_.columns) source_columns.push_back(column.name);
+    std::vector<ComposedSql> items = StoredValues();
+    items.emplace_back(
+        absl::StrCat(MergeQuery::kDisagreement, " AS ", QuoteName(MergeQuery::kClause)));
+    std::vector<std::string> parts;
+    for (const ComposedSql& on : ConditionsOfDisagreement(
+             statement_, config_.key_fields,
+             has_global_index_ ? std::vector<std::string>() : config_.partition_fields,
+             source_columns))
+      parts.push_back(absl::StrCat("(", Joined(When::kMatched, on, items, {}), ")"));
+    return parts;
   }
 
   // The source row with the greatest ordering value is chosen first, and only then its clause.
@@ -230,7 +257,7 @@ class Builder {
         identity.empty() ? std::vector<std::string>() : add(SourceOrdering(when == When::kMatched));
     std::string match_count = "1";
     std::string filter = absl::StrCat("WHERE ", clause, " IS NOT NULL");
-    if (!ordering.empty()) {
+    if (!ordering.empty() || (later_row_wins_ && !identity.empty())) {
       for (size_t i = 0; i < ordering.size(); ++i)
         ordering[i] =
             absl::StrCat("CAST(", ordering[i], " AS ",
@@ -250,8 +277,8 @@ class Builder {
         absl::StrAppend(&filter, " QUALIFY row_number() OVER (PARTITION BY ", identity, ") = 1");
     }
     return absl::StrCat("(SELECT *, ", match_count, "::BIGINT AS ",
-                        QuoteName(MergeQuery::kMatchCount), " FROM (", Joined(when, items, types),
-                        ") ", filter, ")");
+                        QuoteName(MergeQuery::kMatchCount), " FROM (",
+                        Joined(when, ComposedSql(statement_.on), items, types), ") ", filter, ")");
   }
 
   const Merge& statement_;
@@ -260,6 +287,8 @@ class Builder {
   const Snapshot snapshot_;
   const arrow::Schema& columns_;
   QueryRunner& queries_;
+  const bool later_row_wins_;
+  const bool has_global_index_;
   sql::AnalyzedQuery source_;
   std::string target_;
   std::vector<std::map<int, ComposedSql>> values_;  // For each clause.
@@ -267,8 +296,9 @@ class Builder {
 
 }  // namespace
 
-Rows MergeQuery::Run(const Merge& statement, const Table& table, const Context& context) {
-  const std::string sql = Builder(statement, table, context).Build();
+Rows MergeQuery::Run(const Merge& statement, const Table& table, const Options& options,
+                     const Context& context) {
+  const std::string sql = Builder(statement, table, options, context).Build();
   return context.queries().engine().Run(sql);
 }
 

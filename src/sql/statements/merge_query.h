@@ -12,6 +12,8 @@ namespace parka {
 struct MergeQuery {
   // The number of the clause that applies to the row.
   static constexpr const char* kClause = "merge clause";
+  // In place of that number: ON and the key disagree on whether the two rows match.
+  static constexpr int kDisagreement = -1;
   // How many source rows would change this stored row, where nothing can choose among them.
   static constexpr const char* kMatchCount = "merge match count";
   // The names of the columns that hold a stored row's value, and what a clause assigns.
@@ -20,7 +22,8 @@ struct MergeQuery {
     return absl::StrCat("new ", clause, " ", column);
   }
 
-  static Rows Run(const Merge& statement, const Table& table, const Context& context);
+  static Rows Run(const Merge& statement, const Table& table, const Options& options,
+                  const Context& context);
 };
 
 }  // namespace parka

@@ -50,6 +50,15 @@ bool HasParts(const std::string& path, const std::vector<std::optional<std::stri
   return rest.empty();
 }
 
+// As in Java, whose service would go on to rewrite the dropped files.
+void CheckNoneIsPlanned(const Table& table, const std::set<std::string>& partitions) {
+  for (const auto& [group, plan] : table.timeline().PlannedGroups()) {
+    if (partitions.contains(group.partition))
+      Fail(ErrorKind::kInvalidInput, "the partition ", group.partition, " is part of the pending ",
+           plan.action, " ", plan.time, ". Run that first, or roll it back");
+  }
+}
+
 }  // namespace
 
 void CheckPartitionColumns(const TableConfig& config, const PartitionSpec& spec) {
@@ -153,6 +162,7 @@ StatementResult Execute(const AlterPartitions& statement, const Context& context
            " already. Add IF NOT EXISTS");
     }
   }
+  if (statement.kind == kDrop) CheckNoneIsPlanned(target.table, chosen);
   std::string summary = absl::StrCat(statement.kind == kAdd ? "Added " : "Dropped ",
                                      Counted(chosen.size(), "partition"));
   if (statement.kind == kAdd) {

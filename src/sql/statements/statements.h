@@ -38,6 +38,9 @@ StatementResult Execute(const ShowTable& statement, const Context& context);
 StatementResult Execute(const Insert& statement, const Context& context);
 StatementResult Execute(const ChangeRows& statement, const Context& context);
 
+// directories.cc
+StatementResult Execute(const InsertDirectory& statement, const Context& context);
+
 // merge.cc
 StatementResult Execute(const Merge& statement, const Context& context);
 

@@ -8,12 +8,16 @@ Another 29 were passed over, since they can't be said in the SQL of Spark 3.5 an
 that loops mostly gave one of its variants, and assertions that need Scala were dropped.
 
 The expected values follow from what Hudi's test asserts, in a version that may be older or newer
-than 1.2.0. The files in `scenarios/` have the records of `cases.py`, with these additions:
+than 1.2.0. A scenario that needs table version 9 or a metadata table asks for it, since those are
+Java's defaults and not Parka's.
+
+The files in `scenarios/` have the records of `cases.py`, with these additions:
 
 - `# scenario:` starts a scenario, which has a warehouse of its own.
 - `# refused:` below it gives part of the message with which Parka names a feature that it lacks.
   The records before that refusal must still hold.
 - `# differs:` below it says how Parka is known to do otherwise. The scenario must then fail.
+- `# in Spark:` below it says how Hudi 1.2.0 fails its own test, which is of a later version.
 - `statement error` takes any message.
 - `...` at the end of a row stands for its remaining values.
 """
@@ -27,12 +31,15 @@ from cases import InParka, InSpark, Record, RefusedError, outcome
 
 pytestmark = pytest.mark.long
 
+IN_PROCESS_LOCK = "org.apache.hudi.client.transaction.lock.InProcessLockProvider"
+
 
 @dataclass
 class Scenario:
     name: str
     refusal: str | None
     difference: str
+    sparks_fault: str
     blocks: list[str]
 
 
@@ -40,10 +47,11 @@ def read_scenarios():
     for path in sorted((Path(__file__).parent / "scenarios").glob("*.test")):
         for text in path.read_text().split("\n# scenario: ")[1:]:
             heading, *blocks = text.strip().split("\n\n")
+            heading, _, sparks_fault = heading.partition("\n# in Spark: ")
             heading, _, difference = heading.partition("\n# differs: ")
             title, _, refusal = heading.partition("\n# refused: ")
             name = re.sub(r"\W+", "_", title).strip("_")
-            yield Scenario(f"{path.stem}-{name}", refusal or None, difference, blocks)
+            yield Scenario(f"{path.stem}-{name}", refusal or None, difference, sparks_fault, blocks)
 
 
 SCENARIOS = [pytest.param(scenario, id=scenario.name) for scenario in read_scenarios()]
@@ -96,10 +104,18 @@ def test_in_parka(request, parka, scenario):
 
 @pytest.mark.java
 @pytest.mark.parametrize("scenario", SCENARIOS)
-def test_in_spark(java, tmp_path, scenario):
+def test_in_spark(request, java, tmp_path, scenario):
+    if scenario.sparks_fault:
+        request.applymarker(pytest.mark.xfail(reason=scenario.sparks_fault, strict=True))
     spark = InSpark(java)
     spark.drop_everything()
     # A scenario says so if it needs INSERT INTO to upsert.
     spark.run("RESET hoodie.spark.sql.insert.into.operation")
+    # The metadata table, which Java has by default, is left out where it only takes time.
+    if re.search("metadata|CREATE INDEX", "".join(scenario.blocks)):
+        spark.run("RESET hoodie.metadata.enable")
+        spark.run("RESET hoodie.embed.timeline.server")  # Writes to an index need it.
+        spark.run(f"SET hoodie.write.lock.provider = {IN_PROCESS_LOCK}")  # As in Hudi's own tests.
     failures = run(scenario, spark, tmp_path)
+    spark.drop_everything()  # Another session couldn't name a table whose case matters.
     assert not failures, failures

@@ -140,7 +140,7 @@ def write_seeds(tables: Path) -> None:
     for parser, made in (("parquet", parquet_seeds()), ("csv", iter(CSV_SEEDS))):
         for number, seed in enumerate(made):
             (WORK / parser / f"seed-{number}").write_bytes(seed)
-    cases = "".join(file.read_text() for file in (ROOT / "tests" / "cases").iterdir())
+    cases = "".join(file.read_text() for file in (ROOT / "tests" / "sql" / "cases").iterdir())
     for number, sql in enumerate(
         re.findall(r"^(?:query|statement).*\n((?:[^-\n].*\n)+)", cases, re.M)
     ):

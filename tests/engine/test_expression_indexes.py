@@ -9,7 +9,11 @@ SKIPPING = {
     "hoodie.enable.data.skipping": "true",
     "hoodie.fileIndex.dataSkippingFailureMode": "strict",
 }
-LOCKED = {"hoodie.write.lock.provider": f"{LOCKS}.InProcessLockProvider"}
+# Without both, Java can't write to such an index.
+LOCKED = {
+    "hoodie.write.lock.provider": f"{LOCKS}.InProcessLockProvider",
+    "hoodie.embed.timeline.server": "true",
+}
 BOUNDS = """SELECT ColumnStatsMetadata.minValue.member6.value AS low,
     ColumnStatsMetadata.maxValue.member6.value FROM hudi_metadata('t') WHERE type = {} ORDER BY low"""
 

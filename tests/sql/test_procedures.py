@@ -34,7 +34,7 @@ SHOWING = [
     "show_metadata_table_files({table}, partition => 'town=oslo')",
     "validate_metadata_table_files({table}, verbose => true)",
     "show_metadata_table_column_stats({table}, targetColumns => 'id,ts,town')",
-    "show_metadata_column_stats_overlap({table})",
+    "show_metadata_column_stats_overlap({table}, targetColumns => 'id,ts')",
     "show_file_status({table}, partition => 'town=oslo', file => '{cleaned}')",
     "show_file_status({table}, partition => 'town=oslo', file => '.hoodie_partition_metadata')",
     "show_file_status({table}, partition => 'town=oslo', file => 'nothing')",

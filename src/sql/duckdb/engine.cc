@@ -235,7 +235,7 @@ Engine::FunctionKind Engine::FindFunction(const std::string& name) {
 
 size_t Engine::AddProgram(sql::Program program) {
   state_->programs.push_back(std::make_shared<sql::Program>(std::move(program)));
-  return state_->programs.size() - 1;
+  return sql::kFirstProgramNumber + state_->programs.size() - 1;
 }
 
 ScanEnvironment& Engine::scans() { return state_->environment; }

@@ -16,8 +16,7 @@ std::string Repeated(std::string_view open, size_t count, std::string_view separ
   return sql + ")";
 }
 
-ExprPtr BindConnective(CallSite& call) {
-  const bool deciding = call.name == "or";
+ExprPtr Connective(const CallSite& call, bool deciding, std::string sql) {
   return call.Returns(
       kBoolean,
       [deciding](const Arguments& a) {
@@ -29,7 +28,20 @@ ExprPtr BindConnective(CallSite& call) {
         }
         return result;
       },
-      Passing::kLazily, Repeated("(", call.size(), deciding ? " OR " : " AND "));
+      Passing::kLazily, std::move(sql));
+}
+
+ExprPtr BindConnective(CallSite& call) {
+  const bool deciding = call.name == "or";
+  // DuckDB's optimizer compares every two operands, so we work out those past this many.
+  constexpr int64_t kMaxLowered = 500;
+  if (std::ssize(call.arguments) > kMaxLowered + 1) {
+    CallSite rest = call;
+    rest.arguments.erase(rest.arguments.begin(), rest.arguments.begin() + kMaxLowered);
+    call.arguments.resize(kMaxLowered);
+    call.arguments.push_back(Connective(rest, deciding, ""));
+  }
+  return Connective(call, deciding, Repeated("(", call.size(), deciding ? " OR " : " AND "));
 }
 
 // Outside ANSI mode, text takes the type of what it is compared with, and a boolean equals 0 or 1.

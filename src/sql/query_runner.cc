@@ -46,7 +46,6 @@ sql::AnalyzedQuery QueryRunner::Analyze(const sql::syntax::Relation& query,
                                options.outer_tables,
                                options.changed_table};
   environment.shows_local_times = options.shows_local_times;
-  environment.keeps_empty_partitions = options.keeps_empty_partitions || settings_.is_flink;
   if (options.targets) {
     environment.targets = [&](const std::vector<std::string>& names) {
       std::vector<std::optional<sql::Type>> types;
@@ -92,7 +91,8 @@ void QueryRunner::AddView(const std::string& name, const std::vector<std::string
   if (analyzed.temporary_views.contains(key))
     Fail(ErrorKind::kInvalidInput, "the view ", name,
          " would be made of itself. Give it another name");
-  views_.insert_or_assign(key, sql::MakeView(std::move(query), analyzed, columns, settings_));
+  if (views_.contains(key)) sql::CheckSpelling(settings_, name, views_.at(key).name);
+  (views_[key] = sql::MakeView(std::move(query), analyzed, columns, settings_)).name = name;
 }
 
 void QueryRunner::CreateView(const std::string& name, const std::vector<std::string>& columns,

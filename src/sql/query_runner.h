@@ -25,8 +25,6 @@ struct QueryOptions {
   std::map<std::string, std::vector<sql::Field>> outer_tables;
   // Gives each TIMESTAMP as the clocks of the session's zone show it, for printing.
   bool shows_local_times = false;
-  // See sql::StoredValueOf.
-  bool keeps_empty_partitions = false;
 };
 
 // For one thread.
@@ -51,7 +49,7 @@ class QueryRunner {
   sql::AnalyzedQuery Compile(Tokens query, const QueryOptions& options = {},
                              bool describes = false);
   Engine& engine() { return engine_; }
-  const std::string& time_zone() const { return settings_.zone_name; }
+  const sql::SessionSettings& settings() const { return settings_; }
 
   // `columns` may be empty. It replaces any view of that name.
   void CreateView(const std::string& name, const std::vector<std::string>& columns, Tokens query);

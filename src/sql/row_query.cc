@@ -42,7 +42,10 @@ class DuckDbRowQuery : public RowQuery {
     for (const auto& text : call.arguments) arguments.push_back(text ? QuoteText(*text) : "x");
     sql_ = ComposedSql(absl::StrCat("SELECT ", call.function, "(", JoinList(arguments, ", "),
                                     ") FROM source AS t(x)"));
-    queries_.Configure({}, {.zone = sql::ZoneNamed(call.time_zone), .zone_name = call.time_zone});
+    // Text that isn't a time is null, as no write should fail for it.
+    queries_.Configure({}, {.zone = sql::ZoneNamed(call.time_zone),
+                            .zone_name = call.time_zone,
+                            .fails_on_legacy_times = false});
   }
 
   Rows Run(SuppliedRows rows) override {

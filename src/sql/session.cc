@@ -234,7 +234,7 @@ void ReadWhere(const OperationContext& ctx, const Table& table, const Query& que
       ComposedSql(
           absl::StrCat("SELECT ", QuoteNames(columns->field_names()), " FROM ", scan, ") WHERE"),
           ComposedSql::Condition(where, Dialect::kSpark)),
-      {.pinned = &table, .keeps_empty_partitions = true});
+      {&table});
   while (const BatchPtr batch = rows.batches()) {
     std::vector<ArrayPtr> values;
     for (int i = 0; i < columns->num_fields(); ++i)

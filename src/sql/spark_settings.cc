@@ -93,8 +93,8 @@ std::string_view FixedValuesOf(std::string_view key) {
   if (key == "legacy.ctePrecedencePolicy") return "EXCEPTION or CORRECTED";
   if (key.starts_with("legacy.") || key.starts_with("ansi.") || key.starts_with("parser.") ||
       key.starts_with("function.") ||
-      is_among({"caseSensitive", "files.ignoreCorruptFiles", "files.ignoreMissingFiles",
-                "parquet.binaryAsString", "parquet.mergeSchema"}))
+      is_among({"files.ignoreCorruptFiles", "files.ignoreMissingFiles", "parquet.binaryAsString",
+                "parquet.mergeSchema"}))
     return "false";
   return "";
 }
@@ -120,6 +120,8 @@ void ApplySparkSetting(const std::string& key, const std::string& value,
     settings.fails_on_legacy_times = is("EXCEPTION", "CORRECTED");
   } else if (name == "legacy.sizeOfNull") {
     settings.size_of_null_is_negative = is("true", "false");
+  } else if (name == "caseSensitive") {
+    settings.is_case_sensitive = is("true", "false");
   } else if (name == "mapKeyDedupPolicy") {
     settings.last_map_key_wins = is("LAST_WIN", "EXCEPTION");
   } else if (name == "decimalOperations.allowPrecisionLoss") {
@@ -141,6 +143,7 @@ std::map<std::string, std::string> SparkSettingsOf(const sql::SessionSettings& s
   if (settings.is_ansi) all["spark.sql.ansi.enabled"] = "true";
   if (!settings.fails_on_legacy_times) all["spark.sql.legacy.timeParserPolicy"] = "CORRECTED";
   if (!settings.size_of_null_is_negative) all["spark.sql.legacy.sizeOfNull"] = "false";
+  if (settings.is_case_sensitive) all["spark.sql.caseSensitive"] = "true";
   if (settings.last_map_key_wins) all["spark.sql.mapKeyDedupPolicy"] = "LAST_WIN";
   if (!settings.allows_precision_loss)
     all["spark.sql.decimalOperations.allowPrecisionLoss"] = "false";

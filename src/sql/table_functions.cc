@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
@@ -95,13 +94,6 @@ bool Follows(const TableFunctionCall& call, const Options& options) {
 }
 
 }  // namespace
-
-bool IsTextPartition(const TableConfig& config, const arrow::Field& column) {
-  return column.type()->id() == arrow::Type::STRING &&
-         std::ranges::any_of(config.partition_fields, [&](const std::string& field) {
-           return absl::EqualsIgnoreCase(field, column.name());
-         });
-}
 
 RowsOfCall Resolve(const TableFunctionCall& call, ScanEnvironment& environment) {
   if (call.function == "supplied_rows") {

@@ -43,8 +43,6 @@ struct ScanEnvironment {
   Predicate explained;
   // Those that the last scan to be bound leaves out of `*`.
   std::vector<std::string> hidden_columns;
-  // And those of its columns for which IsTextPartition holds.
-  std::vector<std::string> text_partitions;
 };
 
 struct TableFunctionCall {
@@ -62,9 +60,6 @@ struct RowsOfCall {
   SchemaPtr schema;
   int hidden = 0;
 };
-
-// Whether the table is partitioned by this column, and it is text.
-bool IsTextPartition(const TableConfig& config, const arrow::Field& column);
 
 RowsOfCall Resolve(const TableFunctionCall& call, ScanEnvironment& environment);
 

@@ -17,17 +17,17 @@ LOCKED = {
 BOUNDS = """SELECT ColumnStatsMetadata.minValue.member6.value AS low,
     ColumnStatsMetadata.maxValue.member6.value FROM hudi_metadata('t') WHERE type = {} ORDER BY low"""
 
-# An index's column and options, and a condition that only the row of 2019 meets.
+# A kind of column, an index's options, and a condition that holds only in 2019.
 INDEXES = [
-    ("at", "expr = 'year'", "year(at) = 2019"),
-    ("at", "expr = 'hour'", "hour(at) = 19"),
-    ("at", "expr = 'date_format', format = 'yyyy-MM'", "date_format(at, 'yyyy-MM') = '2019-03'"),
-    ("seconds", "expr = 'from_unixtime'", "from_unixtime(seconds) = '2019-03-04 19:00:00'"),
-    ("day", "expr = 'to_timestamp'", "to_timestamp(day) = TIMESTAMP '2019-03-04 00:00:00'"),
-    ("day", "expr = 'date_add', days = '3'", "date_add(day, 3) = DATE '2019-03-07'"),
-    ("name", "expr = 'upper'", "upper(name) = 'X2019Y'"),
-    ("name", "expr = 'substring', pos = '2', len = '4'", "substring(name, 2, 4) = '2019'"),
-    ("name", "expr = 'ltrim', trimString = 'x'", "ltrim('x', name) = '2019y'"),
+    ("at", "expr = 'year'", "year({}) = 2019"),
+    ("at", "expr = 'hour'", "hour({}) = 19"),
+    ("at", "expr = 'date_format', format = 'yyyy-MM'", "date_format({}, 'yyyy-MM') = '2019-03'"),
+    ("seconds", "expr = 'from_unixtime'", "from_unixtime({}) = '2019-03-04 19:00:00'"),
+    ("day", "expr = 'to_timestamp'", "to_timestamp({}) = TIMESTAMP '2019-03-04 00:00:00'"),
+    ("day", "expr = 'date_add', days = '3'", "date_add({}, 3) = DATE '2019-03-07'"),
+    ("name", "expr = 'upper'", "upper({}) = 'X2019Y'"),
+    ("name", "expr = 'substring', pos = '2', len = '4'", "substring({}, 2, 4) = '2019'"),
+    ("name", "expr = 'ltrim', trimString = 'x'", "ltrim('x', {}) = '2019y'"),
 ]
 
 
@@ -70,6 +70,17 @@ def test_bounds_follow_writes_rollbacks_and_the_zone_that_built_them(parka, tabl
     assert "Tokyo" not in (table / ".hoodie/hoodie.properties").read_text()
 
 
+def test_text_that_is_no_time_is_null_in_an_index(parka):
+    create(parka)
+    parka.sql(
+        """CREATE INDEX i ON t USING column_stats(day)
+           OPTIONS (expr = 'to_date', format = 'yyyy-MM-dd');
+           INSERT INTO t (id, day, p) VALUES (1, '2020-1-1', 'a')"""
+    )
+    nulls = "SELECT ColumnStatsMetadata.nullCount FROM hudi_metadata('t') WHERE type = 3"
+    assert parka.sql(nulls) == [(1,)]
+
+
 def test_a_rollback_indexes_the_files_that_it_brings_back(parka):
     table = create(parka)
     parka.sql(insert(1, 2017, "a") + insert(1, 2018, "a"))
@@ -103,22 +114,37 @@ def test_a_bad_definition_leaves_no_trace(parka, index, message):
 @pytest.mark.long
 @pytest.mark.parametrize("version", [8, 9])
 def test_java_skips_by_them_and_adds_to_them(parka, java, version):
-    table = create(parka, "mor", version)
-    parka.sql(insert(1, 2017, "a") + insert(2, 2016, "b") + insert(3, 2015, "b"))
-    skipped = [
-        *data_files(table / "p=a", "*.parquet"),
-        max(data_files(table / "p=b", "*.parquet"), key=instant_of),
-    ]
-    for number, (column, options, _) in enumerate(INDEXES):
-        parka.sql(f"CREATE INDEX i{number} ON t USING column_stats({column}) OPTIONS ({options})")
+    def row(key, year, partition):
+        """Java mixes up the indexes of one column, so each has its own."""
+        copies = ", ".join(f"{index[0]} AS c{number}" for number, index in enumerate(INDEXES))
+        values = insert(key, year, partition).partition("VALUES")[2].rstrip(";")
+        return f"SELECT id, name, {copies}, p FROM VALUES {values} v(id, name, at, seconds, day, p)"
+
+    parka.sql(
+        f"""CREATE TABLE t USING hudi PARTITIONED BY (p) TBLPROPERTIES (primaryKey = 'id',
+              type = 'mor', hoodie.write.table.version = {version},
+              hoodie.parquet.small.file.limit = 0) AS {row(1, 2017, "a")};
+            INSERT INTO t {row(2, 2016, "b")}; INSERT INTO t {row(3, 2015, "b")}"""
+    )
+    table = parka.folder / "parka-warehouse/t"
+    skipped = data_files(table / "p=a", "*.parquet")
+    skipped.append(max(data_files(table / "p=b", "*.parquet"), key=instant_of))
+    conditions = ["lower(name) = 'x2019y'"]
     parka.sql("CREATE INDEX filters ON t USING bloom_filters(name) OPTIONS (expr = 'lower')")
-    name = java.attach(table)
-    java.sql(insert(4, 2014, "b").replace("INTO t", f"INTO {name}").rstrip(";"), LOCKED | SKIPPING)
-    parka.sql(insert(2, 2019, "b"))
+    for number, (_, options, condition) in enumerate(INDEXES):
+        parka.sql(f"CREATE INDEX i{number} ON t USING column_stats(c{number}) OPTIONS ({options})")
+        conditions.append(condition.format(f"c{number}"))
+    java.sql(f"INSERT INTO {java.attach(table)} {row(4, 2014, 'b')}", LOCKED | SKIPPING)
+    parka.sql(f"INSERT INTO t {row(2, 2019, 'b')}")
     for file in skipped:
-        file.write_bytes(b"\0" * file.stat().st_size)  # So a query that opens it fails.
-    for condition in [*(index[2] for index in INDEXES), "lower(name) = 'x2019y'"]:
-        assert [row["id"] for row in java.rows(table, SKIPPING, condition)] == [2], condition
+        file.write_bytes(bytes(file.stat().st_size))  # So a query that opens it fails.
+    found = {}
+    for condition in conditions:
+        try:
+            found[condition] = [row["id"] for row in java.rows(table, SKIPPING, condition)]
+        except AssertionError as error:
+            found[condition] = str(error)
+    assert {condition: ids for condition, ids in found.items() if ids != [2]} == {}
 
 
 def instant_of(file):

@@ -34,7 +34,6 @@ SHOWING = [
     "show_metadata_table_files({table}, partition => 'town=oslo')",
     "validate_metadata_table_files({table}, verbose => true)",
     "show_metadata_table_column_stats({table}, targetColumns => 'id,ts,town')",
-    "show_metadata_column_stats_overlap({table}, targetColumns => 'id,ts')",
     "show_file_status({table}, partition => 'town=oslo', file => '{cleaned}')",
     "show_file_status({table}, partition => 'town=oslo', file => '.hoodie_partition_metadata')",
     "show_file_status({table}, partition => 'town=oslo', file => 'nothing')",
@@ -154,6 +153,21 @@ def test_logs_and_damaged_files_show_as_in_java(parka, java, logged):
     for call in (f"show_logfile_records({logs})", f"show_invalid_parquet('{logged}')"):
         wanted = [tuple(row.values()) for row in java.sql(f"CALL {call}")]
         assert parka.sql(f"CALL {call}") == wanted != []
+
+
+@pytest.mark.long
+def test_files_overlap_as_in_java(parka, java):
+    ranges = [(1, 9), (3, 5), (5, 7), (20, 20)]
+    parka.sql(
+        """CREATE TABLE t (n INT, s STRING) USING hudi TBLPROPERTIES (primaryKey = '',
+             hoodie.parquet.small.file.limit = 0, hoodie.write.table.version = 9,
+             hoodie.metadata.index.column.stats.enable = true);"""
+        + "".join(f"INSERT INTO t VALUES ({a}, '{a}'), ({b}, '{b}');" for a, b in ranges)
+    )
+    path = parka.folder / "parka-warehouse/t"
+    call = f"CALL show_metadata_column_stats_overlap(path => '{path}', targetColumns => 'n,s')"
+    found = json_lines(parka.run("sql", "--format=jsonl", "-c", call).stdout)
+    assert lines_of(found) == lines_of(java.sql(call)) != []
 
 
 def test_plans_are_run_up_to_a_limit_or_rolled_back(parka):

@@ -73,7 +73,7 @@ def test_settings_and_variables(parka, setting, query, value):
 @pytest.mark.parametrize(
     ("script", "problem"),
     [
-        ("SET spark.sql.caseSensitive = true", "works as Spark does with false"),
+        ("SET spark.sql.parquet.mergeSchema = true", "works as Spark does with false"),
         ("SET spark.sql.legacy.timeParserPolicy = LEGACY", "EXCEPTION or CORRECTED"),
         ("SET spark.sql.never.heard.of = 1", "whether spark.sql.never.heard.of changes results"),
         ("SET TIME ZONE 'Mars/Olympus'", "not a time zone"),
@@ -272,3 +272,18 @@ def test_where_sparks_value_depends_on_its_plan_there_is_none(parka, condition, 
               l AS (SELECT k, k IN (SELECT j FROM r) AS found FROM VALUES (1), (2) t(k))
             SELECT k FROM l WHERE {condition}"""
     )
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT (SELECT max(n) FROM VALUES (1) inside(N)) FROM VALUES (2) outside(n)",
+        "SELECT transform(array(1), N -> n) FROM VALUES (2) t(n)",
+        "WITH T AS (SELECT 1) SELECT * FROM t",
+        "CREATE TEMPORARY VIEW T AS SELECT 1; SELECT * FROM t",
+        "INSERT INTO t SELECT 1 AS id, 'B' AS b, 'A' AS A, NULL AS at",
+    ],
+)
+def test_when_case_matters_another_spelling_never_stands_for_a_name(parka, query):
+    parka.sql(f"{TABLE} {query}")
+    assert "case" in parka.sql_fails(f"SET spark.sql.caseSensitive = true; {query}")

@@ -460,23 +460,21 @@ def test_a_savepoint_keeps_no_password(parka, stock):
     assert b"host/" in savepoint.read_bytes() and b"hunter22" not in savepoint.read_bytes()
 
 
-def test_an_empty_partition_value_stays_as_it_was_written(parka, table_type):
+def test_an_empty_partition_value_stays_as_it_was_written(parka):
     parka.sql(
-        f"""CREATE TABLE t (id INT, n INT, p STRING) USING hudi PARTITIONED BY (p)
-            TBLPROPERTIES (primaryKey = 'id,p', type = '{table_type}');
-            INSERT INTO t VALUES (1, 0, ''), (2, 0, 'a'), (3, 0, 'c');
-            UPDATE t SET n = 1 WHERE p IS NULL"""
+        """CREATE TABLE t USING hudi PARTITIONED BY (p) TBLPROPERTIES (primaryKey = 'id')
+           AS SELECT 1 AS id, 0 AS n, '' AS p;
+           INSERT INTO t SELECT id, 1, p FROM t;
+           MERGE INTO t USING (TABLE t) s ON t.id = s.id AND t.p = s.p
+           WHEN NOT MATCHED BY SOURCE THEN DELETE"""
     )
-    assert parka.rows("parka-warehouse/t", "--where=p = ''") == [{"id": 1, "n": 1, "p": ""}]
-    assert parka.sql("SELECT id FROM t WHERE p = ''", "--dialect=duckdb") == [(1,)]
-    plan = parka.run("sql", "-c", "EXPLAIN SELECT n FROM t WHERE p IN ('a', 'b')").stdout
-    assert "2 of 3" in plan
+    assert parka.sql("SELECT id, n, p FROM t") == [(1, 1, "")]
 
 
-def test_a_directory_that_holds_a_table_is_not_overwritten(parka):
+def test_a_directory_that_holds_a_table_or_other_files_is_not_overwritten(parka):
     parka.write("lake/t", [{"id": 1}], "--key=id")
-    for folder in ("lake", "lake/t", "lake/t/x"):
-        assert "table" in parka.sql_fails(
+    for folder in (".", "lake", "lake/t", "lake/t/x"):
+        assert "Choose a" in parka.sql_fails(
             f"INSERT OVERWRITE DIRECTORY '{folder}' USING parquet SELECT 1"
         )
     assert parka.rows("lake/t") == [{"id": 1}]

@@ -245,7 +245,8 @@ void AddExpressionEntries(const Snapshot& state, const TableChange& change,
                  : PutExpressionFilters(state, change, values, batch);
     }
   } catch (const Error& error) {
-    Fail(error.kind(), "in the index ", index, ": ", error.what());
+    Fail(error.kind(), "in the index ", index, ": ", error.what(), ". `parka index TABLE --drop ",
+         index, "` drops it");
   }
   for (const auto& [partition, names] : change.removed) {
     for (const std::string& name : names)

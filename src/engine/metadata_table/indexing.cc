@@ -158,7 +158,7 @@ class Indexer {
         index.name == kExpressionPrefix) {
       refuse(
           "Parka builds files, column_stats, partition_stats, bloom_filters, record_index, and "
-          "secondary_index_NAME");
+          "secondary_index_NAME. SQL's CREATE INDEX builds expression indexes");
     }
     if (const std::string obstacle = ObstacleTo(index.name, table_->config); !obstacle.empty())
       refuse(obstacle);

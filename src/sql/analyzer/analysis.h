@@ -29,13 +29,7 @@ struct BoundColumn {
   // Set if DuckDB's type is one that Spark lacks: the DuckDB type to cast it to.
   std::string cast_to;
   bool is_hidden = false;  // Found by its name, but left out of `*`.
-  bool is_text_partition = false;
 };
-
-// Spark takes a partition's value from its folder, where empty text and null are one. So in its
-// dialect such a value is null, and the column of this name, which `*` leaves out, has it as
-// stored.
-inline std::string StoredValueOf(const std::string& column) { return "stored " + column; }
 
 class Backend {
  public:
@@ -59,7 +53,12 @@ struct View {
   std::vector<std::string> query_names;
   // Those that it uses. Any other name in it is a table's, even if a view takes that name later.
   std::set<std::string> temporary_views;
+  std::string name;  // Of a temporary one, as it was spelled.
 };
+
+// Throws if case matters, and a name that was looked up isn't spelled as it was defined.
+void CheckSpelling(const SessionSettings& settings, std::string_view written,
+                   std::string_view defined);
 
 // What a query can refer to. Names are in lower case.
 struct Environment {
@@ -75,8 +74,6 @@ struct Environment {
   std::function<std::vector<std::optional<Type>>(const std::vector<std::string>&)> targets;
   // Gives each TIMESTAMP of the result as the TIMESTAMP_NTZ that the zone's clocks show.
   bool shows_local_times = false;
-  // See StoredValueOf.
-  bool keeps_empty_partitions = false;
 };
 
 struct AnalyzedQuery {

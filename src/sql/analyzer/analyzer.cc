@@ -343,7 +343,7 @@ Plan Analyzer::Visit(const syntax::With& with, size_t offset, const Scope* outer
     if (!names.insert(ToLower(table.alias)).second)
       FailAt(offset, "WITH defines ", Quoted(table.alias), " twice");
     const Plan plan = Visit(table, Place(table.input->offset), outer);
-    CommonTable defined{ToLower(table.alias), absl::StrCat("with_", ++next_id_)};
+    CommonTable defined{table.alias, absl::StrCat("with_", ++next_id_)};
     std::vector<Type> types;
     for (const Column& column : plan.visible())
       types.push_back(defined.columns.emplace_back(column.name, column.value->type).type);

@@ -113,7 +113,9 @@ ExprPtr Resolver::ResolveGenerator(const syntax::Expression& node) {
 ExprPtr Resolver::FindColumn(const syntax::Names& names, size_t offset, size_t& names_used) {
   names_used = 1;
   for (const Variable& variable : std::views::reverse(variables_)) {
-    if (IsSameName(variable.name, names[0])) return variable.value;
+    if (!IsSameName(variable.name, names[0])) continue;
+    CheckSpelling(*analyzer_.settings(), names[0], variable.name);
+    return variable.value;
   }
   const bool may_be_hidden = aliases.hides && !is_in_aggregate_;
   const auto find_alias = [&] {
@@ -133,7 +135,11 @@ ExprPtr Resolver::FindColumn(const syntax::Names& names, size_t offset, size_t& 
     if (match.column != nullptr) outer->correlated.push_back(match.column->value);
   }
   names_used = match.names_used;
-  return match.column == nullptr ? nullptr : match.column->value;
+  if (match.column == nullptr) return nullptr;
+  CheckSpelling(*analyzer_.settings(), names[names_used - 1], match.column->name);
+  if (names_used > 1)
+    CheckSpelling(*analyzer_.settings(), names[names_used - 2], match.column->qualifier.back());
+  return match.column->value;
 }
 
 void Resolver::FailOnName(const syntax::Names& names, size_t offset) const {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "common/text.h"
+#include "sql/analyzer/analysis.h"
 #include "sql/parser/error_positions.h"
 #include "sql/types/unicode.h"
 
@@ -20,6 +21,14 @@ bool HasQualifier(const Column& column, std::span<const std::string> qualifier) 
 
 bool IsSameName(std::string_view left, std::string_view right) {
   return left == right || ToLower(left) == ToLower(right);
+}
+
+void CheckSpelling(const SessionSettings& settings, std::string_view written,
+                   std::string_view defined) {
+  if (settings.is_case_sensitive && written != defined)
+    Fail(ErrorKind::kUnsupported, "the name ", Quoted(written), " differs from ", Quoted(defined),
+         " only in case, which spark.sql.caseSensitive makes another name. Spell them alike, or "
+         "further apart");
 }
 
 Scope::Scope(const std::vector<Column>& columns, const Scope* outer) : outer_(outer) {

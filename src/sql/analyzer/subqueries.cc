@@ -65,8 +65,9 @@ ExprPtr Resolver::WithoutNull(const syntax::Expression& node, const ExprPtr& fou
       [instead, is_tested = tested_.at(&node)](const Arguments& a) {
         if (a[0].is_null() && *is_tested)
           FailOnValue(
-              "this IN is null for a row, which Spark takes now for false and now for "
-              "null. Leave the nulls out, or use EXISTS");
+              "this IN is null for a row. Spark gives false or null for that, as its plan happens "
+              "to be. "
+              "Leave the nulls out, or use EXISTS");
         return a[0].is_null() ? instead : a[0];
       },
       Passing::kAll);

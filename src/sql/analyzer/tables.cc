@@ -7,7 +7,6 @@
 
 #include "catalog/resolve_table.h"
 #include "common/text.h"
-#include "core/keys/keys.h"
 #include "sql/analyzer/analyzer.h"
 #include "sql/analyzer/resolver.h"
 #include "sql/functions/registry.h"
@@ -40,14 +39,6 @@ Plan Analyzer::Scan(const std::string& table) {
          column.is_hidden ? Column::Visibility::kByName : Column::Visibility::kVisible});
     const std::string source =
         column.is_hidden ? QuoteName(column.name) : positions.emplace_back(Sql(value));
-    if (column.is_text_partition && !environment_.keeps_empty_partitions) {
-      const ExprPtr stored = NewColumn(column.name, column.type);
-      plan.columns.push_back({StoredValueOf(column.name), stored, {}, Column::Visibility::kByName});
-      items.push_back(absl::StrCat(source, " AS ", Sql(stored), ", CASE WHEN ", source, " IN ('', ",
-                                   QuoteText(kDefaultPartition), ") THEN NULL ELSE ", source,
-                                   " END AS ", Sql(value)));
-      continue;
-    }
     items.push_back(absl::StrCat(column.cast_to.empty()
                                      ? source
                                      : absl::StrCat("CAST(", source, " AS ", column.cast_to, ")"),
@@ -83,7 +74,9 @@ Plan Analyzer::Visit(const syntax::Table& table, size_t offset, const Scope* /*o
 
   if (table.name.size() == 1 && !table.is_path && arguments.empty()) {
     for (const CommonTable& common : std::views::reverse(common_tables_)) {
-      if (common.name == lower) return Qualified(Rename(common.sql_name, common.columns), {name});
+      if (!IsSameName(common.name, name)) continue;
+      CheckSpelling(*settings_, name, common.name);
+      return Qualified(Rename(common.sql_name, common.columns), {name});
     }
     if (const auto outer = environment_.outer_tables.find(lower);
         outer != environment_.outer_tables.end() && !view_use_)
@@ -91,6 +84,7 @@ Plan Analyzer::Visit(const syntax::Table& table, size_t offset, const Scope* /*o
   }
   if ((database.empty() || database == "global_temp") && !table.is_path) {
     if (std::optional<Plan> plan = FindTemporary(lower, offset)) {
+      CheckSpelling(*settings_, name, environment_.temporary_views.at(lower).name);
       if (!arguments.empty())
         FailAt(offset, "a view has no earlier versions, and takes no OPTIONS");
       return Qualified(*std::move(plan), {name});

@@ -256,7 +256,6 @@ std::vector<sql::BoundColumn> Engine::Describe(const std::string& sql) {
   duckdb::ClientContext& context = *state_->connection.context;
   std::vector<sql::BoundColumn> columns;
   state_->environment.hidden_columns.clear();
-  state_->environment.text_partitions.clear();
   try {
     context.RunFunctionInTransaction([&] {
       const duckdb::BoundStatement bound =
@@ -269,9 +268,6 @@ std::vector<sql::BoundColumn> Engine::Describe(const std::string& sql) {
   } catch (const std::exception& failure) {
     FailQuery(state_->environment.ctx, duckdb::ErrorData(failure), sql);
   }
-  for (sql::BoundColumn& column : columns)
-    column.is_text_partition =
-        std::ranges::count(state_->environment.text_partitions, column.name) > 0;
   for (const std::string& name : state_->environment.hidden_columns)
     columns.push_back({name, sql::kString, "", /*is_hidden=*/true});
   return columns;

@@ -139,11 +139,6 @@ unique_ptr<duckdb::FunctionData> Bind(ClientContext& context, duckdb::TableFunct
   const arrow::FieldVector& fields = bound->schema->fields();
   environment.hidden_columns =
       arrow::Schema({fields.begin(), fields.begin() + bound->hidden}).field_names();
-  environment.text_partitions.clear();
-  for (const FieldPtr& field : fields) {
-    if (bound->scan && IsTextPartition(bound->scan->snapshot().table().config, *field))
-      environment.text_partitions.push_back(field->name());
-  }
   duckdb::ArrowTableSchema visible;
   Describe(context, arrow::Schema({fields.begin() + bound->hidden, fields.end()}), visible);
   types = visible.GetTypes();

@@ -50,8 +50,9 @@ duckdb::unique_ptr<duckdb::FunctionData> BindProgram(duckdb::ClientContext& /*co
     const bool is_constant =
         arguments[0]->GetExpressionClass() == duckdb::ExpressionClass::BOUND_CONSTANT;
     const size_t number = is_constant ? arguments[0]
-                                            ->template Cast<duckdb::BoundConstantExpression>()
-                                            .value.template GetValue<uint32_t>() - kFirstProgramNumber
+                                                ->template Cast<duckdb::BoundConstantExpression>()
+                                                .value.template GetValue<uint32_t>() -
+                                            kFirstProgramNumber
                                       : SIZE_MAX;
     if (number >= programs.size() || programs[number]->inputs.size() + 1 != arguments.size())
       Fail(ErrorKind::kInvalidInput, function.name, " is only for Parka's own use");

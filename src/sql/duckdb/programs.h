@@ -15,7 +15,8 @@ class DatabaseInstance;
 namespace parka::sql {
 
 // By their numbers. They are needed only while a statement is bound.
-// DuckDB's hash of a call cancels equal arguments out, so numbers stay clear of a query's constants.
+// DuckDB's hash of a call cancels equal arguments out, so numbers stay clear of a query's
+// constants.
 inline constexpr size_t kFirstProgramNumber = 1'234'000'000;
 
 using Programs = std::vector<std::shared_ptr<const Program>>;

@@ -4,7 +4,6 @@
 
 #include <duckdb/common/types/hugeint.hpp>
 #include <duckdb/planner/expression/bound_between_expression.hpp>
-#include <duckdb/planner/expression/bound_case_expression.hpp>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
 #include <duckdb/planner/expression/bound_comparison_expression.hpp>
 #include <duckdb/planner/expression/bound_conjunction_expression.hpp>
@@ -78,18 +77,6 @@ std::optional<Test> TestOf(ExpressionType type) {
   }
 }
 
-// For `x` in CASE WHEN ... THEN NULL ELSE x END. Every test but IS NULL that the whole passes, `x`
-// passes too.
-const Expression& WithoutNullCases(const Expression& expression) {
-  if (expression.GetExpressionClass() != ExpressionClass::BOUND_CASE) return expression;
-  const auto& cases = expression.Cast<duckdb::BoundCaseExpression>();
-  const bool are_null = std::ranges::all_of(cases.case_checks, [](const auto& check) {
-    return check.then_expr->GetExpressionClass() == ExpressionClass::BOUND_CONSTANT &&
-           check.then_expr->template Cast<duckdb::BoundConstantExpression>().value.IsNull();
-  });
-  return are_null ? *cases.else_expr : expression;
-}
-
 // a = 1 OR a = 2, as a IN (1, 2).
 void AddAlternatives(const duckdb::BoundConjunctionExpression& any,
                      const std::function<std::optional<std::string>(size_t)>& column_name,
@@ -112,10 +99,9 @@ void AddAlternatives(const duckdb::BoundConjunctionExpression& any,
 void AddConditions(const Expression& filter,
                    const std::function<std::optional<std::string>(size_t)>& column_name,
                    Predicate& predicate) {
-  const auto add = [&](const Expression& tested, ExpressionType type,
+  const auto add = [&](const Expression& column, ExpressionType type,
                        const std::vector<const Expression*>& values) {
     const std::optional<Test> test = TestOf(type);
-    const Expression& column = test == Test::kIsNull ? tested : WithoutNullCases(tested);
     if (!test || column.GetExpressionClass() != ExpressionClass::BOUND_COLUMN_REF) return;
     const auto& reference = column.Cast<duckdb::BoundColumnRefExpression>();
     const auto name =

@@ -23,7 +23,7 @@ std::map<int, ComposedSql> AssignedValues(const Assignments& assignments,
 int ColumnNamed(const arrow::Schema& columns, const std::string& name, std::set<int>& seen);
 
 // Unless an INSERT goes by name, Spark stores a struct's fields by position, whatever their names.
-// Refuses a value whose fields that would swap.
+// This refuses a value that has the column's fields in another order.
 void CheckFieldsAreInOrder(const arrow::DataType& given, const arrow::Field& column);
 
 // Warns once for each column whose values it rounds. It refuses to round a key, which would then be

@@ -120,6 +120,7 @@ StatementResult Execute(const Insert& statement, const Context& context) {
   const auto match = [&](const std::vector<std::string>& names) {
     return MatchColumns(statement, names, *columns, constants, in_order, context.dialect);
   };
+  const sql::SessionSettings settings = context.queries().settings();
   const Rows rows = context.queries().Query(
       query, {&target.table, [&](const std::vector<std::string>& names) {
                 std::vector<TypePtr> types;
@@ -132,6 +133,9 @@ StatementResult Execute(const Insert& statement, const Context& context) {
   for (int i = 0; i < std::ssize(targets); ++i) {
     if (targets[i] < 0) continue;
     sources[targets[i]] = i;
+    if (is_by_name && i + constants.size() < targets.size())
+      sql::CheckSpelling(settings, rows.schema->field(i)->name(),
+                         columns->field(targets[i])->name());
     if (!is_by_name && context.dialect == Dialect::kSpark)
       CheckFieldsAreInOrder(*rows.schema->field(i)->type(), *columns->field(targets[i]));
   }
@@ -154,13 +158,8 @@ StatementResult Execute(const ChangeRows& statement, const Context& context) {
       if (stores_keys) targets.push_back(arrow::field(name, arrow::utf8(), false));
     }
     std::vector<ComposedSql> values;
-    for (const FieldPtr& column : targets) {
-      const bool may_read_as_null =
-          context.dialect == Dialect::kSpark && IsTextPartition(table.config(), *column);
-      values.emplace_back(
-          QuoteName(statement.alias) + "." +
-          QuoteName(may_read_as_null ? sql::StoredValueOf(column->name()) : column->name()));
-    }
+    for (const FieldPtr& column : targets)
+      values.emplace_back(QuoteName(statement.alias) + "." + QuoteName(column->name()));
     std::set<int> seen;
     for (const auto& [column, value] :
          AssignedValues(statement.assignments, *columns, statement.alias, context.dialect)) {

@@ -126,7 +126,7 @@ StatementResult Execute(const CreateIndex& statement, const Context& context) {
   if (is_of_expression)
     index.expression = {statement.type,
                         {statement.options.begin(), statement.options.end()},
-                        context.queries().time_zone()};
+                        context.queries().settings().zone_name};
   return StatementResult::Saying(JoinList(table.BuildIndex(index, {options}).lines, "\n"));
 }
 

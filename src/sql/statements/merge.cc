@@ -77,12 +77,11 @@ class MergedRows {
     for (int64_t row = 0; row < batch->num_rows(); ++row) {
       if (IntegerAt(*clauses, row) != MergeQuery::kDisagreement) continue;
       Fail(ErrorKind::kUnsupported,
-           "an ON that disagrees with the key isn't supported. It does for the stored row ",
+           "an ON that disagrees with the key isn't supported. For the stored row ",
            Quoted(ValueText(*generator_.Keys(*Values(*batch->Slice(row, 1), std::nullopt)), 0)),
-           ", which SQL would match by ON, and Java Hudi by the source row's key. Leave only ",
-           JoinList(generator_.key_fields, ", "),
-           " in ON, and put the rest after WHEN MATCHED AND. "
-           "To match by other columns, leave the key out of the source, or give it another name");
+           " only one of the two finds a source row, and Java Hudi goes by the key. Move the "
+           "conditions on other columns than the key and partition to WHEN MATCHED AND. Or, to "
+           "match by other columns, give the source's key column another name");
     }
     for (size_t i = 0; i < statement_.clauses.size(); ++i) {
       const BatchPtr rows = TakeRows(batch, RowsWhere(batch->num_rows(), [&](int32_t row) {

@@ -1,9 +1,8 @@
 #include "sql/statements/merge_condition.h"
 
 #include <algorithm>
-#include <set>
+#include <utility>
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 
 #include "common/text.h"
@@ -24,12 +23,25 @@ Tokens WithoutOuterBrackets(Tokens tokens) {
 
 void AddConjuncts(Tokens condition, std::vector<Tokens>& conjuncts) {
   const Tokens whole = WithoutOuterBrackets(condition);
-  // Under these, an AND doesn't divide the whole.
-  if (TokenCursor(whole).Until({"OR", "BETWEEN", "CASE"}).size() < whole.size() ||
-      TokenCursor(whole).Until({"AND"}).size() == whole.size())
-    return conjuncts.push_back(whole);
-  for (TokenCursor cursor(whole); !cursor.at_end(); cursor.Accept("AND"))
-    AddConjuncts(cursor.Until({"AND"}), conjuncts);
+  std::vector<Tokens> parts;
+  size_t start = 0;
+  int depth = 0;  // Of brackets and CASE.
+  bool is_in_between = false;
+  for (size_t i = 0; i < whole.size(); ++i) {
+    const Token& token = whole[i];
+    if (i > 0 && whole[i - 1].Is(".")) continue;
+    depth += int{token.opens() || token.Is("CASE")} -
+             int{token.closes() || (token.Is("END") && depth > 0)};
+    if (depth > 0) continue;
+    if (token.Is("OR")) return conjuncts.push_back(whole);
+    if (token.Is("BETWEEN")) is_in_between = true;
+    if (!token.Is("AND") || std::exchange(is_in_between, false)) continue;
+    parts.push_back(whole.subspan(start, i - start));
+    start = i + 1;
+  }
+  if (parts.empty()) return conjuncts.push_back(whole);
+  parts.push_back(whole.subspan(start));
+  for (const Tokens part : parts) AddConjuncts(part, conjuncts);
 }
 
 bool HasName(const std::vector<std::string>& names, const std::string& name) {
@@ -46,8 +58,10 @@ std::string TargetFieldIn(Tokens side, const std::string& alias,
       return "";
     path.push_back(cursor.Name());
   }
-  if (path.size() > 1 && absl::EqualsIgnoreCase(path[0], alias))
-    return JoinList({path.begin() + 1, path.end()}, ".");
+  // The table's name may follow its database's.
+  for (auto name = path.begin(); path.end() - name > 1; ++name) {
+    if (absl::EqualsIgnoreCase(*name, alias)) return JoinList({name + 1, path.end()}, ".");
+  }
   return path.size() == 1 && !HasName(source_columns, path[0]) ? path[0] : "";
 }
 
@@ -78,35 +92,44 @@ std::vector<ComposedSql> ConditionsOfDisagreement(const Merge& statement,
   std::vector<Tokens> conjuncts;
   AddConjuncts(statement.on, conjuncts);
   ComposedSql by_key("true");
-  std::set<std::string> key_fields;
+  std::vector<std::string> equated;
   bool has_rest = false;
   bool runs_in_java = true;
   for (const Tokens conjunct : conjuncts) {
     const std::string field = EquatedField(conjunct, statement.alias, source_columns);
-    if (HasName(key, field)) key_fields.insert(absl::AsciiStrToLower(field));
     if (HasName(key, field) || HasName(partition, field)) {
+      equated.push_back(field);
       by_key.Add(ComposedSql("AND (", conjunct, ")"));
       continue;
     }
     has_rest = true;
     runs_in_java = runs_in_java && !field.empty();
   }
-  // An insert would replace the very row that it didn't match.
-  const bool inserts =
-      std::ranges::count(statement.clauses, MergeClause::When::kNotMatched, &MergeClause::when) > 0;
+  const auto in_on = std::ranges::count_if(key, std::bind_front(HasName, equated));
+  // Java takes what ON doesn't give from the source's columns of the same names.
+  for (const auto* fields : {&key, &partition}) {
+    for (const std::string& field : *fields) {
+      if (HasName(equated, field) || !HasName(source_columns, field)) continue;
+      const auto text_in = [&](const std::string& table) {
+        return absl::StrCat("CAST(", QuoteName(table), ".", QuoteName(field), " AS STRING)");
+      };
+      by_key.Add(absl::StrCat("AND ", text_in(statement.alias), " IS NOT DISTINCT FROM ",
+                              text_in(statement.source_alias)));
+    }
+  }
   const auto but_not = [](const ComposedSql& met, const ComposedSql& failed) {
     return ComposedSql("(", met, ") AND NOT coalesce((", failed, "), false)");
   };
   const ComposedSql on(statement.on);
-  if (key_fields.size() == key.size() && has_rest && (runs_in_java || inserts))
+  // Even where Java wouldn't run it, an insert would replace the row that it didn't match.
+  const bool inserts =
+      std::ranges::count(statement.clauses, MergeClause::When::kNotMatched, &MergeClause::when) > 0;
+  if (in_on == std::ssize(key) && has_rest && (runs_in_java || inserts))
     return {but_not(by_key, on)};
-  if (!key_fields.empty() || !runs_in_java ||
-      !std::ranges::all_of(key, std::bind_front(HasName, source_columns)))
-    return {};
-  for (const std::string& field : key)
-    by_key.Add(absl::StrCat("AND ", QuoteName(statement.alias), ".", QuoteName(field), " = ",
-                            QuoteName(statement.source_alias), ".", QuoteName(field)));
-  return {but_not(by_key, on), but_not(on, by_key)};
+  if (in_on == 0 && runs_in_java &&
+      std::ranges::all_of(key, std::bind_front(HasName, source_columns)))
+    return {but_not(by_key, on), but_not(on, by_key)};
+  return {};
 }
 
 }  // namespace parka

@@ -48,7 +48,8 @@ class Builder {
       if (std::ranges::count(statement_.clauses, when, &MergeClause::when) > 0)
         parts.push_back(Part(when));
     }
-    std::ranges::move(Disagreements(), std::back_inserter(parts));
+    if (context_.dialect == Dialect::kSpark)
+      std::ranges::move(Disagreements(), std::back_inserter(parts));
     return absl::StrCat("WITH ", QuoteName(kSourceTable),
                         " AS MATERIALIZED (SELECT *, row_number() OVER () AS ",
                         QuoteName(kSourceRow), " FROM (", source_.sql, ")) ",
@@ -204,8 +205,7 @@ class Builder {
             ? absl::StrCat(source, " ANTI JOIN ", target_)
             : absl::StrCat(target_, when == When::kMatched ? " JOIN " : " ANTI JOIN ", source);
     QueryOptions options{.changed_table = context_.catalog.Qualify(statement_.table),
-                         .outer_tables = {{kSourceTable, source_.columns}},
-                         .keeps_empty_partitions = true};
+                         .outer_tables = {{kSourceTable, source_.columns}}};
     options.outer_tables[kSourceTable].push_back({kSourceRow, sql::kLong});
     options.targets = [&](const std::vector<std::string>& names) {
       std::vector<TypePtr> found;

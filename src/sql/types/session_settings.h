@@ -25,6 +25,8 @@ struct SessionSettings {
   bool last_map_key_wins = false;
   // spark.sql.decimalOperations.allowPrecisionLoss
   bool allows_precision_loss = true;
+  // spark.sql.caseSensitive. Names are still looked up in any case, and then must be spelled alike.
+  bool is_case_sensitive = false;
   bool is_flink = false;
   // The constant that each :name stands for.
   std::map<std::string, syntax::ExpressionPtr> parameters;

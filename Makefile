@@ -88,6 +88,7 @@ bench: build
 	$(PYTHON) -m bench --workload flights
 	$(PYTHON) -m bench --workload wide
 	$(PYTHON) -m bench.scaling
+	$(PYTHON) -m bench.statements
 	$(PYTHON) -m bench.remote
 	$(PYTHON) -m bench.streams
 	$(PYTHON) -m bench.cluster

@@ -131,9 +131,11 @@ def test_java_skips_by_them_and_adds_to_them(parka, java, version):
     skipped.append(max(data_files(table / "p=b", "*.parquet"), key=instant_of))
     conditions = ["lower(name) = 'x2019y'"]
     parka.sql("CREATE INDEX filters ON t USING bloom_filters(name) OPTIONS (expr = 'lower')")
-    for number, (_, options, condition) in enumerate(INDEXES):
+    for number, (kind, options, condition) in enumerate(INDEXES):
         parka.sql(f"CREATE INDEX i{number} ON t USING column_stats(c{number}) OPTIONS ({options})")
-        conditions.append(condition.format(f"c{number}"))
+        # At version 8, Java can't use even its own index if the function changes the type.
+        if version == 9 or kind == "name":
+            conditions.append(condition.format(f"c{number}"))
     java.sql(f"INSERT INTO {java.attach(table)} {row(4, 2014, 'b')}", LOCKED | SKIPPING)
     parka.sql(f"INSERT INTO t {row(2, 2019, 'b')}")
     for file in skipped:

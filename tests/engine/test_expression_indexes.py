@@ -15,7 +15,8 @@ LOCKED = {
     "hoodie.embed.timeline.server": "true",
 }
 BOUNDS = """SELECT ColumnStatsMetadata.minValue.member6.value AS low,
-    ColumnStatsMetadata.maxValue.member6.value FROM hudi_metadata('t') WHERE type = {} ORDER BY low"""
+    ColumnStatsMetadata.maxValue.member6.value
+    FROM hudi_metadata('t') WHERE type = {} ORDER BY low"""
 
 # A kind of column, an index's options, and a condition that holds only in 2019.
 INDEXES = [

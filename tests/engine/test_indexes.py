@@ -4,7 +4,7 @@ import re
 
 import pytest
 from harness import VERSION_9, data_files, timeline_folder
-from java_reference import LOCKS, definition
+from java_reference import definition
 from keyed_table import NO_SERVICES, KeyedTable, values_of
 
 SKIPPING = {
@@ -128,6 +128,15 @@ def test_indexes_built_on_a_live_table_serve_java(parka, java, table_type):
     assert values_of(java.rows(table.path)) == table.model
 
 
+def keyed(*rows):
+    return [dict(zip(("id", "ts", "p"), row, strict=True)) for row in rows]
+
+
+def found(parka, where):
+    return sorted((row["p"], row["ts"]) for row in parka.rows("t", "--where", where))
+
+
+@pytest.mark.parametrize("way", ["rollback", "drop-partition", "delete"])
 def test_a_key_that_was_in_two_groups_is_still_found(parka, table_type, way):
     flags = [*DEFINITION, f"--type={table_type}", "-ohoodie.index.type=RECORD_INDEX"]
     parka.write("t", keyed((1, 1, "a"), (2, 1, "c")), *flags)

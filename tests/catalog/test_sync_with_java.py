@@ -66,22 +66,12 @@ class Twins:
     def write(self, table, *more):
         self.parka.write("t", table, *flags(self.options), *more)
 
-    def columns(self, *name):
-        return len(self.catalog.table(*name)["StorageDescriptor"]["Columns"])
-
     def check(self, java_runs=1):
         catalog = self.catalog
         for _ in range(java_runs):
             options = self.options | {SYNC + "database": self.javas}
             catalog.java_sync(self.parka.folder / "t", options)
         assert catalog.tables() == catalog.tables(self.javas) != []
-        # Hudi 0.15 doesn't wait for Glue to store new columns, so its next update may undo them.
-        for _ in range(10 if isinstance(catalog, Glue) else 0):
-            if all(
-                self.columns(name) == self.columns(name, self.javas) for name in catalog.tables()
-            ):
-                break
-            catalog.java_sync(self.parka.folder / "t", options)
         for name in catalog.tables():
             for describe in (catalog.table, catalog.partitions):
                 javas = compared(describe(name, self.javas), isinstance(catalog, Glue))

@@ -3,10 +3,12 @@
 import itertools
 import json
 import re
+import time
 import urllib.request
 
 from java_client import WITH_AWS
 
+from tools.proxy import Proxy
 from tools.servers import ACCESS_KEY, SECRET_KEY
 from tools.toolchain import HUDI_VERSION
 
@@ -124,6 +126,17 @@ class Glue(Catalog):
             "hoodie.meta.sync.client.tool.class": self.tool,
             "hoodie.aws.glue.endpoint": f"http://{address}",
         }
+
+    def java_sync(self, table, options):
+        """Hudi 0.15 sends new columns and reads the table back without waiting for them to be
+        stored. If the read wins, it goes on with the old columns, so reads are held up."""
+
+        def hold_reads(request):
+            if request.headers["X-Amz-Target"] == "AWSGlue.GetTable":
+                time.sleep(0.3)
+
+        with Proxy(self.address, hold_reads) as proxy:
+            super().java_sync(table, options | self.reach(proxy.address))
 
     def name(self, table):
         return f"glue://{self.database}/{table}"

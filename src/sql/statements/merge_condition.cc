@@ -126,7 +126,7 @@ std::vector<ComposedSql> ConditionsOfDisagreement(const Merge& statement,
       std::ranges::count(statement.clauses, MergeClause::When::kNotMatched, &MergeClause::when) > 0;
   if (in_on == std::ssize(key) && has_rest && (runs_in_java || inserts))
     return {but_not(by_key, on)};
-  if (in_on == 0 && runs_in_java &&
+  if (in_on < std::ssize(key) && runs_in_java &&
       std::ranges::all_of(key, std::bind_front(HasName, source_columns)))
     return {but_not(by_key, on), but_not(on, by_key)};
   return {};

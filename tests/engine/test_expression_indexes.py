@@ -92,6 +92,15 @@ def test_a_rollback_indexes_the_files_that_it_brings_back(parka):
     assert parka.sql(BOUNDS.format(6)) == [("X2017Y", "X2018Y")]
 
 
+def test_a_file_that_a_rollback_brings_back_is_counted_once(parka):
+    table = create(parka)
+    parka.sql("CREATE INDEX i ON t USING column_stats(name) OPTIONS (expr = 'upper')")
+    parka.sql(insert(1, 2017, "a") + insert(1, 2018, "a"))
+    parka.run("rollback", table, parka.sql("CALL show_commits('t', 1)")[0][0])
+    counts = "SELECT ColumnStatsMetadata.valueCount FROM hudi_metadata('t') WHERE type = 3"
+    assert parka.sql(counts) == [(1,)]
+
+
 @pytest.mark.parametrize(
     ("index", "message"),
     [

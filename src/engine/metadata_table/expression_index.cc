@@ -197,8 +197,11 @@ void PutExpressionBounds(const TableChange& change, const IndexDefinition& defin
     nlohmann::json stats =
         MeasureValues(values.Of(file), *type, field, FileOf(file).name, definition.is_version_2);
     if (stats.at("valueCount") == 0) continue;
+    // A file that a restore brings back may have an entry, which this must replace, not add to.
+    nlohmann::json exact = stats;
+    exact["isTightBound"] = true;
     batch.Put(StatsKey(field, file.group.partition) + FileHash(FileOf(file).name),
-              StatsValue(stats, /*of_partition=*/false));
+              StatsValue(exact, /*of_partition=*/false));
     nlohmann::json& merged = by_partition[file.group.partition];
     if (!merged.is_null()) MergeStats(merged, stats);
     (merged = std::move(stats))["fileName"] = file.group.partition;

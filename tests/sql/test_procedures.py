@@ -135,7 +135,7 @@ def logged(parka):
 
 
 def test_a_logs_blocks_and_records(parka, logged):
-    logs = f"table => 't', log_file_path_pattern => '{logged}/.*.log.*'"
+    logs = "table => 't', log_file_path_pattern => 'parka-warehouse/t/.*.log.*'"
     ((record,),) = parka.sql(f"CALL show_logfile_records({logs})")
     assert record.endswith(
         '"id": 1, "s": "é\\"", "d": 1.0E10, "n": [-1, -125], "day": 2, "b": "Aé", "a": [1, null],'

@@ -18,13 +18,16 @@
 #include "engine/log_contents.h"
 #include "format/avro/avro_rows.h"
 #include "sql/procedures/invocation.h"
+#include "storage/location.h"
 
 namespace parka {
 namespace {
 
 // The table's logs whose whole paths fit the call's pattern, in the order of those paths.
 std::vector<Location> ChosenLogs(Invocation& call) {
-  const std::string pattern = PathOfLocation(call.Text("log_file_path_pattern"));
+  const std::string given = call.Text("log_file_path_pattern");
+  const std::string pattern =
+      RootOf(given).empty() ? ResolveLocation(given) : PathOfLocation(given);
   if (absl::StrContains(pattern, '{')) Refuse("A pattern with braces", "Use * and ?");
   const TableContext& table = *call.table().context();
   std::vector<Location> logs;

@@ -70,6 +70,15 @@ def test_settings_and_variables(parka, setting, query, value):
     assert parka.sql(f"SET {setting}; SELECT {query}") == [(value,)]
 
 
+def test_sparks_settings_are_no_secrets(parka):
+    settings = [
+        ("spark.sql.legacy.timeParserPolicy", "CORRECTED"),
+        ("spark.sql.mapKeyDedupPolicy", "LAST_WIN"),
+        ("spark.sql.sources.partitionOverwriteMode", "DYNAMIC"),
+    ]
+    assert parka.sql("".join(f"SET {k} = {v}; SET {k};" for k, v in settings)) == settings
+
+
 @pytest.mark.parametrize(
     ("script", "problem"),
     [

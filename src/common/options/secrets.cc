@@ -35,9 +35,9 @@ constexpr std::string_view kStorageSettings =
 constexpr std::string_view kHarmlessLastWords =
     "address,class,codec,commits,compression,connector,count,database,db,delimiter,dir,enable,"
     "enabled,encoding,endpoint,engine,field,fields,format,interval,limit,maximum,memory,"
-    "mode,ms,"
-    "parallelism,partitions,path,policy,port,protocol,region,seconds,sep,servers,size,strategy,"
-    "table,tasks,timeout,timezone,ttl,type,uris,version,zone,"
+    "mapkeydeduppolicy,mode,ms,parallelism,partitionoverwritemode,partitions,path,policy,port,"
+    "protocol,region,seconds,sep,servers,size,strategy,table,tasks,timeout,timeparserpolicy,"
+    "timezone,ttl,type,uris,version,zone,"
     "at,author,by,category,classification,comment,contact,creator,date,department,description,"
     "domain,env,environment,label,labels,layer,maintainer,name,note,notes,owner,project,purpose,"
     "quality,retention,source,stage,status,tag,tags,team,tier,time";

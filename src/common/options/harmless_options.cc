@@ -31,7 +31,7 @@ constexpr HarmlessOptions kHarmlessGroups[] = {
      "hoodie.{embed.timeline.server*,filesystem.view.*,filesystem.remote.backup.view.enable,"
      "instant_state.*,markers.timeline_server_based.*,write.markers.type,rollback.using.markers,"
      "rollback.avoid.duplicate.plan,avro.schema.external.transformation,"
-     "avro.schema.externalTransformation,datasource.write.row.writer.enable,"
+     "avro.schema.externalTransformation,"
      "combine.before.delete,compaction.lazy.block.read,compaction.reverse.log.read,"
      "optimized.log.blocks.scan.enable,write.merge.handle.fallback,"
      "spark.sql.merge.into.partial.updates,spark.sql.optimized.writes.enable,"

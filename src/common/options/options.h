@@ -153,6 +153,7 @@ enum class Option {
   kInsertDuplicatePolicy,
   kDropDuplicates,
   kAllowsInsertedDuplicates,
+  kUsesRowWriter,
   kSqlInsertMode,
   kSqlBulkInsert,
   kCombineBeforeUpsert,

@@ -70,6 +70,9 @@ constexpr OptionSpec kWriteSpecs[] = {
     {kAllowsInsertedDuplicates, "hoodie.merge.allow.duplicate.on.inserts", "", kCall, kFlag, "true",
      "With `false`, Java's `insert` replaces only the keys that it meets in small files. Parka "
      "refuses such an insert, unless it has a duplicate policy."},
+    {kUsesRowWriter, "hoodie.datasource.write.row.writer.enable", "", kCall, kFlag, "true",
+     "With `false`, as in Java, a copy-on-write partition with buckets takes only one bulk "
+     "insert."},
     // Flink's write.insert.drop.duplicates looks at no stored key, unlike Spark's option.
     {kCombineBeforeInsert, "hoodie.combine.before.insert",
      "write.precombine,write.insert.drop.duplicates", kWriter, kFlag, "false",

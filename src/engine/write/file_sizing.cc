@@ -58,6 +58,12 @@ class TaskPlanner {
 
  private:
   void PlanBuckets(const RoutedPartition& partition, std::vector<GroupTask>& tasks) const {
+    if (settings_.needs_empty_buckets && !partition.groups.empty()) {
+      Fail(ErrorKind::kInvalidInput, "the buckets of the partition ", Quoted(partition.path),
+           " have files already. As in Java, a copy-on-write partition takes only one bulk insert "
+           "with ",
+           OptionKey(Option::kUsesRowWriter), "=false. Upsert, or leave that option out");
+    }
     const Buckets& buckets = *settings_.index.buckets;
     const int32_t count = buckets.CountIn(partition.path);
     std::map<int32_t, std::shared_ptr<BatchBuffer>> inserts;

@@ -85,6 +85,9 @@ WriteSettings WriteSettings::From(const Options& options, const Snapshot& snapsh
       options.Flag(options.Has(Option::kCombineBeforeInsert) ? Option::kCombineBeforeInsert
                                                              : Option::kDropDuplicates);
   settings.allows_null_ordering = !settings.combines_keys;
+  settings.needs_empty_buckets = settings.operation == Operation::kBulkInsert &&
+                                 !snapshot.table().config.merge_on_read &&
+                                 !options.Flag(Option::kUsesRowWriter);
   if (settings.operation == Operation::kInsert && !snapshot.table().config.key_fields.empty()) {
     settings.duplicate_policy = DuplicatePolicyOf(options);
     if (!settings.checks_duplicates() && !options.Flag(Option::kAllowsInsertedDuplicates))

@@ -91,6 +91,8 @@ struct WriteSettings {
   DuplicatePolicy duplicate_policy = DuplicatePolicy::kNone;
   // Rows that are compared with no others need no ordering value.
   bool allows_null_ordering = false;
+  // Java's guard against a load that runs twice, for a partition with buckets.
+  bool needs_empty_buckets = false;
   // For this write alone. A table's own is in its MergeRule.
   std::optional<DeleteMarker> delete_marker;
 

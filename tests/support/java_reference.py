@@ -42,6 +42,18 @@ class Java:
         # The JVM takes a zone that it doesn't know for GMT.
         assert self.spark._jvm.java.util.TimeZone.getDefault().getID() == ZONE
 
+    def forget_last_instant(self):
+        """A JVM's instants never go back, so between tables of two zones it waits for hours."""
+        if ZONE == "UTC":
+            return
+        generator = self.spark._jvm.java.lang.Class.forName(
+            "org.apache.hudi.common.table.timeline.HoodieInstantTimeGenerator"
+        )
+        for field in generator.getDeclaredFields():
+            if field.getName() in ("LAST_INSTANT_TIME", "lastInstantTime"):
+                field.setAccessible(True)
+                field.get(None).set("0")
+
     def rows(self, table, options=None, where=None):
         output = self.scratch / f"rows-{next(self.numbers)}"
         # Java takes this one from the session alone.
@@ -55,6 +67,7 @@ class Java:
     def sql(self, statement, settings=None):
         """`settings` hold for this statement alone."""
         settings = {"hoodie.embed.timeline.server": "false"} | (settings or {})
+        self.forget_last_instant()
         earlier = {key: self.spark.conf.get(key, None) for key in settings}
         with brief_java_errors():
             try:
@@ -84,6 +97,7 @@ class Java:
 
     def write(self, table, rows, options=None, schema=None, old_lists=False):
         """Hudi's default is `old_lists`, a Parquet layout that can't hold null elements."""
+        self.forget_last_instant()
         hadoop = self.spark._jsc.hadoopConfiguration()
         hadoop.set("parquet.avro.write-old-list-structure", str(old_lists).lower())
         source = self.scratch / f"rows-{next(self.numbers)}.parquet"

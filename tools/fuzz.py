@@ -28,7 +28,7 @@ PARSERS = ("avro", "log", "kryo", "hfile", "parquet", "footer", "csv", "sql")
 CODECS = """
     avro_decoder avro_json avro_schema delete_block hfile inflate kryo log_file row_source
     column_batcher flat_decoder header_checksums parquet_footer parquet_pages parquet_runs thrift
-    csv_layout flat_column
+    csv_layout flat_column stored_decimals
 """
 CSV_SEEDS = (
     b"id,name\n1,a\n2,\n",

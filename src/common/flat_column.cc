@@ -1,6 +1,7 @@
 #include "common/flat_column.h"
 
 #include <algorithm>
+#include <array>
 
 #include <arrow/array/util.h>
 #include <arrow/type.h>
@@ -30,6 +31,8 @@ int FlatWidth(const arrow::DataType& type) {
       return 8;
     case arrow::Type::TIMESTAMP:
       return As<arrow::TimestampType>(type).unit() == arrow::TimeUnit::SECOND ? kNotFlat : 8;
+    case arrow::Type::DECIMAL128:
+      return kDecimalWidth;
     case arrow::Type::STRING:
     case arrow::Type::BINARY:
       return kTextWidth;
@@ -104,7 +107,10 @@ void FlatBuilder::AppendChosen(const arrow::ArrayData& values, std::span<const u
     return AppendTexts(std::ssize(rows), bytes, text.end(),
                        [text, row = rows.begin()]() mutable { return text[*row++]; });
   }
-  if (width_ == 4) {
+  if (width_ == kDecimalWidth) {
+    using Decimal = std::array<char, kDecimalWidth>;
+    Gather(values.GetValues<Decimal>(1), rows, values_->mutable_data_as<Decimal>() + size_);
+  } else if (width_ == 4) {
     Gather(values.GetValues<int32_t>(1), rows, values_->mutable_data_as<int32_t>() + size_);
   } else {
     Gather(values.GetValues<int64_t>(1), rows, values_->mutable_data_as<int64_t>() + size_);

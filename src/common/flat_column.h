@@ -14,8 +14,9 @@
 namespace parka {
 
 inline constexpr int kTextWidth = 0;
+inline constexpr int kDecimalWidth = 16;
 inline constexpr int kNotFlat = -1;
-// 4 or 8 for the numbers and times that Parquet stores as Arrow does, kTextWidth, or kNotFlat.
+// 4 or 8 for the numbers and times that Parquet stores as Arrow does, or one of the above.
 int FlatWidth(const arrow::DataType& type);
 
 // CopyText may write so many bytes, however short the text.

@@ -4,6 +4,8 @@ import math
 import random
 import re
 import struct
+from decimal import Decimal
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,6 +16,13 @@ from java_reference import definition
 
 BLOOM_FILTER = b"org.apache.hudi.bloomfilter"
 ODD_FLOATS = [math.nan, -0.0, 0.0, math.inf, -math.inf]
+
+
+def random_decimal(draw, precision):
+    most = 10**precision - 1
+    return Decimal(f"{draw.choice([most, -most, -1, *[draw.randint(-most, most)] * 20])}e-2")
+
+
 KINDS = {
     pa.int32(): lambda draw: draw.getrandbits(32) - 2**31,
     pa.int64(): lambda draw: draw.getrandbits(64) - 2**63,
@@ -23,6 +32,7 @@ KINDS = {
     pa.timestamp("us", "UTC"): lambda draw: draw.randrange(-(10**15), 10**16),
     pa.string(): lambda draw: draw.choice("aé😀") * draw.choice([0, 1, 47]) + str(draw.random()),
     pa.binary(): lambda draw: draw.randbytes(draw.choice([0, 3, 48, 49, 130])),
+    **{pa.decimal128(p, 2): partial(random_decimal, precision=p) for p in (2, 9, 15, 19, 38)},
 }
 LAYOUTS = [
     {},
@@ -30,6 +40,7 @@ LAYOUTS = [
     {"data_page_version": "2.0", "compression": "zstd", "write_page_checksum": True},
     {"data_page_version": "2.0", "use_dictionary": False, "row_group_size": 999},
     {"dictionary_pagesize_limit": 2000, "data_page_size": 3000, "version": "1.0"},
+    {"store_decimal_as_integer": True, "dictionary_pagesize_limit": 2000},
     {"use_dictionary": False, "column_encoding": {"id": "DELTA_BINARY_PACKED"}},
 ]
 

@@ -23,8 +23,10 @@ namespace parka {
 inline void ExerciseChunk(std::string_view bytes) {
   constexpr int64_t kMaxRows = 2000;
   const int choice = ByteReader(bytes).Byte();
+  const bool is_decimal = (choice & 0x80) != 0;
   const std::array<TypePtr, 4> types = {arrow::utf8(), arrow::int32(), arrow::int64(),
                                         arrow::binary()};
+  const std::array<StoredDecimals, 4> decimals = {{{3, true}, {4, false}, {8, false}, {16, true}}};
   const std::array codecs = {arrow::Compression::UNCOMPRESSED, arrow::Compression::SNAPPY,
                              arrow::Compression::GZIP};
   const auto file = AsInputFile(std::make_shared<arrow::Buffer>(bytes.substr(1)));
@@ -32,10 +34,12 @@ inline void ExerciseChunk(std::string_view bytes) {
     return std::make_shared<FlatDecoder>(
         std::make_unique<PageReader>(file, ByteRange{0, file->size()}, codecs[(choice >> 3) % 3],
                                      0),
-        types[choice & 3], (choice & 4) != 0);
+        is_decimal ? arrow::decimal128(38, 0) : types[choice & 3], (choice & 4) != 0,
+        decimals[choice & 3]);
   };
   // As binary, so that the offsets are checked and UTF-8 is not.
   const auto validate = [](const ArrayPtr& column) {
+    if (column->type_id() == arrow::Type::DECIMAL128) return;  // Any digits are taken.
     const bool is_text = column->type_id() == arrow::Type::STRING;
     if (!(is_text ? Unwrap(column->View(arrow::binary())) : column)->ValidateFull().ok())
       std::abort();

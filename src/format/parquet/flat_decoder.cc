@@ -27,11 +27,13 @@ const char* SkipTexts(int64_t count, const char* next, const char* end) {
 
 }  // namespace
 
-FlatDecoder::FlatDecoder(std::unique_ptr<PageReader> pages, TypePtr type, bool is_nullable)
+FlatDecoder::FlatDecoder(std::unique_ptr<PageReader> pages, TypePtr type, bool is_nullable,
+                         StoredDecimals decimals)
     : pages_(std::move(pages)),
       type_(std::move(type)),
       width_(FlatWidth(*type_)),
-      is_nullable_(is_nullable) {
+      is_nullable_(is_nullable),
+      decimals_(decimals) {
   NextPage();
   text_per_row_ =
       dictionary_ && width_ == kTextWidth
@@ -51,7 +53,8 @@ void FlatDecoder::NextPage() {
 void FlatDecoder::ReadDictionary() {
   if (dictionary_) Fail(ErrorKind::kCorrupt, "a column has two dictionaries");
   plain_ = ByteReader(pages_->ReadBody(/*has_definition_levels=*/false).values);
-  FlatBuilder entries(type_, plain_.CheckedCount(page_->count, 4));
+  const int min_entry_bytes = width_ == kDecimalWidth ? decimals_.width : 4;
+  FlatBuilder entries(type_, plain_.CheckedCount(page_->count, min_entry_bytes));
   PassPlain(page_->count, &entries);
   dictionary_ = entries.Finish()->data();
   for (int64_t entry = 0; width_ == kTextWidth && entry < dictionary_->length; ++entry)
@@ -73,6 +76,11 @@ void FlatDecoder::OpenPage() {
 }
 
 void FlatDecoder::PassPlain(int64_t count, FlatBuilder* out) {
+  if (width_ == kDecimalWidth) {
+    const std::string_view stored = plain_.Take(count * decimals_.width);
+    if (out != nullptr) decimals_.AppendTo(*out, stored);
+    return;
+  }
   if (width_ != kTextWidth) {
     const std::string_view numbers = plain_.Take(count * width_);
     if (out != nullptr) out->AppendNumbers(numbers);

@@ -9,13 +9,16 @@
 #include "common/flat_column.h"
 #include "format/parquet/parquet_pages.h"
 #include "format/parquet/parquet_runs.h"
+#include "format/parquet/stored_decimals.h"
 
 namespace parka {
 
 // For pages that are plain or index a dictionary. Throws kCorrupt.
 class FlatDecoder {
  public:
-  FlatDecoder(std::unique_ptr<PageReader> pages, TypePtr type, bool is_nullable);
+  // `decimals` matters only if the type is one.
+  FlatDecoder(std::unique_ptr<PageReader> pages, TypePtr type, bool is_nullable,
+              StoredDecimals decimals);
 
   // The most rows whose text is sure to fit one column.
   int64_t max_rows() const { return INT32_MAX / 8 / longest_entry_ + 1; }
@@ -44,6 +47,7 @@ class FlatDecoder {
   TypePtr type_;
   int width_;
   bool is_nullable_;
+  StoredDecimals decimals_;
   std::shared_ptr<arrow::ArrayData> dictionary_;
   int64_t longest_entry_ = 1;
   int64_t text_per_row_ = 0;  // A guess, so that a column seldom has to grow.

@@ -12,7 +12,7 @@ namespace parka {
 // dictionary that would be abandoned. The arrays may have any type.
 bool IsWorthADictionary(const std::vector<ArrayPtr>& arrays);
 
-// The arrays have the field's type, which is flat.
+// The arrays have the field's type, which is flat and no decimal.
 EncodedChunk EncodeFlat(const arrow::Field& field, const std::vector<ArrayPtr>& arrays,
                         arrow::Compression::type codec);
 // For a column of nullable text.

@@ -78,6 +78,21 @@ bool HasSimpleEncodings(const parquet::ColumnChunkMetaData& chunk, bool is_nulla
          (!is_nullable || count(RLE) > 0 || count(BIT_PACKED) == 0);
 }
 
+StoredDecimals DecimalsOf(const parquet::ColumnDescriptor& leaf) {
+  if (leaf.physical_type() == parquet::Type::FIXED_LEN_BYTE_ARRAY)
+    return {leaf.type_length(), /*is_big_endian=*/true};
+  return {parquet::GetTypeByteSize(leaf.physical_type())};
+}
+
+// The FlatWidth of what FlatDecoder can make of the leaf.
+int FlatWidthOf(const parquet::ColumnDescriptor& leaf) {
+  if (leaf.physical_type() == parquet::Type::BYTE_ARRAY) return kTextWidth;
+  const StoredDecimals stored = DecimalsOf(leaf);
+  if (leaf.logical_type()->is_decimal())
+    return stored.width > 0 && stored.width <= kDecimalWidth ? kDecimalWidth : kNotFlat;
+  return stored.is_big_endian ? kNotFlat : stored.width;
+}
+
 // Polars and pandas declare their text as large. Our decoder takes it too, as it can bound a batch.
 TypePtr WithShortOffsets(const TypePtr& type) {
   if (type->id() == arrow::Type::LARGE_STRING) return arrow::utf8();
@@ -120,18 +135,14 @@ std::shared_ptr<FlatDecoder> ParquetReader::State::OpenFlat(const parquet::RowGr
   if (FlatWidth(*type) == kNotFlat) return nullptr;
   const parquet::ColumnDescriptor& leaf = *footer.metadata->schema()->Column(leaves[column].at(0));
   const auto chunk = group.ColumnChunk(leaves[column][0]);
-  const int width = leaf.physical_type() == parquet::Type::BYTE_ARRAY
-                        ? kTextWidth
-                        : parquet::GetTypeByteSize(leaf.physical_type());
-  if (width != FlatWidth(*type) || leaf.physical_type() == parquet::Type::FIXED_LEN_BYTE_ARRAY ||
-      leaf.max_repetition_level() > 0 || chunk->crypto_metadata() ||
-      IsOfFaultyWriter(*footer.metadata) ||
+  if (FlatWidthOf(leaf) != FlatWidth(*type) || leaf.max_repetition_level() > 0 ||
+      chunk->crypto_metadata() || IsOfFaultyWriter(*footer.metadata) ||
       !HasSimpleEncodings(*chunk, leaf.max_definition_level() > 0))
     return nullptr;
   return std::make_shared<FlatDecoder>(
       std::make_unique<PageReader>(pages, BytesOf(*chunk), chunk->compression(),
                                    file->is_remote() ? remote_read_bytes : kMinReadBytes),
-      type, leaf.max_definition_level() > 0);
+      type, leaf.max_definition_level() > 0, DecimalsOf(leaf));
 }
 
 BatchStream ParquetReader::State::OpenInArrow(int row_group, const std::vector<int>& chosen_leaves,

@@ -135,7 +135,7 @@ int64_t ParquetWriter::size() const { return state_->size; }
 
 EncodedColumn ParquetWriter::Encode(int column, const std::vector<ArrayPtr>& arrays) const {
   const FieldPtr& field = state_->schema->field(column);
-  if (FlatWidth(*field->type()) != kNotFlat)
+  if (const int width = FlatWidth(*field->type()); width != kNotFlat && width != kDecimalWidth)
     return OfOneLeaf(EncodeFlat(*field, arrays, state_->codec));
   const auto values = std::make_shared<arrow::ChunkedArray>(arrays);
   const arrow::Schema schema({field});

@@ -70,8 +70,8 @@ SANITIZED_MAKE = ASAN_OPTIONS=exitcode=66 UBSAN_OPTIONS=exitcode=66:print_stackt
   TSAN_OPTIONS=exitcode=66:halt_on_error=1:suppressions="'$(CURDIR)/tests/support/tsan.supp'" \
   setarch --addr-no-randomize $(MAKE) --no-print-directory
 # These run the program. Tests of the Python package would need a sanitizer in Python's process.
-SANITIZED_TESTS ?= $(wildcard $(patsubst %,tests/*/test_%.py,follow indexes ingest input key_search \
-  model order_independence parquet_pages released services sql write))
+SANITIZED_TESTS ?= $(wildcard $(patsubst %,tests/*/test_%.py,answers follow indexes ingest input \
+  key_search model order_independence parquet_pages queries released services sql write))
 
 suite-asan suite-tsan: suite-%: test-tools
 	$(SANITIZED_MAKE) PRESET=$* WERROR=OFF sanitized-tests

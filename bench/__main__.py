@@ -33,7 +33,7 @@ def main() -> None:
     heading = f"{rows:,} rows of {workload.name}, {len(os.sched_getaffinity(0))} cores\n"
     with tempfile.TemporaryDirectory(prefix="parka-bench-") as folder:
         data = Path(folder)
-        run_peer("generate", data, str(rows), workload.name)
+        run_peer("model.generate", data, str(rows), workload.name)
         if arguments.baseline:
             table = compare(workload, arguments.baseline.resolve(), arguments.runs, data)
             print(heading, table, sep="\n")
@@ -41,7 +41,9 @@ def main() -> None:
         engines: list[Engine] = [
             Parka(workload),
             PythonPeer(workload, "Plain Parquet", "parquet", can_upsert=False),
-            PythonPeer(workload, "delta-rs", "delta", can_upsert=True),
+            PythonPeer(workload, "DuckLake", "ducklake"),
+            PythonPeer(workload, "Lance", "lance"),
+            PythonPeer(workload, "delta-rs", "delta"),
         ]
         results = {engine.name: measure(engine, arguments.runs, data) for engine in engines}
         if arguments.hudi_rs_runs > 0:

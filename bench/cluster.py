@@ -66,9 +66,9 @@ def main() -> None:
     rows = parser.parse_args().rows
     with tempfile.TemporaryDirectory(prefix="parka-bench-") as folder:
         data = Path(folder)
-        run_peer("generate", data, str(rows))
+        run_peer("model.generate", data, str(rows))
         base, changes = data / "base.parquet", data / "upsert_spread.parquet"
-        expected = run_peer("model_query", base, changes, CHECK_QUERY).row
+        expected = run_peer("model.query", base, changes, CHECK_QUERY).row
         spark = start_spark(data / "spark", "2g", 2, 200, executor_mebibytes=6144)
         results = {}
         writers: dict[str, Writer] = {"Parka": with_parka, "Java Hudi": write_hudi}

@@ -100,19 +100,19 @@ class Parka(Engine):
 class PythonPeer(Engine):
     workload: Workload
     name: str
-    prefix: str
+    module: str  # Of bench.peers.
     can_upsert: bool = True
     is_hudi = False
 
     def load(self, table: Path, table_type: str, source: Path) -> Measurement:
-        return run_peer(f"{self.prefix}_load", table, source, self.workload.partition)
+        return run_peer(f"{self.module}.load", table, source, self.workload.partition)
 
     def upsert(self, table: Path, table_type: str, source: Path) -> Measurement:
         fields = (self.workload.key, self.workload.ordering, self.workload.partition)
-        return run_peer(f"{self.prefix}_upsert", table, source, *fields)
+        return run_peer(f"{self.module}.upsert", table, source, *fields)
 
     def query(self, table: Path, sql: str) -> Measurement:
-        return run_peer(f"{self.prefix}_query", table, sql)
+        return run_peer(f"{self.module}.query", table, sql)
 
 
 @dataclass

@@ -39,7 +39,7 @@ def measure_indexes(runs: int, data: Path, rows: int) -> dict[str, Measurement]:
         if (
             found.row
             != run_peer(
-                "model_query", data / "base.parquet", data / "upsert_small.parquet", sql
+                "model.query", data / "base.parquet", data / "upsert_small.parquet", sql
             ).row
         ):
             sys.exit(f"the {name} index gives the wrong row: {found.row}")
@@ -72,7 +72,7 @@ def main() -> None:
         data = Path(folder)
         for name, one in measure_small_commands(data).items():
             print(f"`parka {name}` on a table of one row: {one.seconds * 1000:.0f} ms")
-        run_peer("generate", data, str(rows))
+        run_peer("model.generate", data, str(rows))
         results = {"two threads": measure(Parka(flags=("--threads=2",)), runs, data)}
         results["one thread"] = measure(Parka(flags=("--threads=1",)), runs, data)
         results["256 MB"] = measure(Parka(flags=("--memory-limit=256MB",)), runs, data)
@@ -81,7 +81,7 @@ def main() -> None:
             rows *= arguments.factor
             larger = data / "larger"
             larger.mkdir()
-            run_peer("generate", larger, str(rows))
+            run_peer("model.generate", larger, str(rows))
             steps = measure(Parka(), 1, larger, (LOAD, REWRITE, replace(LOG, compaction_title="")))
             results[f"{rows:,} rows"] = steps | measure_indexes(runs, larger, rows)
     print(f"\n{report(results)}")

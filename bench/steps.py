@@ -60,7 +60,7 @@ def on_fresh(table: Path, original: Path | None, run: Callable[[], Measurement])
 @cache
 def model_row(data: Path, changes: str, key: str, sql: str) -> Any:
     source = data / f"{changes}.parquet" if changes else ""
-    return run_peer("model_query", data / "base.parquet", source, sql, key).row
+    return run_peer("model.query", data / "base.parquet", source, sql, key).row
 
 
 def checked_query(engine: Engine, step: Step, data: Path, table: Path, sql: str) -> Measurement:

@@ -53,9 +53,9 @@ def stream_with_spark(spark: Any, topic: Topic, columns: Any, table: Path, batch
 
 
 def compare_rates(address: str, scratch: Path, rows: int) -> None:
-    run_peer("generate", scratch, str(rows))
+    run_peer("model.generate", scratch, str(rows))
     base, changes = scratch / "base.parquet", scratch / "upsert_spread.parquet"
-    expected = run_peer("model_query", base, changes, CHECK_QUERY).row
+    expected = run_peer("model.query", base, changes, CHECK_QUERY).row
     topic, count = fill(address, base, changes)
     tables = [scratch / f"parka-{run}" for run in range(3)]
     runs = [

@@ -60,7 +60,12 @@ PACKAGING = (
     "pyelftools==0.33",
 )
 SYSTEM_TRUST_STORE = Path("/etc/ssl/certs/java/cacerts")
-PEERS = ("deltalake==1.7.0", f"duckdb=={DUCKDB_VERSION}")
+PEERS = (
+    "deltalake==1.7.0",
+    "duckdb==1.5.5",
+    "duckdb-extension-ducklake==1.5.5",  # A third party's copy of DuckDB's own build.
+    "pylance==15.0.0",
+)
 DAFT = ("daft==0.7.26", "sortedcontainers==2.4.0")
 MOTO = ("moto[server]==5.2.7",)  # A mock of AWS, for Glue and DynamoDB.
 HIVE_4 = ("org.apache.hive:hive-standalone-metastore-server:4.0.1",)

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include <absl/strings/str_format.h>
+#include <absl/strings/strip.h>
 #include <arrow/record_batch.h>
 
 #include "common/error.h"
+#include "common/text.h"
 #include "connectors/export/output_writer.h"
 #include "connectors/export/vertica_ddl.h"
 #include "engine/services/output_path.h"
@@ -19,6 +21,14 @@ constexpr size_t kUuidLength = 36;
 // Where remote storage keeps a lease.
 constexpr std::string_view kLockFolder = ".locks";
 
+bool IsOutputOfQuery(const DirectoryEntry& entry) {
+  std::string_view name = entry.name;
+  if (entry.is_directory) return name == "_temporary";
+  if (name.starts_with('.') && absl::ConsumeSuffix(&name, ".crc")) name.remove_prefix(1);
+  return name == kSuccessFile ||
+         (absl::ConsumePrefix(&name, "part-") && IsDigits(name.substr(0, 5)));
+}
+
 void CheckDestination(const ExportRequest& request) {
   const auto& [storage, path] = request.destination;
   if (request.for_vertica && request.format != "parquet")
@@ -29,7 +39,13 @@ void CheckDestination(const ExportRequest& request) {
                             entry.name.size() == kStagingPrefix.size() + kUuidLength;
     return !entry.is_directory || !(is_staging || entry.name == kLockFolder);
   };
-  if (std::ranges::none_of(storage->List(path), is_content)) return;
+  const std::vector<DirectoryEntry> entries = storage->List(path);
+  if (std::ranges::none_of(entries, is_content)) return;
+  for (const DirectoryEntry& entry : entries) {
+    if (request.overwrites_only_output && is_content(entry) && !IsOutputOfQuery(entry))
+      Fail(ErrorKind::kInvalidInput, path, " holds ", Quoted(entry.name),
+           ", which no query wrote there. Choose another folder, or empty it first");
+  }
   CheckHoldsNoTable(*storage, path);
   if (!request.overwrites)
     Fail(ErrorKind::kInvalidInput, path,

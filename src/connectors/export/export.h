@@ -14,6 +14,8 @@ struct ExportRequest {
   std::vector<int> columns;  // Of the scan's schema.
   std::string format = "parquet";
   bool overwrites = false;
+  // Refuses to overwrite a folder that holds anything but an earlier export or Spark's output.
+  bool overwrites_only_output = false;
   // Also make the statement that declares the files to Vertica.
   bool for_vertica = false;
 };

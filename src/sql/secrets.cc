@@ -10,6 +10,7 @@
 #include <arrow/type.h>
 
 #include "common/error.h"
+#include "common/text.h"
 #include "sql/parser/clauses.h"
 
 namespace parka {
@@ -24,8 +25,7 @@ bool MayGiveOptions(std::string_view text) {
       std::array{"SET ", "SET(", "OPTIONS", "PROPERTIES", "WITH (", "WITH(", "WITH\n"}, has);
 }
 
-}  // namespace
-
+// What of the statement goes into the catalog or a table's metadata.
 std::vector<std::string> StoredTextsOf(const Statement& statement) {
   std::vector<std::string> texts;
   const auto add_properties = [&](const KeyValues& properties) {
@@ -55,6 +55,25 @@ std::vector<std::string> StoredTextsOf(const Statement& statement) {
     }
   }
   return texts;
+}
+
+}  // namespace
+
+void CheckStoresNoSecret(const Statement& statement, const std::string& masked,
+                         const std::map<std::string, std::string>& secret_of_placeholder) {
+  if (StoredTextsOf(statement).empty()) return;
+  std::string stored = masked;  // If it doesn't parse, nothing shows where the secrets go.
+  try {
+    const std::vector<Token> tokens = ScriptReader(masked, Dialect::kSpark).NextStatement();
+    stored = JoinList(StoredTextsOf(ParseStatement(tokens, Dialect::kSpark)));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+  }
+  for (const auto& [placeholder, name] : secret_of_placeholder) {
+    if (absl::StrContains(stored, placeholder))
+      Fail(ErrorKind::kInvalidInput, "the variable ", Quoted(name),
+           " may be a secret, which Parka doesn't store. Keep it out of comments, stored views "
+           "and plain properties");
+  }
 }
 
 ScriptSecrets::ScriptSecrets(std::string_view script, Dialect dialect, size_t max_tokens)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,8 +12,10 @@
 
 namespace parka {
 
-// The texts that the statement would put in a catalog or a table's definition, as they are.
-std::vector<std::string> StoredTextsOf(const Statement& statement);
+// Throws kInvalidInput if a secret variable of Spark's dialect would go into the catalog or a
+// table's metadata. See Settings::Substitution.
+void CheckStoresNoSecret(const Statement& statement, const std::string& masked,
+                         const std::map<std::string, std::string>& secret_of_placeholder);
 
 // Where a script may have secrets. Options that can't be parsed count as secret. The script must
 // outlive this object.

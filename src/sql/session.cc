@@ -142,8 +142,7 @@ StatementResult Session::RunStatement(Tokens tokens) {
 }
 
 StatementResult Session::RunSubstituted(Tokens tokens) {
-  std::map<std::string, std::string> secrets;
-  const std::string text = settings_.Substituted(tokens, secrets);
+  const auto [text, masked, secrets] = settings_.Substituted(tokens);
   std::vector<Token> substituted;
   try {
     ScriptReader reader(text, dialect_);
@@ -155,15 +154,12 @@ StatementResult Session::RunSubstituted(Tokens tokens) {
   }
   // Its places are no longer those of the script.
   for (Token& token : substituted) token.offset = kNoOffset;
-  for (const auto& [name, secret] : secrets) {
-    for (const std::string& stored : StoredTextsOf(ParseStatement(substituted, dialect_))) {
-      if (!secret.empty() && absl::StrContains(stored, secret))
-        Fail(ErrorKind::kInvalidInput, "the variable ", Quoted(name),
-             " may be a secret, which Parka doesn't store. Keep it out of comments, stored views "
-             "and plain properties");
-    }
-  }
-  return RunStatement(substituted);
+  if (secrets.empty()) return RunStatement(substituted);
+  const Statement statement = ParseStatement(substituted, dialect_);
+  CheckStoresNoSecret(statement, masked, secrets);
+  StatementResult result = RunStatement(substituted);
+  if (const auto* setting = std::get_if<SetOption>(&statement)) settings_.MarkSecret(*setting);
+  return result;
 }
 
 void Session::Run(std::string_view script,

@@ -65,6 +65,7 @@ StatementResult Settings::Apply(const SetOption& statement) {
   const bool is_variable = !absl::StrContains(key, '.') || statement.key.starts_with("hivevar:");
   if (!is_zone && !is_variable && !OnlyTunesAnEngine(key)) unchecked_.emplace_back(key, value);
   variables_[key] = statement;
+  set_from_secrets_.erase(key);
   if (!is_variable) given_.Set(key, value);
   return {};
 }
@@ -113,17 +114,22 @@ bool Settings::Substitutes(Tokens statement) const {
                                  "false");
 }
 
-std::string Settings::Substituted(Tokens statement,
-                                  std::map<std::string, std::string>& secrets) const {
+void Settings::MarkSecret(const SetOption& statement) {
+  set_from_secrets_.emplace(BareKey(VariableName(statement.key)));
+}
+
+Settings::Substitution Settings::Substituted(Tokens statement) const {
   std::string written;
   for (const Token& token : statement)
     absl::StrAppend(&written, token.follows_space ? " " : "", token.raw);
-  std::string text;
+  Substitution result;
   for (std::string_view rest = written; !rest.empty();) {
     const size_t end =
         rest.starts_with("${") ? rest.find_first_of("} \t\r\n") : std::string_view::npos;
     if (end == std::string_view::npos || rest[end] != '}' || end == 2) {
-      text += std::exchange(rest, rest.substr(1))[0];
+      result.text += rest[0];
+      result.masked += rest[0];
+      rest.remove_prefix(1);
       continue;
     }
     const std::string name(VariableName(rest.substr(2, end - 2)));
@@ -137,12 +143,18 @@ std::string Settings::Substituted(Tokens statement,
            " has no value. SET it, or to keep such text as it is, SET "
            "spark.sql.variable.substitute = false");
     }
-    if (NamesSecret(name))
-      secrets[name] = known != variables_.end() ? known->second.value.value_or("") : *value;
-    text += *value;
+    result.text += *value;
+    if (NamesSecret(name) || set_from_secrets_.contains(name)) {
+      const std::string placeholder = absl::StrCat("parka_secret_", result.masked.size(), "_");
+      result.secret_of_placeholder[placeholder] = name;
+      const std::string quote = value->find_first_of("'\"") == 0 ? value->substr(0, 1) : "";
+      absl::StrAppend(&result.masked, quote, placeholder, quote);
+    } else {
+      result.masked += *value;
+    }
     rest.remove_prefix(end + 1);
   }
-  return text;
+  return result;
 }
 
 }  // namespace parka

@@ -1,6 +1,8 @@
 // What SET has given a session.
 #pragma once
 
+#include <set>
+
 #include "sql/context.h"
 #include "sql/parser/statement.h"
 
@@ -23,8 +25,16 @@ class Settings {
   void SetParameter(const std::string& name, std::string_view constant);
   // Spark puts a variable's text in place of each ${name}, even within quotes.
   bool Substitutes(Tokens statement) const;
-  // `secrets` gets the name and value of each of those variables that is named like one.
-  std::string Substituted(Tokens statement, std::map<std::string, std::string>& secrets) const;
+  struct Substitution {
+    std::string text;
+    // The same with a placeholder for each secret, which shows where the secret goes however it is
+    // escaped. A variable is one if it is named like one, or was set from one.
+    std::string masked;
+    std::map<std::string, std::string> secret_of_placeholder;
+  };
+  Substitution Substituted(Tokens statement) const;
+  // Until the variable is set again.
+  void MarkSecret(const SetOption& statement);
 
  private:
   const OperationContext& ctx_;
@@ -34,6 +44,7 @@ class Settings {
   OptionList unchecked_;
   // Every value that SET has given.
   std::map<std::string, SetOption> variables_;
+  std::set<std::string> set_from_secrets_;
   std::map<std::string, sql::syntax::ExpressionPtr> parameters_;
 };
 

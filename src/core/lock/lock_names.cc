@@ -61,14 +61,23 @@ std::vector<Option> OptionsNamingLock(const Options& options) {
       return {kLockProvider, kDynamoDbTable, kDynamoDbRegion, kDynamoDbKey};
     case LockService::kHive:
       return {kLockProvider, kHiveLockDatabase, kHiveLockTable};
-    default:
-      return {kLockProvider};
+    case LockService::kNone:
+      break;
   }
+  return {kLockProvider};
 }
 
 Option OptionLocating(LockService service) {
-  if (service == LockService::kZooKeeper) return Option::kZooKeeperServers;
-  return service == LockService::kDynamoDb ? Option::kDynamoDbEndpoint : Option::kHiveLockUris;
+  switch (service) {
+    case LockService::kZooKeeper:
+      return Option::kZooKeeperServers;
+    case LockService::kDynamoDb:
+      return Option::kDynamoDbEndpoint;
+    case LockService::kHive:
+    case LockService::kNone:
+      break;
+  }
+  return Option::kHiveLockUris;
 }
 
 Options WithLockDefaults(const TableContext& table, Options options) {

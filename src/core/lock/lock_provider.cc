@@ -9,17 +9,22 @@ namespace parka {
 
 LockProviders MakeFurtherLockProviders(const TableContext& table, const Options& given) {
   const LockService service = LockServiceOf(given);
-  if (service == LockService::kNone) return {};
   const Options options = WithLockDefaults(table, given);
   LockProviders providers;
-  if (service == LockService::kHive) {
-    providers.push_back(MakeHiveLockProvider(options));
-    return providers;
-  }
-  for (const std::string& name : LockNamesOf(table, options)) {
-    providers.push_back(service == LockService::kZooKeeper
-                            ? MakeZooKeeperLockProvider(options, name)
-                            : MakeDynamoDbLockProvider(options, name));
+  switch (service) {
+    case LockService::kZooKeeper:
+      for (const std::string& name : LockNamesOf(table, options))
+        providers.push_back(MakeZooKeeperLockProvider(options, name));
+      break;
+    case LockService::kDynamoDb:
+      for (const std::string& name : LockNamesOf(table, options))
+        providers.push_back(MakeDynamoDbLockProvider(options, name));
+      break;
+    case LockService::kHive:
+      providers.push_back(MakeHiveLockProvider(options));
+      break;
+    case LockService::kNone:
+      break;
   }
   return providers;
 }

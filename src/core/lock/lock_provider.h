@@ -5,9 +5,12 @@
 // take no other. A further provider, such as ZooKeeper, is taken after it and released before it.
 //
 // To add one:
-// 1. Implement LockProvider in a file of its own, as zookeeper_lock_provider.cc does.
-// 2. Give its class and its keys specs in common/options/lock_options.cc.
-// 3. Add it to LockService in lock_names.h, and return it from MakeFurtherLockProviders.
+// 1. Implement LockProvider in a file of its own, as zookeeper_lock_provider.cc does. If the lock
+//    expires unless it is renewed, use renewed_lock.h.
+// 2. Give its class and its keys specs in common/options/lock_options.cc. A table remembers only
+//    keys that begin with `hoodie.write.lock.`.
+// 3. Add it to LockService and to LockServiceOf, in lock_names.h. The compiler then names each
+//    switch that lacks it.
 #pragma once
 
 #include <memory>
@@ -24,6 +27,7 @@ class HeldLock {
   virtual ~HeldLock() = default;
 
   // False if the lock may have gone to another writer, as when a lease or a session has expired.
+  // That stops a commit, or withdraws one that was just published: see unlocked_commit.h.
   virtual bool IsStillHeld() = 0;
 };
 

@@ -1,6 +1,6 @@
 // The engine's entry: every operation on a table, for the command line, SQL and the C library
-// alike. Table only checks and forwards. Reads are done in scan/, writes by WriteSession, and table
-// services in services/.
+// alike. Table creates the table, checks each request and settles its options. Reads are then done
+// in scan/, writes by WriteSession, and table services in services/.
 #pragma once
 
 #include <functional>

@@ -1,5 +1,8 @@
 // The requests that Parka makes of a bucket. To add a cloud, implement ObjectStore in a new folder,
 // with a constructor like S3Bucket's, and add its URI schemes to kRemoteStores in location.cc.
+//
+// Callers assume two of S3's limits: an upload may have 10,000 parts, and a request that was sent
+// over 15 minutes ago can no longer take effect.
 #pragma once
 
 #include <cstdint>

@@ -87,7 +87,7 @@ std::map<std::string, std::string> ExtraMetadataOf(const WriteSettings& settings
 std::unique_ptr<Transaction> BeginTransaction(const Snapshot& snapshot,
                                               const WriteSettings& settings,
                                               const Locking& locking) {
-  TimelineEditor editor(snapshot.timeline->table_ptr(), locking);
+  TimelineEditor editor(snapshot.timeline->table_ptr(), locking);  // Holds the lock while it lives.
   CheckNoWriteIsStarting(*editor.timeline());
   const TableContext& table = snapshot.table();
   if (settings.replaces_groups()) {

@@ -480,6 +480,86 @@ def test_a_directory_that_holds_a_table_or_other_files_is_not_overwritten(parka)
     assert parka.rows("lake/t") == [{"id": 1}]
 
 
+@pytest.mark.parametrize("name", ["part-list.xlsx", "_staging-mine/a.txt", "sums.crc"])
+def test_files_that_only_look_like_output_are_not_overwritten(parka, name):
+    file = parka.folder / "out" / name
+    file.parent.mkdir(parents=True)
+    file.write_text("mine")
+    statement = "INSERT OVERWRITE DIRECTORY 'out' USING parquet SELECT 1 a"
+    assert "no query wrote" in parka.sql_fails(statement)
+    assert file.read_text() == "mine"
+
+
+def test_a_directory_takes_no_two_columns_of_one_name(parka):
+    statement = "INSERT OVERWRITE DIRECTORY 'out' USING parquet SELECT 1 a, 2 A"
+    assert "two columns" in parka.sql_fails(statement)
+
+
+@pytest.mark.parametrize(
+    ("definition", "stored", "source", "on"),
+    [
+        (
+            "p STRING) PARTITIONED BY (p",
+            "NULL",
+            "CAST(NULL AS STRING)",
+            "t.id = s.id AND t.p = s.p",
+        ),
+        ("p DECIMAL(5,2)) PARTITIONED BY (p", "1.5", "1.5", "t.id = s.id AND t.name > s.name"),
+        ("p INT", "1", "1", "t.name = s.name AND t.p > 0"),
+        ("p INT", "1", "1", "CAST(t.id AS BIGINT) = s.id AND t.name = s.name"),
+    ],
+)
+@pytest.mark.parametrize("payload", ["DefaultHoodieRecordPayload", "PartialUpdateAvroPayload"])
+def test_a_merges_insert_never_replaces_a_row(parka, definition, stored, source, on, payload):
+    parka.sql(
+        f"""CREATE TABLE t (id INT, name STRING, {definition}) USING hudi TBLPROPERTIES (
+              primaryKey = 'id', preCombineField = 'id',
+              payloadClass = 'org.apache.hudi.common.model.{payload}');
+            INSERT INTO t VALUES (1, 'a', {stored})""".replace(
+            ") PARTITIONED BY (p) USING hudi", ") USING hudi PARTITIONED BY (p)"
+        )
+    )
+    merge = f"MERGE INTO t USING (SELECT 1 id, 'z' name, {source} p) s ON {on} WHEN NOT MATCHED"
+    for action in ("INSERT *", "INSERT (id, name, p) VALUES (s.id * 1, 'y', s.p)"):
+        assert "disagrees with the key" in parka.sql_fails(f"{merge} THEN {action}")
+    assert parka.sql("SELECT name FROM t") == [("a",)]
+
+
+def test_a_merges_conditions_are_told_from_its_keys(parka):
+    parka.sql(
+        """CREATE TABLE t (id INT, v INT, p STRING) USING hudi PARTITIONED BY (p)
+             TBLPROPERTIES (primaryKey = 'id');
+           INSERT INTO t VALUES (1, 5, NULL)"""
+    )
+    merge = """MERGE INTO t USING (SELECT 1.0 id, 5 v, 9 end, false f, CAST(NULL AS STRING) p) s
+               ON {} WHEN MATCHED THEN UPDATE SET v = t.v + 1"""
+    for on in ("t.v = s.v", "t.id = s.id AND (t.v < end AND t.v > 0)", "t.id = s.id AND f = true"):
+        parka.sql(merge.format(on))
+    assert "may be null" in parka.sql_fails(merge.format("t.id = s.id AND t.p = s.p"))
+    parka.sql(merge.format("t.id = s.id AND t.p <=> s.p"))
+    assert parka.sql("SELECT v FROM t") == [(8,)]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        r"SET password = 'hun\'ter2'; CREATE VIEW v AS SELECT ${password} AS p",
+        "CREATE DATABASE d COMMENT '${env:MY_PASSWORD}'",
+        "SET password = hunter2; SET a = ${password}; CREATE VIEW v AS SELECT '${a}' AS p",
+    ],
+)
+def test_a_secret_is_followed_through_escapes_and_variables(parka, script):
+    parka.variables["MY_PASSWORD"] = r"hun\ter2"
+    assert "may be a secret" in parka.sql_fails(script)
+
+
+def test_a_secret_may_happen_to_spell_a_name(parka):
+    script = """SET password = admin;
+        CREATE TABLE t (admin_id INT) USING hudi OPTIONS ('fs.s3a.secret.key' = '${password}');
+        SELECT count(*) FROM t"""
+    assert parka.sql(script) == [(0,)]
+
+
 @pytest.mark.parametrize(
     "statement",
     [

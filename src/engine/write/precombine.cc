@@ -22,7 +22,8 @@ bool IsUnordered(const MergeRule& rule, const RecordVersion& version) {
 BatchStream ReadKeysAndVersions(const BatchBuffer& rows, const MergeRule& rule,
                                 const std::string& key_column) {
   std::vector<std::string> fields = rule.Fields();
-  fields.insert(fields.end(), {key_column, kPartitionNumberColumn, kRowNumberColumn});
+  fields.insert(fields.end(),
+                {key_column, kPartitionNumberColumn, kRowNumberColumn, kIsInsertColumn});
   return rows.ReadColumns(ColumnsHolding(*rows.schema(), fields));
 }
 
@@ -42,10 +43,12 @@ PrecombinedRows Precombine(const BatchBuffer& rows, const std::string& key_colum
     const VersionReader versions(rule, *batch);
     const ArrayPtr row_numbers = batch->GetColumnByName(kRowNumberColumn);
     const ArrayPtr partitions = batch->GetColumnByName(kPartitionNumberColumn);
+    const ArrayPtr inserts = batch->GetColumnByName(kIsInsertColumn);
     for (int64_t i = 0; i < batch->num_rows(); ++i) {
       WinningRow row{row_numbers ? As<arrow::Int64Array>(*row_numbers).Value(i) : next_row++,
                      versions.At(i)};
       if (partitions) row.partition = As<arrow::Int32Array>(*partitions).Value(i);
+      row.has_only_inserts = inserts && As<arrow::BooleanArray>(*inserts).Value(i);
       row.version.is_delete = row.version.is_delete || settings.operation == Operation::kDelete;
       if (numbers[i] == std::ssize(winners)) {  // The key's first row.
         winners.push_back(std::move(row));
@@ -57,6 +60,7 @@ PrecombinedRows Precombine(const BatchBuffer& rows, const std::string& key_colum
       }
       WinningRow& winner = winners[numbers[i]];
       row.input_rows = ++winner.input_rows;
+      row.has_only_inserts = winner.has_only_inserts &= row.has_only_inserts;
       const bool wins = decider.Wins(row.version, winner.version);
       row.overrides_stored = winner.overrides_stored || IsUnordered(rule, winner.version);
       if (IsUnordered(rule, row.version) && row.version.is_delete && winner.version.is_delete) {

@@ -21,6 +21,7 @@ struct WinningRow {
   int32_t partition = 0;   // Its number, if the write spans partitions.
   // A change with no ordering value came first, and has done away with the stored row.
   bool overrides_stored = false;
+  bool has_only_inserts = false;  // See kIsInsertColumn.
 };
 
 // A later row with the same key, which an insert keeps too.

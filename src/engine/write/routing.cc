@@ -108,6 +108,7 @@ class Router {
       ++counts.duplicates;
     } else if (settings_.looks_up_keys() && !matches.empty()) {
       if (settings_.changes_chosen_rows) CheckOnlyChosenRowsChange(key, winner, matches);
+      if (winner.has_only_inserts) CheckReplacesNoRow(key, matches);
       if (OverrideStoredKey(winner, matches, counts)) return;
       if (MoveKey(winner, matches, counts)) return;
       RouteStoredKey(winner, matches, counts);
@@ -208,6 +209,14 @@ class Router {
     Fail(ErrorKind::kUnsupported, "the key ", Quoted(key), " has ", copies,
          " rows in one partition, which this statement can't tell apart. Delete them all by key, "
          "and insert the ones to keep");
+  }
+
+  static void CheckReplacesNoRow(std::string_view key, std::span<const MergeDecision> matches) {
+    if (std::ranges::none_of(matches, &MergeDecision::is_live)) return;
+    Fail(ErrorKind::kUnsupported, "an ON that disagrees with the key isn't supported. The MERGE ",
+         "would insert the key ", Quoted(key),
+         " over a stored row that ON didn't match. Match by the key, and by the partition with "
+         "<=>, and move other conditions to WHEN MATCHED AND");
   }
 
   // An update or a delete, which goes to every live copy that it beats. A key that is deleted

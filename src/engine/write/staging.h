@@ -13,6 +13,8 @@
 namespace parka {
 
 inline constexpr const char* kPartitionNumberColumn = "partition number";
+// A MERGE's input has this flag. A key whose rows all have it set must not be in the table.
+inline constexpr const char* kIsInsertColumn = "is insert";
 
 // The whole input, checked. It can be replayed after a conflict.
 struct StagedRows {

@@ -14,6 +14,10 @@ std::string QuoteName(std::string_view name) {
   return absl::StrCat("\"", absl::StrReplaceAll(name, {{"\"", "\"\""}}), "\"");
 }
 
+std::string QuoteField(std::string_view path) {
+  return absl::StrReplaceAll(QuoteName(path), {{".", "\".\""}});
+}
+
 std::string QuoteNames(std::vector<std::string> names) {
   for (std::string& name : names) name = QuoteName(name);
   return JoinList(names, ", ");

@@ -12,7 +12,9 @@
 #include "core/schema/columns.h"
 #include "core/schema/value_text.h"
 #include "engine/write/key_forms.h"
+#include "engine/write/staging.h"
 #include "sql/statements/assignment.h"
+#include "sql/statements/merge_condition.h"
 #include "sql/statements/merge_query.h"
 #include "sql/statements/statements.h"
 
@@ -80,7 +82,8 @@ class MergedRows {
            "an ON that disagrees with the key isn't supported. For the stored row ",
            Quoted(ValueText(*generator_.Keys(*Values(*batch->Slice(row, 1), std::nullopt)), 0)),
            " only one of the two finds a source row, and Java Hudi goes by the key. Move the "
-           "conditions on other columns than the key and partition to WHEN MATCHED AND. Or, to "
+           "conditions on other columns than the key and partition to WHEN MATCHED AND, and "
+           "compare a partition column that may be null with <=>. Or, to "
            "match by other columns, give the source's key column another name");
     }
     for (size_t i = 0; i < statement_.clauses.size(); ++i) {
@@ -122,9 +125,12 @@ class MergedRows {
             paths.Finish()};
   }
 
+  enum class Change { kUpsert, kInsert, kDelete };
+
   // Unless it `is_ordered`, a delete gets null ordering values, and so wins over any stored row.
-  BatchPtr ForWriter(const BatchPtr& values, const HoodieKeys& target, bool deletes,
+  BatchPtr ForWriter(const BatchPtr& values, const HoodieKeys& target, Change change,
                      bool is_ordered = true) const {
+    const bool deletes = change == Change::kDelete;
     arrow::FieldVector fields;
     for (const FieldPtr& field : columns_->fields()) fields.push_back(field->WithNullable(true));
     std::vector<ArrayPtr> columns = values->columns();
@@ -133,9 +139,11 @@ class MergedRows {
       ArrayPtr& column = columns.at(RootColumnOf(*columns_, field));
       column = Nulls(column->type(), column->length());
     }
-    const ArrayPtr is_deleted =
-        Unwrap(arrow::MakeArrayFromScalar(arrow::BooleanScalar(deletes), values->num_rows()));
-    for (const auto& [name, column] : {std::pair(kIsDeletedColumn, is_deleted),
+    const auto flags = [&](bool flag) {
+      return Unwrap(arrow::MakeArrayFromScalar(arrow::BooleanScalar(flag), values->num_rows()));
+    };
+    for (const auto& [name, column] : {std::pair(kIsDeletedColumn, flags(deletes)),
+                                       {kIsInsertColumn, flags(change == Change::kInsert)},
                                        {kRecordKeyColumn, target.keys},
                                        {kPartitionColumn, target.paths}}) {
       if (const int own = columns_->GetFieldIndex(name); own < 0) {
@@ -151,8 +159,10 @@ class MergedRows {
   void Apply(size_t number, const arrow::RecordBatch& rows) {
     const MergeClause& clause = statement_.clauses[number];
     const BatchPtr values = Values(rows, number);
-    if (clause.when == MergeClause::When::kNotMatched)
-      return inserts_.Append(ForWriter(values, HoodieKeysOf(*values), /*deletes=*/false));
+    if (clause.when == MergeClause::When::kNotMatched) {
+      return inserts_.Append(ForWriter(values, HoodieKeysOf(*values),
+                                       IsUpsert(statement_) ? Change::kUpsert : Change::kInsert));
+    }
     const BatchPtr old = Values(rows, std::nullopt);
     HoodieKeys stored{rows.GetColumnByName(MergeQuery::Old(kRecordKeyColumn)),
                       rows.GetColumnByName(MergeQuery::Old(kPartitionColumn))};
@@ -172,14 +182,14 @@ class MergedRows {
     };
     if (clause.deletes) {
       ready_.push_back(
-          ForWriter(values, stored, /*deletes=*/true, assigns(snapshot_.rule->ordering_fields)));
+          ForWriter(values, stored, Change::kDelete, assigns(snapshot_.rule->ordering_fields)));
       return;
     }
     if (assigns(generator_.key_fields) && !generator_.Keys(*values)->Equals(generator_.Keys(*old)))
       Fail(ErrorKind::kUnsupported,
            "MERGE can't change a row's key. Delete the row and insert the new one");
     if (assigns(generator_.partition_fields)) return UpdateOrMove(values, old, stored);
-    ready_.push_back(ForWriter(values, stored, /*deletes=*/false));
+    ready_.push_back(ForWriter(values, stored, Change::kUpsert));
   }
 
   // A stale row stays where it is, for the writer to count.
@@ -193,13 +203,13 @@ class MergedRows {
                  As<arrow::StringArray>(*from).GetView(row) &&
              (later_write_wins_ || Supersedes(new_versions.At(row), old_versions.At(row)));
     };
-    ready_.push_back(TakeRows(ForWriter(values, stored, /*deletes=*/false),
+    ready_.push_back(TakeRows(ForWriter(values, stored, Change::kUpsert),
                               RowsWhere(values->num_rows(), std::not_fn(moves))));
     const std::vector<int32_t> moving = RowsWhere(values->num_rows(), moves);
     if (moving.empty()) return;
     ready_.push_back(
-        TakeRows(ForWriter(old, stored, /*deletes=*/true, /*is_ordered=*/false), moving));
-    inserts_.Append(TakeRows(ForWriter(values, {stored.keys, to}, /*deletes=*/false), moving));
+        TakeRows(ForWriter(old, stored, Change::kDelete, /*is_ordered=*/false), moving));
+    inserts_.Append(TakeRows(ForWriter(values, {stored.keys, to}, Change::kUpsert), moving));
   }
 
   const Merge& statement_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include <absl/strings/match.h>
-#include <absl/strings/str_split.h>
 #include <arrow/type.h>
 
 #include "common/text.h"
@@ -58,10 +57,7 @@ class Builder {
 
  private:
   static ComposedSql Field(const std::string& alias, const std::string& field) {
-    std::string text = QuoteName(alias);
-    for (const std::string_view name : absl::StrSplit(field, '.'))
-      absl::StrAppend(&text, ".", QuoteName(name));
-    return ComposedSql(text);
+    return ComposedSql(absl::StrCat(QuoteName(alias), ".", QuoteField(field)));
   }
 
   bool SourceHas(const std::string& field) const {
@@ -230,7 +226,7 @@ class Builder {
         absl::StrCat(MergeQuery::kDisagreement, " AS ", QuoteName(MergeQuery::kClause)));
     std::vector<std::string> parts;
     for (const ComposedSql& on : ConditionsOfDisagreement(
-             statement_, config_.key_fields,
+             statement_, columns_, config_.key_fields,
              has_global_index_ ? std::vector<std::string>() : config_.partition_fields,
              source_columns))
       parts.push_back(absl::StrCat("(", Joined(When::kMatched, on, items, {}), ")"));

@@ -76,6 +76,8 @@ SANITIZED_TESTS ?= $(wildcard $(patsubst %,tests/*/test_%.py,answers follow inde
 suite-asan suite-tsan: suite-%: test-tools
 	$(SANITIZED_MAKE) PRESET=$* WERROR=OFF sanitized-tests
 
+# The usual thousand histories would take most of an hour.
+sanitized-tests: export PARKA_SEEDS := 50
 sanitized-tests: test-programs
 	status=0; $(QUICK_UNIT_TESTS) || status=1; \
 	$(PYTEST) -m "not java and not long" $(SANITIZED_TESTS) && exit $$status

@@ -19,6 +19,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tools.isolate import libraries_of
 from tools.toolchain import PARTS
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -68,21 +69,7 @@ def build(pool: ThreadPoolExecutor) -> Path:
     sources = [next((ROOT / "src").rglob(f"{name}.cc")) for name in CODECS.split()]
     sources += (ROOT / "src" / "sql" / "parser").glob("*.cc")
     objects = list(pool.map(compile_one, [*sources, *(ROOT / "tests" / "fuzz").glob("*.cc")]))
-    libraries: list[str | Path] = [
-        "-larrow",
-        "-lcrypto",
-        "-ldeflate",
-        "-liconv",
-        "-licuuc",
-        "-lparquet",
-        "-lroaring",
-        "-lsimdjson",
-        "-lsnappy",
-        "-lutf8proc",
-        "-lz",
-        *environment.glob("lib/libabsl_str*.so"),
-        *environment.glob("lib/libabsl_time*.so"),
-    ]
+    libraries = [f"-l:{name}" for name in libraries_of(RELEASE / "bin" / "parka")]
     search = [f"-L{environment}/lib", f"-Wl,-rpath,{environment}/lib"]
     # A unit of the release build may define again what has been instrumented, which comes first.
     rest: list[str | Path] = [

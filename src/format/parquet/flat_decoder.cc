@@ -94,7 +94,8 @@ void FlatDecoder::PassPlain(int64_t count, FlatBuilder* out) {
     // Room for the rest of the page saves measuring, unless that is a lot of room.
     const char* const last = end - next > kLargePageBytes ? SkipTexts(count, next, end) : end;
     out->AppendTexts(count, last - next, end, [&next, end] {
-      const std::string_view text(next + 4, TextSizeAt(next, end));
+      const size_t size = TextSizeAt(next, end);
+      const std::string_view text(next + 4, size);
       next += 4 + text.size();
       return text;
     });

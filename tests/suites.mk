@@ -76,8 +76,9 @@ SANITIZED_TESTS ?= $(wildcard $(patsubst %,tests/*/test_%.py,answers follow inde
 suite-asan suite-tsan: suite-%: test-tools
 	$(SANITIZED_MAKE) PRESET=$* WERROR=OFF sanitized-tests
 
-# The usual thousand histories would take most of an hour.
+# The usual thousand histories would take most of an hour. The deepest SQL needs a larger stack,
+# since a sanitizer pads every frame.
 sanitized-tests: export PARKA_SEEDS := 50
 sanitized-tests: test-programs
 	status=0; $(QUICK_UNIT_TESTS) || status=1; \
-	$(PYTEST) -m "not java and not long" $(SANITIZED_TESTS) && exit $$status
+	ulimit -s 65536; $(PYTEST) -m "not java and not long" $(SANITIZED_TESTS) && exit $$status

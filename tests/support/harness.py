@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 from stores import write_hadoop_settings
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -73,6 +74,8 @@ def bytes_read(stats):
 
 
 def peak_megabytes(parka, *arguments):
+    if BUILD.name in ("asan", "tsan"):
+        pytest.skip("a sanitizer's own memory would be counted")
     # A process inherits its parent's peak, so a small one stands between.
     script = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"

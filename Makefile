@@ -24,7 +24,7 @@ export CCACHE_NOHASHDIR := 1
 export AWS_EC2_METADATA_DISABLED := true
 
 .PHONY: build configure install wheel sdist demo test test-programs test-tools test-with-java
-.PHONY: test-without-java pytest gtest bench fuzz lint format clean
+.PHONY: test-engine test-others pytest gtest bench fuzz lint format clean
 
 build: configure
 	@$(CMAKE) --build $(BUILD)
@@ -65,7 +65,7 @@ test-tools:
 
 test: test-tools test-programs
 	$(QUICK_UNIT_TESTS)
-	@$(MAKE) --no-print-directory -j2 --output-sync test-with-java test-without-java
+	@$(MAKE) --no-print-directory -j2 --output-sync test-engine test-with-java test-others
 
 # Some of the tests: ARGS are pytest's or GoogleTest's own.
 pytest: test-tools test-programs
@@ -77,8 +77,13 @@ gtest: test-programs
 test-with-java:
 	$(PYTEST) -m "java and not long"
 
-test-without-java:
-	$(PYTEST) -m "not java and not long"
+# The rest, in two parts that keep both cores busy to the end.
+ENGINE_TESTS := tests/catalog tests/connectors tests/core tests/engine
+test-engine:
+	$(PYTEST) -m "not java and not long" $(ENGINE_TESTS)
+
+test-others:
+	$(PYTEST) -m "not java and not long" $(ENGINE_TESTS:%=--ignore=%)
 
 include tests/suites.mk
 

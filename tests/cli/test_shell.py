@@ -1,5 +1,6 @@
 """Drives the shell through a pseudo-terminal."""
 
+import ctypes
 import fcntl
 import os
 import pty
@@ -116,6 +117,16 @@ def test_ctrl_c_cancels_the_statement_alone(shell):
     assert "^" in shell.type("SELECT nope FROM kept;\n")
     assert "still here" in shell.type("SELECT v FROM kept;\n")
     assert "2 rows in" in shell.type("SELECT id FROM places;\n")
+
+
+def test_ctrl_c_is_noticed_though_it_interrupts_no_read(shell):
+    shell.type("SELECT count(*) FROM places;\n")
+    shell.type("SELECT half a line", until="line")
+    pid = shell.process.pid
+    worker = max(map(int, os.listdir(f"/proc/{pid}/task")), key=lambda thread: thread != pid)
+    assert worker != pid and ctypes.CDLL(None).tgkill(pid, worker, signal.SIGINT) == 0
+    shell.type("")
+    assert "42" in shell.type("SELECT 6 * 7;\n")
 
 
 def test_sigterm_ends_it(shell):

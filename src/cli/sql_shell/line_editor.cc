@@ -1,9 +1,13 @@
 #include "cli/sql_shell/line_editor.h"
 
 #include <histedit.h>
+#include <poll.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
+#include <cwchar>
 #include <vector>
 
 #include <absl/strings/ascii.h>
@@ -26,9 +30,10 @@ LineEditor& LineEditor::Of(editline* editor) {
   return *static_cast<LineEditor*>(self);
 }
 
-LineEditor::LineEditor(std::string history_file, Words words)
+LineEditor::LineEditor(std::string history_file, Words words, const OperationContext& ctx)
     : history_file_(std::move(history_file)),
       words_(std::move(words)),
+      ctx_(ctx),
       editor_(el_init("parka", stdin, stderr, stderr)),
       history_(history_init()) {
   constexpr int kRemembered = 2000;
@@ -40,6 +45,9 @@ LineEditor::LineEditor(std::string history_file, Words words)
   el_set(editor_, EL_EDITOR, "emacs");
   el_set(editor_, EL_HIST, history, history_);
   el_set(editor_, EL_PROMPT, +[](EditLine* editor) { return Of(editor).prompt_.c_str(); });
+  el_set(
+      editor_, EL_GETCFN,
+      +[](EditLine* editor, wchar_t* character) { return Of(editor).ReadCharacter(character); });
   el_set(
       editor_, EL_ADDFN, "complete", "Complete a name",
       +[](EditLine* editor, int) { return Of(editor).Complete(); });
@@ -78,6 +86,27 @@ void LineEditor::Remember(const std::string& text) {
   HistEvent event;
   history(history_, &event, H_ENTER, text.c_str());
   history(history_, &event, H_SAVE, history_file_.c_str());
+}
+
+// libedit's own reader ends only if a signal interrupts read(). So it would miss a Ctrl-C that
+// comes while it echoes a key, or that another thread handles.
+int LineEditor::ReadCharacter(wchar_t* character) const {
+  constexpr int kPollMillis = 100;
+  constexpr auto kInvalid = static_cast<size_t>(-1);
+  constexpr auto kIncomplete = static_cast<size_t>(-2);
+  pollfd input{.fd = STDIN_FILENO, .events = POLLIN, .revents = 0};
+  std::mbstate_t state{};
+  while (!ctx_.cancelled()) {
+    if (poll(&input, 1, kPollMillis) <= 0) continue;
+    char byte = 0;
+    if (const ssize_t count = read(STDIN_FILENO, &byte, 1); count <= 0)
+      return static_cast<int>(count);
+    const size_t length = std::mbrtowc(character, &byte, 1, &state);
+    if (length == kInvalid) state = {};
+    if (length != kInvalid && length != kIncomplete) return 1;
+  }
+  errno = EINTR;
+  return -1;
 }
 
 unsigned char LineEditor::Complete() {

@@ -93,7 +93,7 @@ class Shell {
       : session_(session),
         format_(std::move(format)),
         ctx_(ctx),
-        editor_(HistoryFile(), std::bind_front(&Shell::Words, this)) {}
+        editor_(HistoryFile(), std::bind_front(&Shell::Words, this), ctx) {}
 
   void Run() {
     std::cerr << "Parka SQL. End a statement with a semicolon; `help` says more.\n";

@@ -9,6 +9,7 @@ option(PARKA_WITH_KERBEROS "Kerberos for HDFS and the Hive Metastore, with MIT's
 option(PARKA_BUILD_TESTS "The C++ tests, with GoogleTest" ON)
 set(PARKA_DUCKDB_HEADERS "$ENV{PARKA_DUCKDB_HEADERS}" CACHE PATH
   "DuckDB's source tree, for its C++ headers")
+set(PARKA_TRIMMED_ARROW "" CACHE PATH "A folder with the libarrow that tools/trim_arrow.py makes")
 set(PARKA_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 
 include(cmake/Compiler.cmake)

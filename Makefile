@@ -34,11 +34,12 @@ TOOLCHAIN_FLAGS = --log-level=WARNING -DCMAKE_PREFIX_PATH="$(BUILD_ENV)" -DPARKA
   -DCMAKE_CXX_COMPILER="$(BUILD_ENV)/bin/x86_64-conda-linux-gnu-g++" \
   -DCMAKE_CXX_COMPILER_LAUNCHER="$(BUILD_ENV)/bin/ccache" -DCMAKE_LINKER_TYPE=MOLD \
   -DCMAKE_COMPILE_WARNING_AS_ERROR=$(WERROR) \
+  -DPARKA_TRIMMED_ARROW="$(shell $(TOOLCHAIN) path arrow)" \
   -DPARKA_DUCKDB_HEADERS="$(shell $(TOOLCHAIN) path duckdb-headers)"
 CMAKE_FLAGS = --preset $(PRESET) $(TOOLCHAIN_FLAGS)
 # A build folder that was configured with other tools or flags starts afresh.
 configure:
-	@$(TOOLCHAIN) install build duckdb-headers
+	@$(TOOLCHAIN) install build arrow duckdb-headers
 	@echo $(CMAKE_FLAGS) | cmp -s - $(BUILD)/flags || \
 	  { $(CMAKE) --fresh $(CMAKE_FLAGS) && echo $(CMAKE_FLAGS) > $(BUILD)/flags; }
 
@@ -48,7 +49,7 @@ install: build
 
 DIST ?= dist
 wheel sdist:
-	@$(TOOLCHAIN) install build duckdb-headers packaging
+	@$(TOOLCHAIN) install build arrow duckdb-headers packaging
 	@CMAKE_ARGS='$(TOOLCHAIN_FLAGS)' PYTHONPATH="$$($(TOOLCHAIN) path packaging)" \
 	  $(BUILD_ENV)/bin/python -m tools.wheel $@ "$(DIST)"
 

@@ -25,9 +25,17 @@ find_package(Snappy CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(utf8proc CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
+parka_find_library(edit histedit.h)
 parka_find_library(iconv iconv.h)
 find_path(xxhash_INCLUDE_DIR xxhash.h REQUIRED)
 
+if(PARKA_TRIMMED_ARROW)
+  get_target_property(soname Arrow::arrow_shared IMPORTED_SONAME_RELEASE)
+  set_target_properties(Arrow::arrow_shared PROPERTIES
+    IMPORTED_LOCATION_RELEASE ${PARKA_TRIMMED_ARROW}/${soname})
+  # Before the folder of the whole one.
+  add_link_options(LINKER:-rpath,${PARKA_TRIMMED_ARROW})
+endif()
 if(PARKA_WITH_S3)
   find_package(AWSSDK CONFIG REQUIRED QUIET COMPONENTS s3 sts)
 endif()
@@ -39,7 +47,6 @@ if(PARKA_WITH_KAFKA)
 endif()
 if(PARKA_WITH_SQL)
   find_package(ICU REQUIRED COMPONENTS i18n uc)  # The one that DuckDB is built with.
-  parka_find_library(edit histedit.h)
   parka_find_library(duckdb duckdb/main/database.hpp ${PARKA_DUCKDB_HEADERS}/src/include)
   target_include_directories(duckdb::duckdb INTERFACE
     ${PARKA_DUCKDB_HEADERS}/third_party/utf8proc/include)

@@ -21,3 +21,22 @@ function(parka_add_folders target)
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
 endfunction()
+
+# The target parka_NAME: a shared library that only Parka's own binaries of this version load.
+function(parka_add_private_library name)
+  add_library(parka_${name} SHARED)
+  set_target_properties(parka_${name} PROPERTIES
+    OUTPUT_NAME parka_${name}-${PROJECT_VERSION}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+    DEFINE_SYMBOL "")
+  target_link_options(parka_${name} PRIVATE LINKER:--no-undefined,-Bsymbolic-functions
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/private_exports.map)
+  set_property(GLOBAL APPEND PROPERTY PARKA_PRIVATE_LIBRARIES parka_${name})
+endfunction()
+
+# A module of these folders: see src/common/module.h.
+function(parka_add_module name)
+  parka_add_private_library(${name})
+  parka_add_folders(parka_${name} ${ARGN})
+  target_link_libraries(parka_${name} PUBLIC parka_base)
+endfunction()

@@ -25,7 +25,8 @@ def test_it_upserts_compacts_and_reads(minimal):
 
 
 def test_it_needs_no_library_of_the_missing_parts(minimal):
-    needed = subprocess.check_output(["patchelf", "--print-needed", MINIMAL], text=True)
+    binaries = [MINIMAL, *MINIMAL.parent.parent.glob("lib/*.so")]
+    needed = subprocess.check_output(["patchelf", "--print-needed", *binaries], text=True)
     assert "libarrow" in needed
     assert not any(name in needed for name in ("duckdb", "rdkafka", "aws", "krb5"))
 

@@ -12,6 +12,7 @@ from tools.toolchain import PARTS
 def folders_linked_by(folder):
     """The folder, and those that its CMake target links to, directly or through others."""
     text = (ROOT / "src" / folder / "CMakeLists.txt").read_text()
+    text = re.sub("parka_base|parka_add_module", "parka_connectors ", text)
     linked = set(re.findall(r"\bparka_(\w+)\b(?!\()", text)) - {folder}
     return {folder}.union(*map(folders_linked_by, linked))
 
@@ -22,7 +23,15 @@ def test_a_folder_includes_only_what_its_target_links_to():
         allowed = folders_linked_by(path.parts[0]) | ({"parka"} if "c_api" in path.parts else set())
         assert set(re.findall(r'#include "(\w+)/', text)) <= allowed, path
         assert "#include <duckdb" not in text or path.parts[:2] == ("sql", "duckdb"), path
-        assert "#include <aws" not in text or path.parent.name in ("aws", "s3"), path
+        assert "#include <aws" not in text or path.parent.name in ("aws", "aws_sdk", "s3"), path
+
+
+def test_a_local_write_loads_no_module_and_no_cloud(parka):
+    command = [PROGRAM, "write", "t", parka.file("a.csv", "id\n1\n"), "--key=id"]
+    variables = {"LD_DEBUG": "files", "ARROW_TRACING_BACKEND": "otlp_http"}
+    log = subprocess.run(command, cwd=parka.folder, env=variables, capture_output=True, text=True)
+    assert log.returncode == 0 and "file=libarrow" in log.stderr
+    assert re.findall(r"file=\S*(duckdb|curl|aws|azure|kafka|krb5|protobuf)", log.stderr) == []
 
 
 def test_each_header_opens_by_saying_what_it_is_for():

@@ -69,13 +69,12 @@ def build(pool: ThreadPoolExecutor) -> Path:
     sources = [next((ROOT / "src").rglob(f"{name}.cc")) for name in CODECS.split()]
     sources += (ROOT / "src" / "sql" / "parser").glob("*.cc")
     objects = list(pool.map(compile_one, [*sources, *(ROOT / "tests" / "fuzz").glob("*.cc")]))
-    libraries = [f"-l:{name}" for name in libraries_of(RELEASE / "bin" / "parka")]
+    (sql,) = RELEASE.glob("lib/libparka_sql-*.so")
+    libraries = [f"-l:{name}" for name in libraries_of(sql)]
     search = [f"-L{environment}/lib", f"-Wl,-rpath,{environment}/lib"]
     # A unit of the release build may define again what has been instrumented, which comes first.
-    rest: list[str | Path] = [
-        "-Wl,--allow-multiple-definition,--start-group",
-        *RELEASE.glob("src/*/*.a"),
-    ]
+    units = [unit for unit in RELEASE.glob("src/*/CMakeFiles/*/Unity/*.o") if "parka_cli" not in str(unit)]
+    rest: list[str | Path] = ["-Wl,--allow-multiple-definition", *units]
     program = WORK / "fuzzer"
     subprocess.run([*compiler, *objects, *rest, *search, *libraries, "-o", program], check=True)
     return program

@@ -32,7 +32,8 @@ from tools.toolchain import CACHE, PARTS, short_hash
 
 ENVIRONMENT = PARTS["build"].folder
 ORIGINALS = ENVIRONMENT / "lib"
-COPIES = CACHE / f"isolated-{short_hash(ENVIRONMENT.name, Path(__file__).read_text())}"
+TRIMMED = PARTS["arrow"].folder
+COPIES = CACHE / f"isolated-{short_hash(TRIMMED.name, Path(__file__).read_text())}"
 SYMBOL_NAMES = COPIES / "symbols.txt"
 # A process must unwind all its exceptions with one copy of this.
 UNWINDER = "libgcc_s.so.1"
@@ -87,20 +88,24 @@ def private_copy(library: str, libraries: list[str]) -> Path:
     copy = COPIES / private_name(library)
     if not copy.exists():
         with replacing(copy) as file:
-            tool("x86_64-conda-linux-gnu-strip", "-s", "-o", file, ORIGINALS / library)
+            folder = TRIMMED if (TRIMMED / library).exists() else ORIGINALS
+            shutil.copy(folder / library, file)
+            if folder == ORIGINALS:  # strip would misplace what patchelf has added.
+                tool("x86_64-conda-linux-gnu-strip", "-s", file)
             rename(file, libraries, "$ORIGIN", "--set-soname", copy.name)
     return copy
 
 
-def isolate(source: Path, destination: Path, folder: Path | None) -> None:
+def isolate(source: Path, destination: Path, folder: Path, takes_copies: bool) -> None:
     if not SYMBOL_NAMES.exists():
         write_symbol_names()
     libraries = libraries_of(source)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         copies = list(pool.map(lambda library: private_copy(library, libraries), libraries))
-    search_path = str(COPIES)
-    if folder:
-        search_path = f"$ORIGIN/{os.path.relpath(folder, destination.parent)}"
+    search_path = f"$ORIGIN/{os.path.relpath(folder, destination.parent)}"
+    if not takes_copies:
+        search_path += f":{COPIES}"
+    else:
         for copy in copies:
             if not (folder / copy.name).exists() or not filecmp.cmp(copy, folder / copy.name):
                 with replacing(folder / copy.name) as file:
@@ -114,11 +119,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path, help="a program or library, as it was linked")
     parser.add_argument("destination", type=Path, help="may be the source itself")
-    parser.add_argument(
-        "--libraries", type=Path, help="put the copies here, to move along with the destination"
-    )
+    parser.add_argument("folder", type=Path, help="where Parka's own private libraries go")
+    parser.add_argument("--copy", action="store_true", help="put the copies in that folder too")
     arguments = parser.parse_args()
-    isolate(arguments.source, arguments.destination, arguments.libraries)
+    isolate(arguments.source, arguments.destination, arguments.folder, arguments.copy)
 
 
 if __name__ == "__main__":

@@ -82,6 +82,7 @@ TRINO = ("trino-server=434",)
 TPC_QUERIES = f"org.apache.spark:spark-sql_2.12:{SPARK_VERSION}:jar:tests"
 TPC_GENERATOR = "tpcgen-cli==4.0.0"
 HUDI_RS_PEER = ROOT / "bench" / "hudi_rs"
+TRIM_ARROW = ROOT / "tools" / "trim_arrow.py"
 
 SOLVE_AND_INSTALL = """
 import asyncio, os, sys
@@ -144,6 +145,10 @@ def fetch_duckdb_headers(destination: Path, scratch: Path) -> None:
     with tarfile.open(source) as archive:
         archive.extractall(scratch, [m for m in archive if m.name.startswith(wanted)])
     shutil.move(str(scratch / root), destination)
+
+
+def make_trimmed_arrow(destination: Path, scratch: Path) -> None:
+    run(sys.executable, TRIM_ARROW, installed("build"), destination, scratch)
 
 
 def fetch_flights(destination: Path, scratch: Path) -> None:
@@ -224,6 +229,10 @@ PARTS = {
     "build": conda_part("build", conda_specs("build")),
     "test": conda_part("test", conda_specs("test")),
     "clang": conda_part("clang", CLANG),
+    "arrow": Part(
+        CACHE / f"arrow-{short_hash(*conda_specs('build'), TRIM_ARROW.read_text())}",
+        make_trimmed_arrow,
+    ),
     "duckdb-headers": Part(CACHE / f"duckdb-headers-{DUCKDB_VERSION}", fetch_duckdb_headers),
     "flights": Part(CACHE / "flights", fetch_flights),
     "spark": Part(CACHE / f"spark-{SPARK_VERSION}", fetch_spark),

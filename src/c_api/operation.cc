@@ -5,7 +5,6 @@
 #include <absl/strings/str_replace.h>
 
 #include "c_api/interrupts.h"
-#include "c_api/sql_operations.h"
 #include "catalog/resolve_table.h"
 #include "common/error.h"
 #include "common/terminal_text.h"
@@ -22,7 +21,6 @@ void ApiOperation::Start(ParkaOptionList options) {
     Fail(ErrorKind::kUsage, "this operation has run already. Make a new one for each request");
   OptionList given = OptionListOf(options);
   auto ctx = std::make_unique<OperationContext>(TakeRuntime(shared_runtime_, given));
-  ctx->sql_runner = SqlRunnerOfBuild();
   ctx->commit_hooks = {sync_};
   if (warning_callback_ != nullptr) ctx->warn = std::bind_front(&ApiOperation::QueueWarning, this);
   options_.SetAll(given);

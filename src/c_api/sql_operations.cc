@@ -6,20 +6,10 @@
 #include <arrow/type.h>
 
 #include "c_api/operation.h"
-#include "common/build_options.h"
 #include "common/text.h"
 #include "engine/sql_runner.h"
 
-#if PARKA_WITH_SQL
-#include "sql/duckdb_runner.h"
-#include "sql/row_query.h"
-#include "sql/session.h"
-#endif
-
 namespace parka {
-
-#if PARKA_WITH_SQL
-
 namespace {
 
 Dialect DialectOf(ParkaDialect dialect) {
@@ -32,17 +22,6 @@ Dialect DialectOf(ParkaDialect dialect) {
       return Dialect::kDuckDb;
   }
   FailUnknownEnum("dialect", dialect);
-}
-
-// A mistake counts as one more, which never gives rows.
-int CountStatements(std::string_view script, Dialect dialect) {
-  int count = 0;
-  try {
-    for (ScriptReader reader(script, dialect); !reader.NextStatement().empty();) ++count;
-  } catch (const Error&) {
-    ++count;
-  }
-  return count;
 }
 
 // What a script's statements say that they did. The script's thread adds to it.
@@ -61,9 +40,10 @@ ParkaSqlResult RunSql(ApiOperation& operation, const ParkaSqlRequest& request) {
   const std::string catalog = TextOf(request.catalog, "catalog");
   const auto produce = [&operation, summaries, dialect, script, warehouse,
                         catalog](const TakeBatch& take) {
-    int left = CountStatements(script, dialect);
-    Session(operation.ctx(), warehouse, catalog, dialect, operation.options())
-        .Run(script, [&](const StatementResult& result) {
+    const std::unique_ptr<SqlSession> session = SqlRunnerFor("a script").OpenSession(
+        operation.ctx(), warehouse, catalog, dialect, operation.options());
+    int left = session->CountStatements(script);
+    session->Run(script, [&](const StatementResult& result) {
           if (!result.summary.empty()) {
             const std::scoped_lock lock(summaries->mutex);
             summaries->lines.push_back(result.summary);
@@ -89,43 +69,21 @@ ParkaSqlResult RunSql(ApiOperation& operation, const ParkaSqlRequest& request) {
 
 }  // namespace
 
-const SqlRunner* SqlRunnerOfBuild() { return &DuckDbRunner(); }
-
 BatchProducer FilteredRows(const OperationContext& ctx, const Table& table,
                            const Selection& selection, const std::string& where) {
+  const SqlRunner& sql = SqlRunnerFor("a read's `where`");
   const Query& query = selection.scan.query();
-  ReadWhere(ctx, table, query, selection.schema, absl::StrCat("false AND (", where, "\n)"),
+  sql.ReadMatchingRows(ctx, table, query, selection.schema, absl::StrCat("false AND (", where, "\n)"),
             [](const BatchPtr&) {});
-  return [&ctx, table, query, schema = selection.schema, where](const TakeBatch& take) {
-    ReadWhere(ctx, table, query, schema, where, take);
+  return [&ctx, &sql, table, query, schema = selection.schema, where](const TakeBatch& take) {
+    sql.ReadMatchingRows(ctx, table, query, schema, where, take);
   };
 }
 
 Predicate PruningPredicate(const OperationContext& ctx, const SchemaPtr& columns,
                            const std::string& where) {
-  return PredicateOf(ctx, columns, where);
+  return SqlRunnerFor("a read's `where`").PruningPredicate(ctx, columns, where);
 }
-
-#else
-
-namespace {
-
-ParkaSqlResult RunSql(ApiOperation&, const ParkaSqlRequest&) { FailWithoutSql("a script"); }
-
-}  // namespace
-
-const SqlRunner* SqlRunnerOfBuild() { return nullptr; }
-
-BatchProducer FilteredRows(const OperationContext&, const Table&, const Selection&,
-                           const std::string&) {
-  FailWithoutSql("a read's `where`");
-}
-
-Predicate PruningPredicate(const OperationContext&, const SchemaPtr&, const std::string&) {
-  FailWithoutSql("a read's `where`");
-}
-
-#endif
 
 }  // namespace parka
 

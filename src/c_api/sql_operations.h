@@ -1,5 +1,4 @@
-// All that the C interface needs of src/sql, which a build may leave out. In such a build, SQL and
-// conditions are refused with kUnsupported.
+// The C interface's scripts and conditions. A build without SQL refuses them with kUnsupported.
 #pragma once
 
 #include <string>
@@ -8,9 +7,6 @@
 #include "engine/table.h"
 
 namespace parka {
-
-// For the queries of pre-commit validators. Null if the build has no SQL.
-const SqlRunner* SqlRunnerOfBuild();
 
 // The selection's rows for which `where`, in Spark's SQL, holds. A mistake in the condition is
 // thrown by this call, and not by the producer. `ctx` must outlive the result.

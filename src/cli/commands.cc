@@ -9,7 +9,7 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
-#include "cli/optional_sql.h"
+#include "engine/sql_runner.h"
 #include "cli/output.h"
 #include "cli/terminal_output.h"
 #include "common/error.h"
@@ -114,7 +114,7 @@ void RunRead(const Arguments& arguments, const OperationContext& ctx) {
       MakeOutputWriter(format, schema, OpenRowOutput(arguments.output, output), ctx);
   const auto print = [&](const BatchPtr& batch) { writer->Print(batch); };
   if (arguments.where) {
-    ReadMatchingRows(ctx, table, scan.query(), schema, *arguments.where, print);
+    SqlRunnerFor("--where").ReadMatchingRows(ctx, table, scan.query(), schema, *arguments.where, print);
   } else {
     ReadInOrder(scan.Plan(columns), ctx, print);
   }

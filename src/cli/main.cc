@@ -14,7 +14,6 @@
 #include "catalog/sync/catalog_sync.h"
 #include "cli/command_line.h"
 #include "cli/completion.h"
-#include "cli/optional_sql.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/signals.h"
@@ -116,7 +115,6 @@ int RunCommandLine(int count, char** words) {
       parsed.threads, ParseByteSize(parsed.memory_limit).value_or(kDefaultMemoryLimit)));
   ctx->progress = ShowProgress;
   CancelOnSignals(*ctx);
-  ctx->sql_runner = SqlRunnerOfBuild();
 
   if (app.got_subcommand("ingest"))
     parsed.options =

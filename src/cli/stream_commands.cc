@@ -4,7 +4,7 @@
 #include <arrow/type.h>
 
 #include "cli/commands.h"
-#include "cli/optional_sql.h"
+#include "engine/sql_runner.h"
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "cli/terminal_output.h"
@@ -47,7 +47,7 @@ class ChangeOutputWriter {
            " needs. Give --format jsonl, csv or table");
     if (!RootOf(arguments.output.empty() ? "" : ResolveLocation(arguments.output)).empty())
       Fail(ErrorKind::kUsage, "a follower's --output is a local file");
-    if (arguments.where) filter_ = PrepareChangeFilter(ctx, *arguments.where);
+    if (arguments.where) filter_ = SqlRunnerFor("--where").PrepareFilter(ctx, *arguments.where);
   }
 
   void Print(const Follower::Step& step) {

@@ -1,6 +1,3 @@
-add_library(parka_clients STATIC)
+add_library(parka_clients OBJECT)
 parka_add_folders(parka_clients . aws hive zookeeper)
-target_link_libraries(parka_clients PUBLIC parka_format PRIVATE CURL::libcurl)
-if(PARKA_WITH_S3)
-  target_link_libraries(parka_clients PRIVATE aws-cpp-sdk-core AWS::aws-crt-cpp)
-endif()
+target_link_libraries(parka_clients PUBLIC parka_format)

@@ -3,10 +3,10 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <array>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
-#include <curl/curl.h>
 
 #include "common/text.h"
 #include "format/bytes.h"
@@ -16,25 +16,12 @@
 namespace parka {
 
 Socket::Socket(const OperationContext& ctx, const std::string& address, bool uses_tls)
-    : ctx_(ctx), curl_(NewCurlHandle(), curl_easy_cleanup), timeout_millis_(kStallMillis) {
-  CURL* curl = curl_.get();
-  // Nothing of HTTP is sent: the scheme only decides on TLS.
-  const std::string url = absl::StrCat(uses_tls ? "https://" : "http://", address);
-  SetCurlDefaults(curl);
-  curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
-  curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
-  curl_easy_setopt(curl, CURLOPT_PROXY, "");
-  curl_easy_setopt(curl, CURLOPT_SSL_ENABLE_ALPN, 0L);
-  curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
-  if (const CURLcode code = curl_easy_perform(curl); code != CURLE_OK)
-    throw Unanswered(curl_easy_strerror(code));
-  curl_easy_getinfo(curl, CURLINFO_ACTIVESOCKET, &descriptor_);
-}
+    : ctx_(ctx), connection_(ConnectTcp(address, uses_tls)), timeout_millis_(kStallMillis) {}
 
 void Socket::Await(int16_t events) const {
   constexpr int kPollMillis = 100;
   constexpr int64_t kCancelledMillis = 1'000;  // Enough to release a lock.
-  pollfd watched{.fd = descriptor_, .events = events};
+  pollfd watched{.fd = connection_->descriptor(), .events = events};
   for (int64_t waited = kPollMillis; poll(&watched, 1, kPollMillis) <= 0; waited += kPollMillis) {
     if (waited >= (ctx_.cancelled() ? kCancelledMillis : timeout_millis_))
       throw Unanswered(absl::StrCat("it was silent for ", waited, " ms"));
@@ -43,28 +30,19 @@ void Socket::Await(int16_t events) const {
 
 void Socket::Send(std::string_view bytes) {
   while (!bytes.empty()) {
-    size_t sent = 0;
-    const CURLcode code = curl_easy_send(curl_.get(), bytes.data(), bytes.size(), &sent);
-    if (code != CURLE_OK && code != CURLE_AGAIN) throw Unanswered(curl_easy_strerror(code));
+    const size_t sent = connection_->Send(bytes);
     bytes.remove_prefix(sent);
-    if (code == CURLE_AGAIN) Await(POLLOUT);
+    if (sent == 0) Await(POLLOUT);
   }
 }
 
 std::string Socket::Receive(size_t size) {
-  constexpr size_t kChunkBytes = 16 << 10;
+  std::array<char, 16 << 10> room;
   while (received_.size() - taken_ < size) {
     received_.erase(0, std::exchange(taken_, 0));
-    const size_t had = received_.size();
-    received_.resize(had + kChunkBytes);
-    size_t count = 0;
-    const CURLcode code = curl_easy_recv(curl_.get(), &received_[had], kChunkBytes, &count);
-    received_.resize(had + count);
-    if (code == CURLE_AGAIN) {
-      Await(POLLIN);
-    } else if (code != CURLE_OK || count == 0) {
-      throw Unanswered(code == CURLE_OK ? "it closed the connection" : curl_easy_strerror(code));
-    }
+    const size_t count = connection_->Receive(room);
+    received_.append(room.data(), count);
+    if (count == 0) Await(POLLIN);
   }
   return received_.substr(std::exchange(taken_, taken_ + size), size);
 }

@@ -1,4 +1,4 @@
-// A TCP connection, with or without TLS, through libcurl.
+// A TCP connection that waits, up to a timeout, and carries framed messages.
 #pragma once
 
 #include <cstdint>
@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "common/operation_context.h"
+#include "storage/tcp.h"
 
 namespace parka {
 
@@ -32,8 +33,7 @@ class Socket {
   void Await(int16_t events) const;
 
   const OperationContext& ctx_;
-  std::unique_ptr<void, void (*)(void*)> curl_;
-  int descriptor_ = -1;
+  std::unique_ptr<TcpConnection> connection_;
   int64_t timeout_millis_;
   std::string received_;
   size_t taken_ = 0;  // Of received_.

@@ -28,7 +28,6 @@ struct Traffic {
 
 class CommitHook;
 class MemoryAccount;
-class SqlRunner;
 
 // Shared by all the work of one operation. Set the fields before the work starts.
 class OperationContext {
@@ -43,8 +42,6 @@ class OperationContext {
   std::map<std::string, std::string> storage_settings;
   mutable Traffic traffic;
 
-  // Runs validators and transforms, which are refused if it is null. See engine/sql_runner.h.
-  const SqlRunner* sql_runner = nullptr;
   // Run after each write and table service. See engine/commit_hook.h.
   std::vector<std::shared_ptr<CommitHook>> commit_hooks;
 

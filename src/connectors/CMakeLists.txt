@@ -1,7 +1,3 @@
-add_library(parka_connectors STATIC)
+add_library(parka_connectors OBJECT)
 parka_add_folders(parka_connectors files ingest streamer export distributed)
 target_link_libraries(parka_connectors PUBLIC parka_catalog PRIVATE iconv::iconv simdjson::simdjson)
-if(PARKA_WITH_KAFKA)
-  parka_add_folders(parka_connectors kafka)
-  target_link_libraries(parka_connectors PRIVATE rdkafka::rdkafka)
-endif()

@@ -1,17 +1,17 @@
 #include "engine/sql_runner.h"
 
+#include "common/build_options.h"
 #include "common/error.h"
+#include "common/module.h"
 
 namespace parka {
 
-void FailWithoutSql(std::string_view feature) {
-  Fail(ErrorKind::kUnsupported, "this build of Parka has no SQL, which ", feature,
-       " needs. Build it with the CMake option PARKA_WITH_SQL=ON");
-}
-
-const SqlRunner& SqlRunnerOf(const OperationContext& ctx, std::string_view feature) {
-  if (ctx.sql_runner == nullptr) FailWithoutSql(feature);
-  return *ctx.sql_runner;
+const SqlRunner& SqlRunnerFor(std::string_view feature) {
+  if (PARKA_WITH_SQL == 0) {
+    Fail(ErrorKind::kUnsupported, "this build of Parka has no SQL, which ", feature,
+         " needs. Build it with the CMake option PARKA_WITH_SQL=ON");
+  }
+  return PARKA_IMPORT("sql", parka_duckdb_runner)();
 }
 
 }  // namespace parka

@@ -1,20 +1,22 @@
-// What the layers below sql/ need of SQL, which is an optional part of the build. sql/ implements
-// it, and each front end puts that in its OperationContext.
+// All that the engine and the front ends need of SQL. sql/ implements it, as the module "sql" (see
+// common/module.h), which a build may leave out.
 #pragma once
 
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "common/operation_context.h"
 #include "engine/scan/scan.h"
+#include "engine/sql_session.h"
 #include "engine/write/validators.h"
 
 namespace parka {
+
+class Table;
 
 // The rows that a query is handed, with all of `schema`'s columns.
 struct SuppliedRows {
@@ -22,14 +24,6 @@ struct SuppliedRows {
   Splits splits;
   // What supplied_rows(name) reads instead, if it has one of these names.
   std::map<std::string, std::shared_ptr<const Scan>> scans;
-};
-
-// A statement's result. `schema` is null if it gives no rows.
-struct Rows {
-  SchemaPtr schema;
-  BatchStream batches;
-  // The columns that are decimals only because DuckDB sums integers in 128 bits.
-  std::set<int> whole_columns;
 };
 
 // A query that is run on one set of rows after another. For one thread.
@@ -49,10 +43,30 @@ struct FunctionCall {
   std::string time_zone;
 };
 
-// All SQL here is Spark's. Thread-safe.
+// All SQL here but a session's is Spark's. Thread-safe.
 class SqlRunner {
  public:
   virtual ~SqlRunner() = default;
+
+  // `catalog` is a CatalogUri, or empty for the one in the warehouse.
+  virtual std::unique_ptr<SqlSession> OpenSession(const OperationContext& ctx,
+                                                  const std::string& warehouse,
+                                                  const std::string& catalog, Dialect dialect,
+                                                  const Options& options) const = 0;
+
+  // The rows of `query` for which the condition holds. `columns` are some of the scan's, whose
+  // types the batches keep.
+  virtual void ReadMatchingRows(const OperationContext& ctx, const Table& table, const Query& query,
+                                const SchemaPtr& columns, std::string_view condition,
+                                const std::function<void(const BatchPtr&)>& take) const = 0;
+
+  // A query that gives the rows for which the condition holds.
+  virtual std::unique_ptr<RowQuery> PrepareFilter(const OperationContext& ctx,
+                                                  std::string_view condition) const = 0;
+
+  // What a condition on rows with these columns lets a scan skip by.
+  virtual Predicate PruningPredicate(const OperationContext& ctx, const SchemaPtr& columns,
+                                     std::string_view condition) const = 0;
 
   // Throws unless every query passes on the rows from before and after a write.
   virtual void RunValidators(const std::vector<ValidatorQuery>& queries,
@@ -70,10 +84,10 @@ class SqlRunner {
   virtual std::string TransformOfScript(std::string_view script) const = 0;
 };
 
-// Throws kUnsupported, saying that `feature` needs SQL, and how to build Parka with it.
-[[noreturn]] void FailWithoutSql(std::string_view feature);
+// Loads the module. In a build without it, throws kUnsupported, saying that `feature` needs SQL.
+const SqlRunner& SqlRunnerFor(std::string_view feature);
 
-// The context's runner, or else FailWithoutSql.
-const SqlRunner& SqlRunnerOf(const OperationContext& ctx, std::string_view feature);
+// The module's entry. The runner has no state, and lasts as long as the process.
+extern "C" const SqlRunner& (*const parka_duckdb_runner)();
 
 }  // namespace parka

@@ -1,4 +1,4 @@
-add_library(parka_format STATIC)
+add_library(parka_format OBJECT)
 parka_add_folders(parka_format . avro hfile log parquet)
 target_link_libraries(parka_format
   PUBLIC parka_storage

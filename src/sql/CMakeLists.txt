@@ -1,5 +1,4 @@
-add_library(parka_sql STATIC)
-parka_add_folders(parka_sql . types parser functions analyzer statements procedures duckdb)
-target_link_libraries(parka_sql PUBLIC parka_connectors
+parka_add_module(sql . types parser functions analyzer statements procedures duckdb)
+target_link_libraries(parka_sql
   PRIVATE absl::hash duckdb::duckdb ICU::i18n ICU::uc OpenSSL::Crypto pugixml::pugixml simdjson::simdjson ZLIB::ZLIB)
 target_include_directories(parka_sql SYSTEM PRIVATE ${xxhash_INCLUDE_DIR})

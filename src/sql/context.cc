@@ -6,10 +6,6 @@
 
 namespace parka {
 
-StatementResult StatementResult::Of(const BatchPtr& batch) {
-  return {{batch->schema(), StreamOf({batch})}};
-}
-
 Options Context::OptionsFor(const TableName& name) const {
   return catalog.external().OptionsFor(catalog.Qualify(name)).With(options);
 }

@@ -1,28 +1,16 @@
-// What a statement runs with, and what it gives.
+// What a statement runs with.
 #pragma once
 
 #include <functional>
 #include <map>
 #include <string>
 
+#include "engine/sql_session.h"
 #include "sql/parser/clauses.h"
 #include "sql/query_runner.h"
 #include "sql/session_catalog.h"
 
 namespace parka {
-
-// A statement gives rows, a summary of what it did, or neither.
-struct StatementResult {
-  Rows rows;
-  std::string summary;
-  // Its one value is text, such as a plan, that is best shown as it is.
-  bool is_text = false;
-  // Its rows come as they are committed, with an empty batch whenever there are none for now.
-  bool is_endless = false;
-
-  static StatementResult Of(const BatchPtr& batch);
-  static StatementResult Saying(std::string text) { return {.summary = std::move(text)}; }
-};
 
 // A table, with the options of its name, the session and the statement.
 struct Target {

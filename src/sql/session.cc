@@ -189,6 +189,22 @@ void Session::Run(std::string_view script,
   }
 }
 
+bool Session::EndsStatement(std::string_view script) const { return IsComplete(script, dialect_); }
+
+bool Session::MayHaveSecrets(std::string_view script) const {
+  return !ScriptSecrets(script, dialect_).empty();
+}
+
+int Session::CountStatements(std::string_view script) const {
+  int count = 0;
+  try {
+    for (ScriptReader reader(script, dialect_); !reader.NextStatement().empty();) ++count;
+  } catch (const Error&) {
+    ++count;
+  }
+  return count;
+}
+
 std::set<std::string> Session::NamesFor(std::string_view script) {
   std::set<std::string> names = queries_ ? queries_->TemporaryNames() : std::set<std::string>();
   catalog_.external().Configure(settings_.options());

@@ -8,34 +8,32 @@
 #include <string>
 #include <string_view>
 
+#include "engine/sql_session.h"
 #include "sql/settings.h"
 
 namespace parka {
 
-// Runs SQL against a catalog, keeping SET options and temporary views. For one thread.
-class Session {
+class Session : public SqlSession {
  public:
-  // `catalog` is a CatalogUri, or empty for the one in the warehouse.
+  // See SqlRunner::OpenSession.
   Session(const OperationContext& ctx, const std::string& warehouse, const std::string& catalog,
           Dialect dialect, Options options);
 
-  // Calls `take` after each statement, which must read any rows before it returns. Stops at the
-  // first error, naming its line; the statements before it stay committed.
-  void Run(std::string_view script, const std::function<void(const StatementResult&)>& take);
+  void Run(std::string_view script,
+           const std::function<void(const StatementResult&)>& take) override;
 
-  // As SET does.
-  void Set(const std::string& key, const std::string& value);
-  // What :name stands for: a constant in SQL, such as 7 or DATE '2024-03-05'.
-  void SetParameter(const std::string& name, std::string_view constant) {
+  void Set(const std::string& key, const std::string& value) override;
+  void SetParameter(const std::string& name, std::string_view constant) override {
     settings_.SetParameter(name, constant);
   }
-  // For results that are printed: each TIMESTAMP comes as the clocks of the session's zone show it.
-  void ShowLocalTimes() { shows_local_times_ = true; }
+  void ShowLocalTimes() override { shows_local_times_ = true; }
 
-  Dialect dialect() const { return dialect_; }
-  const std::string& database() const { return catalog_.current_database(); }
-  // The databases, tables and views, and the columns of the tables that `script` mentions.
-  std::set<std::string> NamesFor(std::string_view script);
+  const std::string& database() const override { return catalog_.current_database(); }
+  std::set<std::string> NamesFor(std::string_view script) override;
+
+  bool EndsStatement(std::string_view script) const override;
+  bool MayHaveSecrets(std::string_view script) const override;
+  int CountStatements(std::string_view script) const override;
 
  private:
   StatementResult RunStatement(Tokens tokens);
@@ -54,8 +52,7 @@ class Session {
   bool shows_local_times_ = false;
 };
 
-// The rows of `query` for which `where`, an expression in Spark's SQL, holds. `columns` are some of
-// the scan's, whose types the batches keep.
+// See SqlRunner::ReadMatchingRows.
 void ReadWhere(const OperationContext& ctx, const Table& table, const Query& query,
                const SchemaPtr& columns, std::string_view where,
                const std::function<void(const BatchPtr&)>& take);

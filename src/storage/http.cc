@@ -2,113 +2,18 @@
 
 #include <unistd.h>
 
-#include <cstring>
-#include <exception>
-
-#include <absl/strings/str_replace.h>
-#include <arrow/buffer.h>
-#include <curl/curl.h>
-
-#include "common/process.h"
+#include "common/module.h"
 #include "common/text.h"
-#include "storage/retry.h"
+#include "storage/curl/curl_module.h"
 
 namespace parka {
-namespace {
-
-struct CurlHandle {
-  std::unique_ptr<CURL, void (*)(CURL*)> curl{NewCurlHandle(), curl_easy_cleanup};
-  int fork_depth = ForkDepth();
-};
-
-struct Sending {
-  InputFile* body;
-  int64_t offset = 0;
-  std::exception_ptr failure;
-};
-
-size_t Collect(char* bytes, size_t /*one*/, size_t count, void* text) {
-  static_cast<std::string*>(text)->append(bytes, count);
-  return count;
-}
-
-size_t Supply(char* out, size_t /*one*/, size_t count, void* state) {
-  Sending& sending = *static_cast<Sending*>(state);
-  if (sending.body == nullptr) return 0;
-  try {
-    const BufferPtr bytes = sending.body->Read(sending.offset, static_cast<int64_t>(count));
-    std::memcpy(out, bytes->data(), bytes->size());
-    sending.offset += bytes->size();
-    return bytes->size();
-  } catch (const std::exception&) {
-    sending.failure = std::current_exception();
-    return CURL_READFUNC_ABORT;
-  }
-}
-
-}  // namespace
-
-void* NewCurlHandle() {
-  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-  CURL* curl = started == CURLE_OK ? curl_easy_init() : nullptr;
-  if (curl == nullptr) Fail(ErrorKind::kIo, "libcurl can't start");
-  return curl;
-}
-
-void SetCurlDefaults(void* curl) {
-  curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, long{kConnectMillis});
-  static const std::string certificates = TrustedCertificatesFile();
-  if (!certificates.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, certificates.c_str());
-}
 
 HttpReply SendHttp(const HttpRequest& request) {
-  thread_local std::shared_ptr<CurlHandle> handle;
-  if (!handle || handle->fork_depth != ForkDepth()) handle = MakeProcessOwned<CurlHandle>();
-  CURL* curl = handle->curl.get();
-  curl_easy_reset(curl);
-  SetCurlDefaults(curl);
-  const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(
-      curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
-  if (!request.authorization.empty())
-    curl_slist_append(headers.get(), ("Authorization: " + request.authorization).c_str());
-  HttpReply reply;
-  Sending sending{request.body};
-  curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
-  curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
-  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, long{kStallMillis / 1000});
-  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, Collect);
-  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply.body);
-  if (!request.credentials.empty())
-    curl_easy_setopt(curl, CURLOPT_USERPWD, request.credentials.c_str());
-  if (request.method == "PUT") {
-    curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
-    curl_slist_append(headers.get(), "Content-Type: application/octet-stream");
-    curl_easy_setopt(curl, CURLOPT_READFUNCTION, Supply);
-    curl_easy_setopt(curl, CURLOPT_READDATA, &sending);
-    curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE,
-                     curl_off_t{request.body != nullptr ? request.body->size() : 0});
-  }
-  const CURLcode code = curl_easy_perform(curl);
-  if (sending.failure) std::rethrow_exception(sending.failure);
-  if (code != CURLE_OK) throw Unanswered(curl_easy_strerror(code));
-  long status = 0;
-  const char* location = nullptr;
-  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-  curl_easy_getinfo(curl, CURLINFO_REDIRECT_URL, &location);
-  reply.status = static_cast<int>(status);
-  if (location != nullptr) reply.location = location;
-  return reply;
+  return PARKA_IMPORT("curl", parka_send_http)(request);
 }
 
 std::string EscapeForUrl(std::string_view text) {
-  if (text.empty()) return "";
-  const std::unique_ptr<char, void (*)(void*)> escaped(
-      curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
-  return absl::StrReplaceAll(escaped.get(), {{"%2F", "/"}});
+  return PARKA_IMPORT("curl", parka_escape_for_url)(text);
 }
 
 std::string TrustedCertificatesFile() {

@@ -32,10 +32,6 @@ struct HttpReply {
 // Throws Unanswered, with libcurl's reason. Each thread keeps its connections open.
 HttpReply SendHttp(const HttpRequest& request);
 
-// A CURL, for the caller to clean up, and the timeout and certificates that each of them gets.
-void* NewCurlHandle();
-void SetCurlDefaults(void* curl);
-
 // For a path or a value in a URL. Slashes stay.
 std::string EscapeForUrl(std::string_view text);
 

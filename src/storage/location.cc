@@ -10,18 +10,14 @@
 
 #include "common/build_options.h"
 #include "common/error.h"
+#include "common/module.h"
 #include "common/operation_context.h"
 #include "common/text.h"
 #include "storage/hadoop_settings.h"
+#include "storage/hdfs/hdfs_storage.h"
 #include "storage/local/local_storage.h"
 #include "storage/object_store_storage.h"
-
-#if PARKA_WITH_HDFS
-#include "storage/hdfs/hdfs_storage.h"
-#endif
-#if PARKA_WITH_S3
-#include "storage/s3/s3_bucket.h"
-#endif
+#include "storage/s3/s3_store.h"
 
 namespace parka {
 namespace {
@@ -30,17 +26,12 @@ using StorageFactory = std::shared_ptr<Storage> (*)(const OperationContext& ctx,
                                                     const std::string& root,
                                                     const HadoopSettings& settings);
 
-template <typename Store>
-std::shared_ptr<Storage> MakeStorageOver(const OperationContext& ctx, const std::string& root,
-                                         const HadoopSettings& settings) {
-  return MakeObjectStoreStorage(std::make_shared<Store>(ctx, root, settings));
+std::shared_ptr<Storage> MakeS3Storage(const OperationContext& ctx, const std::string& root,
+                                       const HadoopSettings& settings) {
+  return MakeObjectStoreStorage(PARKA_IMPORT("aws", parka_open_s3_bucket)(ctx, root, settings));
 }
 
-#if PARKA_WITH_S3
-constexpr StorageFactory kS3Factory = MakeStorageOver<S3Bucket>;
-#else
-constexpr StorageFactory kS3Factory = nullptr;
-#endif
+constexpr StorageFactory kS3Factory = PARKA_WITH_S3 == 1 ? MakeS3Storage : nullptr;
 #if PARKA_WITH_HDFS
 constexpr StorageFactory kHdfsFactory = MakeHdfsStorage;
 #else

@@ -1,5 +1,4 @@
-#include "cli/sql_shell/sql_command.h"
-
+// `parka sql`: a script, or the shell.
 #include <unistd.h>
 
 #include <chrono>
@@ -13,6 +12,7 @@
 #include <absl/strings/strip.h>
 #include <arrow/record_batch.h>
 
+#include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "cli/sql_shell/line_editor.h"
@@ -20,8 +20,8 @@
 #include "common/terminal_text.h"
 #include "common/text.h"
 #include "core/schema/value_text.h"
-#include "sql/secrets.h"
-#include "sql/session.h"
+#include "engine/sql_runner.h"
+#include "catalog/table_name.h"
 
 namespace parka {
 namespace {
@@ -89,7 +89,7 @@ std::string ReadScript(std::istream& input, const OperationContext& ctx) {
 
 class Shell {
  public:
-  Shell(Session& session, std::string format, const OperationContext& ctx)
+  Shell(SqlSession& session, std::string format, const OperationContext& ctx)
       : session_(session),
         format_(std::move(format)),
         ctx_(ctx),
@@ -113,7 +113,7 @@ class Shell {
         continue;
       }
       script_ += *line;
-      if (IsComplete(script_, session_.dialect())) RunScript(std::exchange(script_, ""));
+      if (session_.EndsStatement(script_)) RunScript(std::exchange(script_, ""));
       ResumeAfterInterrupt();
       ctx_.CheckCancelled();
     }
@@ -142,7 +142,7 @@ class Shell {
     using Clock = std::chrono::steady_clock;
     const std::string text(absl::StripAsciiWhitespace(script));
     if (text.empty()) return;
-    if (ScriptSecrets(text, session_.dialect()).empty()) editor_.Remember(text);
+    if (!session_.MayHaveSecrets(text)) editor_.Remember(text);
     Clock::time_point start = Clock::now();
     try {
       session_.Run(script, [&](const StatementResult& result) {
@@ -160,7 +160,7 @@ class Shell {
     }
   }
 
-  Session& session_;
+  SqlSession& session_;
   std::string format_;
   const OperationContext& ctx_;
   LineEditor editor_;
@@ -175,15 +175,16 @@ Dialect DialectOf(const Arguments& arguments) {
 
 }  // namespace
 
-void RunScriptOrShell(const Arguments& arguments, const OperationContext& ctx) {
-  Session session(ctx, arguments.warehouse, arguments.catalog, DialectOf(arguments),
-                  arguments.options);
+void RunSql(const Arguments& arguments, const OperationContext& ctx) {
+  const std::unique_ptr<SqlSession> opened = SqlRunnerFor("`parka sql`").OpenSession(
+      ctx, arguments.warehouse, arguments.catalog, DialectOf(arguments), arguments.options);
+  SqlSession& session = *opened;
   using Pair = std::pair<std::string, std::string>;
   for (const std::string& text : arguments.sql_settings)
-    std::apply(std::bind_front(&Session::Set, &session),
+    std::apply(std::bind_front(&SqlSession::Set, &session),
                Pair(absl::StrSplit(text, absl::MaxSplits('=', 1))));
   for (const std::string& text : arguments.sql_parameters)
-    std::apply(std::bind_front(&Session::SetParameter, &session),
+    std::apply(std::bind_front(&SqlSession::SetParameter, &session),
                Pair(absl::StrSplit(text, absl::MaxSplits('=', 1))));
   if (arguments.format != "parquet" && arguments.format != "arrow") session.ShowLocalTimes();
   const auto show = [&](const StatementResult& result) { Show(result, arguments.format, ctx); };

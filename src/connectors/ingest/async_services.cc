@@ -17,7 +17,6 @@ AsyncServices::AsyncServices(const OperationContext& ctx, std::string table, Opt
     if (!ctx_.cancelled()) warn(text);
   };
   ctx_.storage_settings = ctx.storage_settings;
-  ctx_.sql_runner = ctx.sql_runner;
   thread_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
 }
 

@@ -21,10 +21,8 @@
 #include "core/merge/unavailable.h"
 #include "core/schema/columns.h"
 #include "core/timeline/remembered_delete_list.h"
-
-#if PARKA_WITH_KAFKA
 #include "connectors/kafka/kafka_source.h"
-#endif
+#include "common/module.h"
 
 namespace parka {
 namespace {
@@ -43,12 +41,11 @@ CheckpointCommits OwnCommits(const Timeline& timeline, const Source& source) {
 std::unique_ptr<Source> MakeSource(const OperationContext& ctx, const IngestSettings& settings,
                                    const Options& options, const std::string& table) {
   if (settings.from.starts_with("kafka://")) {
-#if PARKA_WITH_KAFKA
-    return MakeKafkaSource(ctx, settings, options);
-#else
-    Fail(ErrorKind::kUnsupported,
-         "this build of Parka can't read from Kafka. Build it with -DPARKA_WITH_KAFKA=ON");
-#endif
+    if (PARKA_WITH_KAFKA == 0) {
+      Fail(ErrorKind::kUnsupported,
+           "this build of Parka can't read from Kafka. Build it with -DPARKA_WITH_KAFKA=ON");
+    }
+    return PARKA_IMPORT("kafka", parka_make_kafka_source)(ctx, settings, options);
   }
   if (settings.skips_expired ||
       !(settings.schema_file + settings.schema_registry + settings.debezium).empty())

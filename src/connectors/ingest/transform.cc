@@ -197,7 +197,7 @@ Transform::Transform(const OperationContext& ctx, const IngestSettings& settings
   for (const Transformer& transformer : transformers) {
     steps_.push_back(Step{transformer.kind, nullptr});
     if (transformer.kind == Transformer::Kind::kQuery)
-      steps_.back().query = SqlRunnerOf(ctx, name_).PrepareTransform(ctx, transformer.query);
+      steps_.back().query = SqlRunnerFor(name_).PrepareTransform(ctx, transformer.query);
   }
 }
 

@@ -489,9 +489,10 @@ class KafkaSource : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> MakeKafkaSource(const OperationContext& ctx, const IngestSettings& settings,
-                                        const Options& options) {
+MakeKafkaSource* const parka_make_kafka_source =
+    [](const OperationContext& ctx, const IngestSettings& settings,
+       const Options& options) -> std::unique_ptr<Source> {
   return std::make_unique<KafkaSource>(ctx, settings, options);
-}
+};
 
 }  // namespace parka

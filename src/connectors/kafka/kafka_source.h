@@ -1,5 +1,5 @@
 // A Kafka topic as the source of an ingest job. This is the only header of the folder that others
-// include, and only if PARKA_WITH_KAFKA is set.
+// include, since the folder is the module "kafka": see common/module.h.
 #pragma once
 
 #include <memory>
@@ -9,7 +9,9 @@
 namespace parka {
 
 // The context and the settings must outlive the source.
-std::unique_ptr<Source> MakeKafkaSource(const OperationContext& ctx, const IngestSettings& settings,
-                                        const Options& options);
+using MakeKafkaSource = std::unique_ptr<Source>(const OperationContext& ctx,
+                                                const IngestSettings& settings,
+                                                const Options& options);
+extern "C" MakeKafkaSource* const parka_make_kafka_source;
 
 }  // namespace parka

@@ -52,7 +52,7 @@ Transformer TransformerOf(const OperationContext& ctx, const std::string& entry,
          "FlatteningTransformer and AWSDmsTransformer. Write it as SQL for the first");
   }
   const std::string path = keys.ValueOf(kSqlFileKey, identifier);
-  const SqlRunner& sql = SqlRunnerOf(ctx, "SqlFileBasedTransformer");
+  const SqlRunner& sql = SqlRunnerFor("SqlFileBasedTransformer");
   const std::string script = props.ReadFile(path, kSqlFileKey);
   try {
     return {Transformer::Kind::kQuery, sql.TransformOfScript(script)};

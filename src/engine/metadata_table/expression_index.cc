@@ -103,7 +103,7 @@ class IndexedValues {
       if (option != expression.options.end()) call.arguments.emplace_back(option->second);
     }
     const OperationContext& ctx = *state.table().ctx;
-    query_ = SqlRunnerOf(ctx, "An expression index").PrepareCall(ctx, call);
+    query_ = SqlRunnerFor("An expression index").PrepareCall(ctx, call);
     type_ = Apply(StreamOf({})).schema->field(0)->type();
   }
 

@@ -83,7 +83,7 @@ std::vector<ValidatorQuery> ValidatorQueriesOf(const Options& options, const Opt
 void RunValidators(const std::vector<ValidatorQuery>& queries, const Snapshot& snapshot,
                    const std::set<std::string>& partitions, const InstantTime& time,
                    const CommitMetadata& commit) {
-  const SqlRunner& sql = SqlRunnerOf(*snapshot.table().ctx, OptionKey(Option::kValidators));
+  const SqlRunner& sql = SqlRunnerFor(OptionKey(Option::kValidators));
   const std::vector<std::string> paths(partitions.begin(), partitions.end());
   Snapshot after = snapshot;
   after.exceptions[time] = true;

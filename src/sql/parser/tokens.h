@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-namespace parka {
+#include "engine/sql_dialect.h"
 
-enum class Dialect { kSpark, kFlink, kDuckDb };
+namespace parka {
 
 inline constexpr int kMaxSqlNesting = 200;
 // UNION, INTERSECT and EXCEPT in one statement. DuckDB's memory grows with their square.

@@ -20,23 +20,27 @@ TRACING_VARIABLE = b"ARROW_TRACING_BACKEND\0"
 
 
 def trim_arrow(environment: Path, destination: Path, scratch: Path) -> None:
-    def tool(name: str, *arguments: str | Path) -> list[str]:
-        program = environment / "bin" / name
-        return subprocess.check_output([program, *arguments], text=True).split()
+    def tool(name: str, *arguments: str | Path) -> str:
+        return subprocess.check_output([environment / "bin" / name, *arguments], text=True)
 
-    def symbols(kind: str, *libraries: Path) -> set[str]:
-        return set(tool("x86_64-conda-linux-gnu-nm", "-Dj", f"--{kind}-only", *libraries))
+    def symbols(which: str, *libraries: Path) -> dict[str, str]:
+        """Each one's kind, as a letter of nm's."""
+        listing = tool("x86_64-conda-linux-gnu-nm", "-D", f"--{which}-only", *libraries)
+        return {name: kind for kind, name in re.findall(r" (\w) (\S+)\n", listing)}
 
     folder = environment / "lib"
     original = folder / "libarrow.so"
-    unused = [name for name in tool("patchelf", "--print-needed", original) if UNUSED.match(name)]
-    imports = symbols("undefined", original) & symbols("defined", *(folder / n for n in unused))
-    (scratch / "names").write_text("".join(f"{name} abort\n" for name in sorted(imports)))
+    unused = list(filter(UNUSED.match, tool("patchelf", "--print-needed", original).split()))
+    theirs = symbols("defined", *(folder / name for name in unused))
+    with (scratch / "names").open("w") as names:
+        for name in sorted(symbols("undefined", original).keys() & theirs):
+            # Any constant of libc's will do for their data, which is never read.
+            print(name, "abort" if theirs[name] in "TW" else "in6addr_any", file=names)
 
     code = original.read_bytes()
     assert TRACING_VARIABLE in code
     destination.mkdir()
-    copy = destination / tool("patchelf", "--print-soname", original)[0]
+    copy = destination / tool("patchelf", "--print-soname", original).strip()
     copy.write_bytes(code.replace(TRACING_VARIABLE, TRACING_VARIABLE.replace(b"ARROW", b"_NONE")))
     tool("x86_64-conda-linux-gnu-strip", "-s", copy)
     tool("patchelf", "--rename-dynamic-symbols", scratch / "names", copy)

@@ -209,7 +209,7 @@ std::vector<StreamerProps::Entry> ApplyStreamerJob(const OperationContext& ctx,
     streamer.source = SourceKindOfKeys(props);
   }
   ApplyFolderAndTableKeys(props, settings);
-  ApplyTransformers(ctx, flags, props, settings);
+  ApplyTransformers(flags, props, settings);
   const std::string schema_url = ApplySchemaProvider(flags, props, streamer);
   ApplyKafkaKeys(schema_url, props, settings);
   FitSchemasToSource(flags, settings);

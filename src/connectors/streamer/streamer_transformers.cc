@@ -36,8 +36,8 @@ class TransformerKeys {
 };
 
 // `entry` is a class, or "identifier:class".
-Transformer TransformerOf(const OperationContext& ctx, const std::string& entry,
-                          const StreamerProps& props, TransformerKeys& keys) {
+Transformer TransformerOf(const std::string& entry, const StreamerProps& props,
+                          TransformerKeys& keys) {
   const size_t colon = entry.find(':');
   const std::string identifier = colon == std::string::npos ? "" : entry.substr(0, colon);
   const std::string name = colon == std::string::npos ? entry : entry.substr(colon + 1);
@@ -77,11 +77,10 @@ std::vector<std::string> TransformerClasses(const StreamerFlags& flags, Streamer
 
 }  // namespace
 
-void ApplyTransformers(const OperationContext& ctx, const StreamerFlags& flags,
-                       StreamerProps& props, IngestSettings& settings) {
+void ApplyTransformers(const StreamerFlags& flags, StreamerProps& props, IngestSettings& settings) {
   TransformerKeys keys(props);
   for (const std::string& entry : TransformerClasses(flags, props))
-    settings.streamer.transformers.push_back(TransformerOf(ctx, entry, props, keys));
+    settings.streamer.transformers.push_back(TransformerOf(entry, props, keys));
   if (!settings.transform.empty() && !settings.streamer.transformers.empty())
     Fail(ErrorKind::kUsage, "the job has a transformer of its own. Leave --transform out");
   const auto holds_sql = [](const std::string& key, const std::string& /*value*/) {

@@ -7,7 +7,6 @@ namespace parka {
 
 // Fills in `settings.streamer.transformers`. A query is never passed over, since it may be what
 // masks a column: it throws for one that no transformer runs.
-void ApplyTransformers(const OperationContext& ctx, const StreamerFlags& flags,
-                       StreamerProps& props, IngestSettings& settings);
+void ApplyTransformers(const StreamerFlags& flags, StreamerProps& props, IngestSettings& settings);
 
 }  // namespace parka

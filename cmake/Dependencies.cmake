@@ -21,7 +21,6 @@ find_package(Parquet 25 CONFIG REQUIRED)
 find_package(pugixml CONFIG REQUIRED)
 find_package(roaring CONFIG REQUIRED)
 find_package(simdjson CONFIG REQUIRED)
-find_package(Snappy CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(utf8proc CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -29,6 +28,21 @@ parka_find_library(edit histedit.h)
 parka_find_library(iconv iconv.h)
 find_path(xxhash_INCLUDE_DIR xxhash.h REQUIRED)
 
+# DuckDB's source tree has Google's Snappy 1.1.7. Built by GCC, it decompresses 1.6 to 2 times as
+# fast as conda-forge's 1.2, whose inner loop calls through the dynamic linker.
+set(snappy_source ${PARKA_DUCKDB_HEADERS}/third_party/snappy)
+if(EXISTS ${snappy_source}/snappy.cc)
+  add_library(snappy STATIC ${snappy_source}/snappy.cc ${snappy_source}/snappy-sinksource.cc)
+  add_library(Snappy::snappy ALIAS snappy)
+  set_target_properties(snappy PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
+  target_include_directories(snappy PUBLIC ${snappy_source})
+  target_compile_definitions(snappy PUBLIC SNAPPY_NEW_VERSION=false
+    PRIVATE HAVE_BUILTIN_CTZ HAVE_BUILTIN_EXPECT SNAPPY_HAVE_SSSE3)
+  # Snappy reads unaligned words on purpose.
+  target_compile_options(snappy PRIVATE -O3 -mssse3 -w -fno-sanitize=undefined)
+else()
+  find_package(Snappy CONFIG REQUIRED)
+endif()
 if(PARKA_TRIMMED_ARROW)
   get_target_property(soname Arrow::arrow_shared IMPORTED_SONAME_RELEASE)
   set_target_properties(Arrow::arrow_shared PROPERTIES

@@ -35,6 +35,7 @@ DUCKDB_HEADER_FOLDERS = (
     "third_party/concurrentqueue",
     "third_party/re2",
     "third_party/fast_float",
+    "third_party/snappy",  # Its sources too: see cmake/Dependencies.cmake.
 )
 SPARK_VERSION = "3.5.7"
 HUDI_VERSION = "1.2.0"
@@ -233,7 +234,10 @@ PARTS = {
         CACHE / f"arrow-{short_hash(*conda_specs('build'), TRIM_ARROW.read_text())}",
         make_trimmed_arrow,
     ),
-    "duckdb-headers": Part(CACHE / f"duckdb-headers-{DUCKDB_VERSION}", fetch_duckdb_headers),
+    "duckdb-headers": Part(
+        CACHE / f"duckdb-headers-{short_hash(DUCKDB_VERSION, *DUCKDB_HEADER_FOLDERS)}",
+        fetch_duckdb_headers,
+    ),
     "flights": Part(CACHE / "flights", fetch_flights),
     "spark": Part(CACHE / f"spark-{SPARK_VERSION}", fetch_spark),
     **{

@@ -2,6 +2,10 @@
 
 #include <snappy.h>
 
+#ifdef SNAPPY_NEW_VERSION  // The copy in DuckDB's source tree has a namespace of its own.
+namespace snappy = duckdb_snappy;
+#endif
+
 namespace parka {
 
 bool UnpackSnappy(std::string_view block, std::span<char> plain) {

@@ -34,7 +34,11 @@ def pytest_collection_modifyitems(items):
         if not {"java", "java_release"} & set(item.fixturenames):
             continue
         item.add_marker("java")
-        is_cow = hasattr(item, "callspec") and item.callspec.params.get("table_type") == "cow"
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        is_cow = parameters.get("table_type") == "cow"
+        if ZONE != "UTC" and parameters.get("version") == 6 and not is_cow:
+            reason = "Hudi 1.x misreads a merge-on-read table of version 6 outside UTC"
+            item.add_marker(pytest.mark.skip(reason))
         if is_cow and "every_type" not in item.name:
             item.add_marker("long")
 

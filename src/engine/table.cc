@@ -137,6 +137,15 @@ Table Table::Define(const OperationContext& ctx, const Location& location,
   }
   TableContext context = ContextAt(ctx, location);
   context.config = TableConfig::FromProperties(DefineTable(columns, options, context.path));
+  const bool is_named = options.Has(Option::kTableVersion);
+  if (IsMisreadAtVersion6(options) && !(is_named && context.config.features.has_completion_times)) {
+    ctx.warn(absl::StrCat(
+        "this machine's time zone isn't UTC. In such a zone Hudi 1.x misreads a merge-on-read "
+        "table of version 6, ",
+        is_named ? "as this one is. Start its JVMs with -Duser.timezone=UTC"
+                 : "so this one gets a later version. For Hudi 0.x, Athena and Trino, create it "
+                   "with hoodie.write.table.version=6"));
+  }
   return {std::move(context), /*is_stored=*/false};
 }
 

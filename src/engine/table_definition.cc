@@ -7,6 +7,8 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
+#include <absl/time/clock.h>
+#include <absl/time/time.h>
 #include <arrow/type.h>
 
 #include "common/error.h"
@@ -194,6 +196,14 @@ void DefineMerging(const arrow::Schema& columns, Options options, const TableFea
 
 }  // namespace
 
+bool IsMisreadAtVersion6(const Options& options) {
+  const absl::TimeZone zone = absl::LocalTimeZone();
+  const absl::Time now = absl::Now();
+  const absl::Time other_season = now + absl::Hours(182 * 24);
+  return options.Text(Option::kTableType) == "MERGE_ON_READ" &&
+         (zone.At(now).offset != 0 || zone.At(other_season).offset != 0);
+}
+
 int TableVersionFor(const Options& options) {
   const bool is_named = options.Has(Option::kTableVersion);
   int version = is_named ? static_cast<int>(options.Number(Option::kTableVersion)) : 6;
@@ -211,6 +221,7 @@ int TableVersionFor(const Options& options) {
       !options.Text(Option::kPartitionFields).empty()) {
     version = std::max(version, 8);
   }
+  if (!is_named && IsMisreadAtVersion6(options)) version = 8;
   if (FieldsIn(options, Option::kOrderingFields).size() > 1) need(9, "ordering by several fields");
   // Below version 9, Java's class goes by the one column that Hudi Streamer makes of those two.
   const std::string ordering = options.Text(Option::kOrderingFields);

@@ -93,6 +93,26 @@ def test_instants_are_in_the_zone_of_the_other_writers(parka, table, header, off
 
 
 @pytest.mark.parametrize(
+    ("zone", "flags", "version", "warning"),
+    [
+        ("Asia/Kolkata", ["--type=mor"], 8, "gets a later version"),
+        ("Europe/London", ["--type=mor"], 8, "gets a later version"),
+        ("Asia/Kolkata", ["--type=mor", "-ohoodie.write.table.version=6"], 6, "-Duser.timezone"),
+        ("Asia/Kolkata", ["--type=mor", "-ohoodie.write.table.version=9"], 9, ""),
+        ("Asia/Kolkata", [], 6, ""),
+        ("Atlantic/Reykjavik", ["--type=mor"], 6, ""),
+    ],
+)
+def test_a_new_table_has_a_version_that_java_reads_in_this_zone(
+    parka, zone, flags, version, warning
+):
+    parka.variables["TZ"] = zone
+    text = parka.write("t", [{"id": 1}], "--key=id", *flags).text
+    assert warning in text if warning else "zone" not in text
+    assert parka.report("info", "t")["version"] == version
+
+
+@pytest.mark.parametrize(
     ("header", "offset", "days"), [("XYZ", None, 30), ("XYZ", -8, 30), ("UTC", -3, 0)]
 )
 def test_a_zone_that_is_not_shown_beyond_doubt_is_asked_for(parka, table, header, offset, days):

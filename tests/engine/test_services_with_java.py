@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import timeline_folder
-from java_reference import LOCKS, brief_java_errors, definition
+from java_reference import LOCKS, brief_java_errors, definition, skip_procedure_outside_utc
 from keyed_table import NO_SERVICES, KeyedTable, values_of
 from test_many_writers import start_until_inflight, wide_rows
 
@@ -28,6 +28,7 @@ def java_upsert(java, table, keys, options=None):
 
 
 def java_call(java, table, procedure, arguments=""):
+    skip_procedure_outside_utc()
     name = next(NAMES)
     with brief_java_errors():
         java.spark.sql("SET hoodie.metadata.enable=false")

@@ -7,6 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 from harness import ZONE
 
 from tools.java_hudi import start_spark, write_hudi
@@ -30,6 +31,11 @@ def brief_java_errors():
     except Exception as error:
         causes = [line[:400] for line in str(error).splitlines() if not line.startswith("\t")]
         raise AssertionError("\n".join(causes)) from None
+
+
+def skip_procedure_outside_utc():
+    if ZONE != "UTC":
+        pytest.skip("Spark's procedures ignore a table's UTC setting")
 
 
 class Java:
@@ -66,6 +72,8 @@ class Java:
 
     def sql(self, statement, settings=None):
         """`settings` hold for this statement alone."""
+        if statement.startswith("CALL run_"):
+            skip_procedure_outside_utc()
         settings = {"hoodie.embed.timeline.server": "false"} | (settings or {})
         self.forget_last_instant()
         earlier = {key: self.spark.conf.get(key, None) for key in settings}

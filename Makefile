@@ -94,6 +94,7 @@ bench: build
 	$(PYTHON) -m bench --workload flights
 	$(PYTHON) -m bench --workload wide
 	$(PYTHON) -m bench.scaling
+	$(PYTHON) -m bench.tpch_logs
 	$(PYTHON) -m bench.statements
 	$(PYTHON) -m bench.remote
 	$(PYTHON) -m bench.streams

@@ -15,6 +15,8 @@ def main() -> None:
     sys.path.insert(0, str(PARTS["peers"].folder))
     module, name = sys.argv[1].split(".")
     function = getattr(importlib.import_module(f"bench.peers.{module}"), name)
+    if duckdb := sys.modules.get("duckdb"):
+        duckdb.execute("SET enable_progress_bar = false")  # It would go to standard output.
     start = time.perf_counter()
     result = function(*sys.argv[2:])
     print(json.dumps([time.perf_counter() - start, result], default=float))

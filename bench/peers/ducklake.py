@@ -10,7 +10,6 @@ from tools.toolchain import PARTS
 
 (EXTENSION,) = PARTS["peers"].folder.rglob("ducklake.duckdb_extension")
 duckdb.load_extension(str(EXTENSION))
-duckdb.execute("SET enable_progress_bar = false")
 
 
 def attach(table: str) -> None:

@@ -7,8 +7,6 @@ import lance
 import pyarrow.dataset
 import pyarrow.parquet
 
-duckdb.execute("SET enable_progress_bar = false")
-
 
 def load(table: str, source: str, partition: str) -> None:
     lance.write_dataset(pyarrow.dataset.dataset(source).scanner().to_reader(), table)

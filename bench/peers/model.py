@@ -8,8 +8,6 @@ import duckdb
 
 from tools.toolchain import PARTS
 
-duckdb.execute("SET enable_progress_bar = false")
-
 
 def generate(folder: str, rows: str, workload: str = "trips") -> None:
     script = (Path(__file__).parent.parent / f"{workload}.sql").read_text()

@@ -22,6 +22,7 @@ class CheckedFile : public OutputFile {
       : file_(std::move(file)), check_(std::move(check)) {}
 
   void Append(std::string_view bytes) override { file_->Append(bytes); }
+  void AppendCopy(InputFile& source, ByteRange range) override { file_->AppendCopy(source, range); }
   void Finish() override {
     check_();
     file_->Finish();
@@ -104,7 +105,9 @@ std::string Transaction::MarkFile(const std::string& partition, const DataFileNa
   {
     const std::scoped_lock lock(mutex_);
     files_.push_back(table_->PathOf(relative));
-    is_first_in_partition = marked_partitions_.insert(partition).second;
+    // A log or a rewrite is of a file group that is there, so its partition has been marked.
+    is_first_in_partition =
+        !name.is_log() && !rewrites_group && marked_partitions_.insert(partition).second;
   }
   if (is_first_in_partition) MarkPartition(*table_, partition, time());
   return table_->PathOf(relative);

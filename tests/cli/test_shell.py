@@ -11,6 +11,7 @@ import struct
 import subprocess
 import termios
 import unicodedata
+from pathlib import Path
 
 import pytest
 from harness import PROGRAM
@@ -123,8 +124,13 @@ def test_ctrl_c_is_noticed_though_it_interrupts_no_read(shell):
     shell.type("SELECT count(*) FROM places;\n")
     shell.type("SELECT half a line", until="line")
     pid = shell.process.pid
-    worker = max(map(int, os.listdir(f"/proc/{pid}/task")), key=lambda thread: thread != pid)
-    assert worker != pid and ctypes.CDLL(None).tgkill(pid, worker, signal.SIGINT) == 0
+    # The allocator's thread blocks every signal.
+    worker = next(
+        int(task.name)
+        for task in Path(f"/proc/{pid}/task").iterdir()
+        if task.name != str(pid) and "SigBlk:\t" + "0" * 16 in (task / "status").read_text()
+    )
+    assert ctypes.CDLL(None).tgkill(pid, worker, signal.SIGINT) == 0
     shell.type("")
     assert "42" in shell.type("SELECT 6 * 7;\n")
 

@@ -8,6 +8,7 @@
 #include <absl/strings/escaping.h>
 
 #include "format/bytes.h"
+#include "format/vectorized.h"
 
 namespace parka {
 namespace {
@@ -52,12 +53,6 @@ class KeyHasher {
   }
 
  private:
-#if defined(__x86_64__) && !defined(__clang__)
-#define PARKA_VECTORIZED __attribute__((target_clones("avx2", "default"), optimize("O3")))
-#else
-#define PARKA_VECTORIZED
-#endif
-
   PARKA_VECTORIZED static void MixWords(std::span<Lanes> words) {
     for (Lanes& lanes : words) {
       for (uint32_t& word : lanes) {
@@ -187,16 +182,20 @@ void BloomFilter::Add(std::span<const std::string_view> keys) {
   auto* const bits = reinterpret_cast<uint8_t*>(rows_.back().data());
   const BitPicker pick(bit_count_);
   KeyHasher hasher;
+  // The filter is larger than the nearest caches, so its bytes are fetched before they are changed.
+  std::vector<uint32_t> picked(kLanes * hash_count_);
   for (size_t first = 0; first < keys.size(); first += kLanes) {
     const size_t lanes = std::min(kLanes, keys.size() - first);
     hasher.Start(keys.subspan(first, lanes));
+    uint32_t* next = picked.data();
     for (int32_t round = 0; round < hash_count_; ++round) {
       const Lanes& hashes = hasher.Next();
-      for (size_t lane = 0; lane < lanes; ++lane) {
-        const uint32_t bit = pick(hashes[lane]);
-        bits[bit / 8] |= 1U << (bit % 8);
+      for (size_t lane = 0; lane < lanes; ++lane, ++next) {
+        *next = pick(hashes[lane]);
+        __builtin_prefetch(bits + *next / 8, /*for a write*/ 1);
       }
     }
+    for (const uint32_t bit : std::span(picked.data(), next)) bits[bit / 8] |= 1U << (bit % 8);
   }
   keys_ += std::ssize(keys);
 }

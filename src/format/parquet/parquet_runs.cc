@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "format/vectorized.h"
+
 namespace parka {
 namespace {
 
@@ -27,6 +29,22 @@ void AppendPacked(std::span<const uint32_t> values, int width, std::string& out)
     bits &= 7;
   }
   out.resize(start + groups * width);
+}
+
+// Returns the greatest value. It reads up to 8 bytes past the last one.
+PARKA_VECTORIZED uint32_t Unpack(const char* packed, uint64_t bit, int width,
+                                 std::span<uint32_t> values) {
+  const uint64_t mask = (uint64_t{1} << width) - 1;
+#pragma GCC unroll 4
+  for (uint32_t& value : values) {
+    uint64_t word = 0;
+    std::memcpy(&word, packed + bit / 8, sizeof(word));
+    value = static_cast<uint32_t>(word >> (bit % 8) & mask);
+    bit += width;
+  }
+  uint32_t greatest = 0;
+  for (const uint32_t value : values) greatest = std::max(greatest, value);
+  return greatest;
 }
 
 }  // namespace
@@ -101,19 +119,18 @@ uint32_t RunReader::Read(std::span<uint32_t> values) {
     const size_t readable = bytes_.rest().data() + bytes_.remaining() - packed;
     const int width = width_;
     uint64_t bit = next_bit_;
+    next_bit_ += some.size() * width;
+    if (next_bit_ / 8 + sizeof(uint64_t) <= readable) {
+      greatest = std::max(greatest, Unpack(packed, bit, width, some));
+      continue;
+    }
     for (uint32_t& value : some) {
       uint64_t word = 0;
-      if (bit / 8 + sizeof(word) <= readable) [[likely]] {
-        std::memcpy(&word, packed + bit / 8, sizeof(word));
-      } else {
-        for (size_t byte = readable; byte > bit / 8; --byte)
-          word = word << 8 | static_cast<uint8_t>(packed[byte - 1]);
-      }
+      std::memcpy(&word, packed + bit / 8, std::min(sizeof(word), readable - bit / 8));
       value = static_cast<uint32_t>(word >> (bit % 8) & mask);
       greatest = std::max(greatest, value);
       bit += width;
     }
-    next_bit_ = bit;
   }
   return greatest;
 }

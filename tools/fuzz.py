@@ -73,7 +73,11 @@ def build(pool: ThreadPoolExecutor) -> Path:
     libraries = [f"-l:{name}" for name in libraries_of(sql)]
     search = [f"-L{environment}/lib", f"-Wl,-rpath,{environment}/lib"]
     # A unit of the release build may define again what has been instrumented, which comes first.
-    units = [unit for unit in RELEASE.glob("src/*/CMakeFiles/*/Unity/*.o") if "parka_cli" not in str(unit)]
+    units = [
+        unit
+        for unit in RELEASE.glob("src/*/CMakeFiles/*/Unity/*.o")
+        if "parka_cli" not in str(unit)
+    ]
     rest: list[str | Path] = ["-Wl,--allow-multiple-definition", *units]
     program = WORK / "fuzzer"
     subprocess.run([*compiler, *objects, *rest, *search, *libraries, "-o", program], check=True)

@@ -40,21 +40,22 @@ ParkaSqlResult RunSql(ApiOperation& operation, const ParkaSqlRequest& request) {
   const std::string catalog = TextOf(request.catalog, "catalog");
   const auto produce = [&operation, summaries, dialect, script, warehouse,
                         catalog](const TakeBatch& take) {
-    const std::unique_ptr<SqlSession> session = SqlRunnerFor("a script").OpenSession(
-        operation.ctx(), warehouse, catalog, dialect, operation.options());
+    const std::unique_ptr<SqlSession> session =
+        SqlRunnerFor("a script")
+            .OpenSession(operation.ctx(), warehouse, catalog, dialect, operation.options());
     int left = session->CountStatements(script);
     session->Run(script, [&](const StatementResult& result) {
-          if (!result.summary.empty()) {
-            const std::scoped_lock lock(summaries->mutex);
-            summaries->lines.push_back(result.summary);
-          }
-          const bool is_last = --left == 0;
-          if (!result.rows.schema) return;
-          if (is_last) take(Unwrap(arrow::RecordBatch::MakeEmpty(result.rows.schema)));
-          while (const BatchPtr batch = result.rows.batches()) {
-            if (is_last) take(batch);
-          }
-        });
+      if (!result.summary.empty()) {
+        const std::scoped_lock lock(summaries->mutex);
+        summaries->lines.push_back(result.summary);
+      }
+      const bool is_last = --left == 0;
+      if (!result.rows.schema) return;
+      if (is_last) take(Unwrap(arrow::RecordBatch::MakeEmpty(result.rows.schema)));
+      while (const BatchPtr batch = result.rows.batches()) {
+        if (is_last) take(batch);
+      }
+    });
   };
   const BatchStream batches = Pipe(produce, [&operation](bool) { operation.Cancel(); });
   if (const BatchPtr first = batches()) {
@@ -73,8 +74,8 @@ BatchProducer FilteredRows(const OperationContext& ctx, const Table& table,
                            const Selection& selection, const std::string& where) {
   const SqlRunner& sql = SqlRunnerFor("a read's `where`");
   const Query& query = selection.scan.query();
-  sql.ReadMatchingRows(ctx, table, query, selection.schema, absl::StrCat("false AND (", where, "\n)"),
-            [](const BatchPtr&) {});
+  sql.ReadMatchingRows(ctx, table, query, selection.schema,
+                       absl::StrCat("false AND (", where, "\n)"), [](const BatchPtr&) {});
   return [&ctx, &sql, table, query, schema = selection.schema, where](const TakeBatch& take) {
     sql.ReadMatchingRows(ctx, table, query, schema, where, take);
   };

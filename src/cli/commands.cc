@@ -9,7 +9,6 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
-#include "engine/sql_runner.h"
 #include "cli/output.h"
 #include "cli/terminal_output.h"
 #include "common/error.h"
@@ -20,6 +19,7 @@
 #include "core/schema/columns.h"
 #include "core/schema/value_text.h"
 #include "engine/log_contents.h"
+#include "engine/sql_runner.h"
 
 namespace parka {
 namespace {
@@ -114,7 +114,8 @@ void RunRead(const Arguments& arguments, const OperationContext& ctx) {
       MakeOutputWriter(format, schema, OpenRowOutput(arguments.output, output), ctx);
   const auto print = [&](const BatchPtr& batch) { writer->Print(batch); };
   if (arguments.where) {
-    SqlRunnerFor("--where").ReadMatchingRows(ctx, table, scan.query(), schema, *arguments.where, print);
+    SqlRunnerFor("--where").ReadMatchingRows(ctx, table, scan.query(), schema, *arguments.where,
+                                             print);
   } else {
     ReadInOrder(scan.Plan(columns), ctx, print);
   }

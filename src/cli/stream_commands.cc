@@ -4,13 +4,13 @@
 #include <arrow/type.h>
 
 #include "cli/commands.h"
-#include "engine/sql_runner.h"
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "cli/terminal_output.h"
 #include "connectors/files/convert.h"
 #include "connectors/ingest/ingest.h"
 #include "engine/follower.h"
+#include "engine/sql_runner.h"
 
 namespace parka {
 namespace {

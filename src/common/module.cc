@@ -13,9 +13,9 @@ const void* FindInModule(std::string_view module, const char* variable) {
   Dl_info engine{};
   dladdr(reinterpret_cast<void*>(FindInModule), &engine);
   // With the version in its name, a process can't load a module that was upgraded under it.
-  const std::filesystem::path path = std::filesystem::path(engine.dli_fname)
-                                         .replace_filename(absl::StrCat(
-                                             "libparka_", module, "-" PARKA_VERSION ".so"));
+  const std::filesystem::path path =
+      std::filesystem::path(engine.dli_fname)
+          .replace_filename(absl::StrCat("libparka_", module, "-" PARKA_VERSION ".so"));
   void* const handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   const void* const address = handle != nullptr ? dlsym(handle, variable) : nullptr;
   if (address != nullptr) return address;

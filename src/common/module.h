@@ -14,8 +14,8 @@ const void* FindInModule(std::string_view module, const char* variable);
 
 }  // namespace parka
 
-#define PARKA_IMPORT(module, entry)                                                             \
-  ([] {                                                                                         \
+#define PARKA_IMPORT(module, entry)                                                              \
+  ([] {                                                                                          \
     static const auto function = *static_cast<decltype(&(entry))>(FindInModule(module, #entry)); \
-    return function;                                                                            \
+    return function;                                                                             \
   }())

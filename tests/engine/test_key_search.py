@@ -27,10 +27,20 @@ KEY_FORMS = {
 
 
 def load(parka, index, keys, *flags):
-    # Under a bloom index the rows keep the input's order.
-    rows = pa.table({"id": sorted(keys) if index == "BLOOM" else keys, "ts": [5] * len(keys)})
+    rows = pa.table({"id": keys, "ts": [5] * len(keys)})
     keyed = ["--key=id", "--ordering=ts", f"-ohoodie.index.type={index}", *INDEXES[index]]
     parka.write("t", rows, *keyed, *flags)
+
+
+def disown_files(parka):
+    """Makes them another writer's, in which only statistics narrow a search."""
+    for path in data_files(parka.folder / "t", "*.parquet"):
+        path.write_bytes(path.read_bytes().replace(b"PARKACRC", bytes(8)))
+
+
+def hex_keys(count):
+    draw = random.Random(0)
+    return [KEY_FORMS["hex"](draw) for _ in range(count)]
 
 
 def stored(parka):
@@ -38,28 +48,91 @@ def stored(parka):
     return sorted(zip(rows["id"], rows["ts"], strict=True))
 
 
-@pytest.mark.parametrize("index", INDEXES)
-def test_a_few_keys_cost_a_few_pages(parka, index):
-    draw = random.Random(0)
-    keys = [KEY_FORMS["hex"](draw) for _ in range(300_000)]
-    load(parka, index, keys, "--type=mor")
-    changes = [{"id": key, "ts": ts} for key, ts in zip(keys, [4, 6, 6], strict=False)]
+def check_few_pages_are_read(parka, keys, share):
+    changes = [{"id": key, "ts": ts} for key, ts in zip(keys, [4, 9, 9], strict=False)]
     result = parka.write("t", changes, "--stats")
     assert result.counts == {"stale": 1, "updated": 2}
-    assert bytes_read(result.text) < 32 * len(keys) / 3
+    assert bytes_read(result.text) < 32 * len(keys) * share
 
 
+@pytest.mark.parametrize("index", INDEXES)
+def test_a_few_keys_cost_a_few_pages(parka, index):
+    keys = hex_keys(300_000)
+    load(parka, index, keys, "--type=mor")
+    check_few_pages_are_read(parka, keys, 1 / 10)
+
+
+def test_other_writers_sorted_keys_cost_a_few_pages(parka):
+    keys = hex_keys(300_000)
+    load(parka, "BLOOM", sorted(keys), "--type=mor")
+    disown_files(parka)
+    check_few_pages_are_read(parka, keys, 1 / 3)
+
+
+@pytest.mark.parametrize("change", ["update", "delete", "update of another writer's file"])
+def test_a_compacted_file_has_the_index_of_its_keys(parka, change):
+    keys = hex_keys(300_000)
+    load(parka, "BLOOM", keys, "--type=mor")
+    if "another" in change:
+        disown_files(parka)
+    changed = [{"id": key, "ts": 6} for key in keys[1000::1000]]
+    parka.write("t", changed, "--op=delete" if change == "delete" else "--op=upsert")
+    parka.run("compact", "t")
+    # All but the first come after rows that a delete has moved.
+    check_few_pages_are_read(parka, keys[::-1], 1 / 10)
+    parka.run("check", "t")
+
+
+def test_a_read_by_key_costs_a_few_pages(parka, table_type):
+    keys = hex_keys(300_000)
+    load(parka, "BLOOM", keys, f"--type={table_type}")
+    parka.write("t", [{"id": keys[7], "ts": 6}, {"id": keys[9], "ts": 7}])
+    parka.write("t", [{"id": keys[8]}], "--op=delete")
+    wanted = ", ".join(map(repr, [keys[7], keys[8], keys[250_000], "8-absent"]))
+    result = parka.run("read", "t", f"--where=id IN ({wanted})", "--format=csv", "--stats")
+    assert sorted(result.stdout.split()[1:]) == sorted([f"{keys[7]},6", f"{keys[250_000]},5"])
+    assert bytes_read(result.stderr) < 32 * len(keys) / 10
+
+
+def test_every_copy_of_a_key_is_found_by_the_index(parka, table_type):
+    keys = hex_keys(20_000)
+    load(parka, "BLOOM", keys + [keys[0]] * 5000, "--op=insert", f"--type={table_type}")
+    parka.write("t", [{"id": keys[0], "ts": 6}])
+    assert [ts for key, ts in stored(parka) if key == keys[0]] == [6] * 5001
+
+
+@pytest.mark.parametrize("part", ["buckets", "directory"])
+@pytest.mark.parametrize("sought", [1, 2000])
+def test_a_damaged_index_is_done_without_and_reported(parka, part, sought):
+    keys = hex_keys(20_000)
+    load(parka, "BLOOM", keys, "--type=mor")
+    (path,) = data_files(parka.folder / "t", "*.parquet")
+    first_chunk = pq.read_metadata(path).metadata[b"parka.searchable.chunks"].split(b",")[0]
+    buckets = int(first_chunk.split(b":")[2])
+    directory = buckets + 4 * len(keys)
+    content = bytearray(path.read_bytes())
+    start, end = (buckets, directory) if part == "buckets" else (directory, directory + 4)
+    content[start:end] = bytes(end - start)
+    path.write_bytes(content)
+    changes = [{"id": key, "ts": 6} for key in keys[-sought:]]
+    assert parka.write("t", changes).counts == {"updated": sought}
+    assert "the index of its keys" in parka.run("check", "t", status=1).stdout
+
+
+@pytest.mark.parametrize("finder", ["index", "statistics"])
 @pytest.mark.parametrize(
     ("index", "form"),
     [(index, form) for form, index in zip(KEY_FORMS, [*INDEXES, "BUCKET"], strict=True)],
 )
-def test_keys_are_found_wherever_they_lie(parka, table_type, index, form):
+def test_keys_are_found_wherever_they_lie(parka, table_type, index, form, finder):
     draw = random.Random(form)
     model = {KEY_FORMS[form](draw): 5 for _ in range(60_000)}
-    load(parka, index, list(model), f"--type={table_type}", "-ohoodie.parquet.block.size=3MB")
+    keys = list(model) if finder == "index" else sorted(model)
+    load(parka, index, keys, f"--type={table_type}", "-ohoodie.parquet.block.size=3MB")
+    if finder == "statistics":
+        disown_files(parka)
     path = data_files(parka.folder / "t", "*.parquet")[0]
     in_file = pq.read_table(path, columns=["id"])["id"].to_pylist()
-    assert in_file == sorted(in_file)
     gone = []
     for ts in range(6, 10):
         chosen = {in_file[0], in_file[-1], *draw.sample(in_file, 2)} - set(gone)
@@ -78,9 +151,12 @@ def test_keys_are_found_wherever_they_lie(parka, table_type, index, form):
     parka.run("check", "t")
 
 
-def test_the_first_and_last_key_of_every_page_are_found(parka):
+@pytest.mark.parametrize("finder", ["index", "statistics"])
+def test_the_first_and_last_key_of_every_page_are_found(parka, finder):
     keys = [f"{number:060}" for number in range(40_000)]
     load(parka, "BLOOM", keys, "--type=mor")
+    if finder == "statistics":
+        disown_files(parka)
     (path,) = data_files(parka.folder / "t", "*.parquet")
     for edges, ts in ((keys[::1024], 6), (keys[1023::1024], 7)):
         counts = parka.write("t", [{"id": key, "ts": ts} for key in edges]).counts
@@ -110,8 +186,7 @@ def test_damaged_page_bounds_are_ignored_or_reported(parka, damage):
         spoil_bound(path, keys[last], keys[last - 1])
         assert "CRC" in parka.fails("write", "t", parka.parquet([{"id": keys[last], "ts": 6}]))
         return
-    # As another writer's file, which has no checksums.
-    path.write_bytes(stored.replace(b"PARKACRC", bytes(8)))
+    disown_files(parka)
     if damage == "contradictory":
         spoil_bound(path, keys[last], "j" + keys[last][1:])
         assert parka.write("t", [{"id": keys[last], "ts": 6}]).counts == {"updated": 1}
@@ -129,9 +204,10 @@ def test_copies_of_a_key_keep_their_order_when_the_sort_spills(parka, count, wid
             "text": pa.repeat("x" * width, count),
         }
     )
-    bucket = ["-ohoodie.index.type=BUCKET", "-ohoodie.bucket.index.num.buckets=1"]
-    parka.write("t", rows, "--key=id", "--op=insert", "--memory-limit=64MB", *bucket)
-    (path,) = data_files(parka.folder / "t", "*.parquet")
+    parka.write("t", rows, "--key=id", "--op=insert")
+    (loaded,) = data_files(parka.folder / "t", "*.parquet")
+    parka.run("cluster", "t", "--sort-by=id", "--memory-limit=64MB")
+    (path,) = set(data_files(parka.folder / "t", "*.parquet")) - {loaded}
     expected = rows.select(["id", "n"]).sort_by([("id", "ascending"), ("n", "ascending")])
     assert pq.read_table(path, columns=["id", "n"]).to_pydict() == expected.to_pydict()
 

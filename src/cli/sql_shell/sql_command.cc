@@ -12,6 +12,7 @@
 #include <absl/strings/strip.h>
 #include <arrow/record_batch.h>
 
+#include "catalog/table_name.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/signals.h"
@@ -21,7 +22,6 @@
 #include "common/text.h"
 #include "core/schema/value_text.h"
 #include "engine/sql_runner.h"
-#include "catalog/table_name.h"
 
 namespace parka {
 namespace {
@@ -176,8 +176,10 @@ Dialect DialectOf(const Arguments& arguments) {
 }  // namespace
 
 void RunSql(const Arguments& arguments, const OperationContext& ctx) {
-  const std::unique_ptr<SqlSession> opened = SqlRunnerFor("`parka sql`").OpenSession(
-      ctx, arguments.warehouse, arguments.catalog, DialectOf(arguments), arguments.options);
+  const std::unique_ptr<SqlSession> opened =
+      SqlRunnerFor("`parka sql`")
+          .OpenSession(ctx, arguments.warehouse, arguments.catalog, DialectOf(arguments),
+                       arguments.options);
   SqlSession& session = *opened;
   using Pair = std::pair<std::string, std::string>;
   for (const std::string& text : arguments.sql_settings)

@@ -8,6 +8,7 @@
 #include <arrow/type.h>
 
 #include "common/build_options.h"
+#include "common/module.h"
 #include "common/text.h"
 #include "connectors/files/batch_file.h"
 #include "connectors/files/dms.h"
@@ -16,13 +17,12 @@
 #include "connectors/ingest/bad_records.h"
 #include "connectors/ingest/transform.h"
 #include "connectors/ingest/unfilled_rows.h"
+#include "connectors/kafka/kafka_source.h"
 #include "connectors/streamer/provided_schema.h"
 #include "core/config/instant_time.h"
 #include "core/merge/unavailable.h"
 #include "core/schema/columns.h"
 #include "core/timeline/remembered_delete_list.h"
-#include "connectors/kafka/kafka_source.h"
-#include "common/module.h"
 
 namespace parka {
 namespace {

@@ -145,12 +145,20 @@ void BaseFileWriter::Append(const BatchPtr& rows) {
   if (pending_bytes_ >= format_.row_group_bytes) Flush();
 }
 
+ChunkAccess BaseFileWriter::AccessTo(int column) const {
+  if (!snapshot_.table().config.has_meta_columns) return ChunkAccess::kScan;
+  if (column == kRecordKeyIndex) return ChunkAccess::kByValue;
+  const std::string& name = schema_.stored->field(column)->name();
+  return std::ranges::count(snapshot_.rule->Fields(), name) > 0 ? ChunkAccess::kByRow
+                                                                : ChunkAccess::kScan;
+}
+
 void BaseFileWriter::Flush() {
   if (pending_.empty()) return;
   int64_t rows = 0;
   for (const BatchPtr& batch : pending_) rows += batch->num_rows();
   const auto encode = [&](int column) {
-    return parquet_->Encode(column, ColumnChunks(pending_, column));
+    return parquet_->Encode(column, ColumnChunks(pending_, column), AccessTo(column));
   };
   WriteRowGroup(rows, encode, FindKeyCopy(pending_));
   pending_.clear();
@@ -262,12 +270,14 @@ void BaseFileWriter::AppendPatchedGroup(const ParquetReader& base, int row_group
   rows_ += rows;
   WriteRowGroup(rows, [&](int column) -> EncodedColumn {
     const auto read_column = [&] { return decoded[column] = decode(column); };
-    const bool changes = column != kRecordKeyIndex &&
-                         PatchChanges(base, row_group, column, overlay, patch, read_column);
+    // A file of an earlier release gains the index of its keys.
+    const bool changes = column == kRecordKeyIndex
+                             ? IsSearchableSize(rows) && !base.IndexOf(row_group, column)
+                             : PatchChanges(base, row_group, column, overlay, patch, read_column);
     const ArrayPtr values = changes ? decode(column) : nullptr;
     decoded[column] = nullptr;
     if (!changes) return EncodedColumn::In(base, row_group, column);
-    return parquet_->Encode(column, {overlay.Apply(patch, column, values)});
+    return parquet_->Encode(column, {overlay.Apply(patch, column, values)}, AccessTo(column));
   });
 }
 

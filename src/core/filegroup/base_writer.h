@@ -81,6 +81,8 @@ class BaseFileWriter {
  private:
   void AddKeys(const arrow::Array& keys);
   void Flush();
+  // Finding keys reads them by value, and the columns that merging compares by row.
+  ChunkAccess AccessTo(int column) const;
   // `encode` is called for each column but the partition path and file name, on any thread.
   // `key_copy` is a column that equals the record key and reuses its encoded bytes, or -1.
   void WriteRowGroup(int64_t rows, const std::function<EncodedColumn(int)>& encode,

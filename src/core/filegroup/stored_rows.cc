@@ -12,6 +12,7 @@
 #include "core/keys/keys.h"
 #include "core/schema/columns.h"
 #include "core/schema/value_text.h"
+#include "format/parquet/text_search.h"
 
 namespace parka {
 namespace {
@@ -29,6 +30,18 @@ std::shared_ptr<arrow::Scalar> ValueInPath(const TableConfig& config, const std:
   Fail(ErrorKind::kUnsupported, "the files lack the partition column ",
        config.partition_fields[field], ", and the path ", Quoted(partition), " doesn't give it as ",
        TypeName(*type));
+}
+
+// Empty unless the condition is a short list of texts. Each row that is found becomes a batch.
+std::vector<std::string_view> FewWantedTexts(const Condition& condition) {
+  constexpr size_t kMaxTexts = 1000;
+  std::vector<std::string_view> texts;
+  if (condition.test != Condition::Test::kIn || condition.values.size() > kMaxTexts) return texts;
+  for (const Literal& value : condition.values) {
+    if (!std::holds_alternative<std::string>(value)) return {};
+    texts.emplace_back(std::get<std::string>(value));
+  }
+  return texts;
 }
 
 }  // namespace
@@ -98,12 +111,14 @@ BaseFile::BaseFile(Snapshot snapshot, const FileSlice& slice)
   }
 }
 
-RowSelection BaseFile::MatchingRowGroups(const Predicate& predicate, FilePart part) const {
+RowSelection BaseFile::MatchingRows(const Predicate& predicate, FilePart part) const {
   std::vector<int> groups;
   const int all = parquet_->row_groups();
+  RowSelection selection(all);
   for (int group = all * part.index / part.count; group < all * (part.index + 1) / part.count;
        ++group) {
     groups.push_back(group);
+    selection[group] = {{0, parquet_->RowsIn(group)}};
   }
   for (const Condition& condition : predicate) {
     const FieldPtr field = snapshot_.schema->stored->GetFieldByName(condition.column);
@@ -113,23 +128,64 @@ RowSelection BaseFile::MatchingRowGroups(const Predicate& predicate, FilePart pa
             .FileColumnOf(0);
     // Statistics of a type that has since changed may not order as the new one does.
     if (column < 0 || !parquet_->schema()->field(column)->type()->Equals(field->type())) continue;
-    std::erase_if(groups,
-                  [&](int group) { return !MayMatch(condition, parquet_->Range(group, column)); });
+    const std::vector<std::string_view> texts = FewWantedTexts(condition);
+    std::erase_if(groups, [&](int group) {
+      if (!MayMatch(condition, parquet_->Range(group, column))) {
+        selection[group].clear();
+      } else if (!texts.empty()) {
+        selection[group] = RowsInIndex(*parquet_, group, column, texts).value_or(selection[group]);
+      }
+      return selection[group].empty();
+    });
   }
-  RowSelection selection(all);
-  for (const int group : groups) selection[group] = {{0, parquet_->RowsIn(group)}};
   return selection;
 }
 
 BaseStream BaseFile::Read(const SchemaPtr& columns, const Predicate& predicate,
                           FilePart part) const {
-  if (parquet_) return ReadSelection(columns, MatchingRowGroups(predicate, part));
+  if (parquet_) return ReadRanges(columns, MatchingRows(predicate, part));
   const StoredRows stored(snapshot_, partition_, columns, *source_->schema(), instant_);
   return Adapted(stored, part.index == 0 ? source_->Read(stored.file_columns()) : StreamOf({}),
                  std::make_shared<int64_t>(0));
 }
 
+BaseBatch BaseFile::ReadChosen(const SchemaPtr& columns, int row_group,
+                               std::vector<int32_t> rows) const {
+  const StoredRows stored(snapshot_, partition_, columns, *source_->schema(), instant_);
+  arrow::FieldVector fields;
+  std::vector<ArrayPtr> values;
+  for (const int column : stored.file_columns()) {
+    fields.push_back(parquet_->schema()->field(column));
+    if (!values.emplace_back(parquet_->ReadChosen(row_group, column, rows))) return {};
+  }
+  const BatchPtr batch = MakeBatch(arrow::schema(fields), std::ssize(rows), std::move(values));
+  int64_t start = 0;
+  for (int group = 0; group < row_group; ++group) start += parquet_->RowsIn(group);
+  return {DecodeFile(path_, [&] { return stored.Adapt(*batch); }), start, std::move(rows)};
+}
+
 BaseStream BaseFile::ReadSelection(const SchemaPtr& columns, RowSelection selection) const {
+  return [file = *this, columns, selection = std::move(selection), group = 0,
+          ranges = BaseStream()]() mutable -> BaseBatch {
+    while (true) {
+      if (BaseBatch batch = ranges ? ranges() : BaseBatch(); batch.rows) return batch;
+      ranges = nullptr;
+      while (group < std::ssize(selection) && selection[group].empty()) ++group;
+      if (group == std::ssize(selection)) return {};
+      RowSelection one(selection.size());
+      const std::vector<RowRange>& wanted = one[group] = std::exchange(selection[group], {});
+      if (CountRows(wanted) == std::ssize(wanted)) {
+        std::vector<int32_t> rows;
+        for (const RowRange& range : wanted) rows.push_back(static_cast<int32_t>(range.first));
+        if (BaseBatch batch = file.ReadChosen(columns, group, std::move(rows)); batch.rows)
+          return batch;
+      }
+      ranges = file.ReadRanges(columns, std::move(one));
+    }
+  };
+}
+
+BaseStream BaseFile::ReadRanges(const SchemaPtr& columns, RowSelection selection) const {
   const StoredRows stored(snapshot_, partition_, columns, *source_->schema(), instant_);
   const auto position = std::make_shared<int64_t>(0);
   std::vector<int64_t> starts = {0};

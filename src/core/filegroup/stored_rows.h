@@ -40,6 +40,12 @@ ArrayPtr KeysOf(const TableConfig& config, const arrow::RecordBatch& rows);
 struct BaseBatch {
   BatchPtr rows;
   int64_t position = 0;
+  // Only from ReadSelection, if the rows aren't consecutive: how far each is past `position`.
+  std::vector<int32_t> distances;
+
+  int64_t PositionOf(int32_t row) const {
+    return position + (distances.empty() ? row : distances[row]);
+  }
 };
 using BaseStream = std::function<BaseBatch()>;
 
@@ -61,14 +67,18 @@ class BaseFile {
   const std::shared_ptr<const ParquetReader>& parquet() const { return parquet_; }
   const std::string& path() const { return path_; }
 
-  // Skips row groups that can't match the predicate. The stream may outlive this object.
+  // Skips rows that can't match the predicate. The stream may outlive this object.
   BaseStream Read(const SchemaPtr& columns, const Predicate& predicate = {},
                   FilePart part = {}) const;
   // Gives at least the selected rows.
   BaseStream ReadSelection(const SchemaPtr& columns, RowSelection selection) const;
 
  private:
-  RowSelection MatchingRowGroups(const Predicate& predicate, FilePart part) const;
+  RowSelection MatchingRows(const Predicate& predicate, FilePart part) const;
+  // Each batch has consecutive rows.
+  BaseStream ReadRanges(const SchemaPtr& columns, RowSelection selection) const;
+  // Null `rows` if a column can only be read whole.
+  BaseBatch ReadChosen(const SchemaPtr& columns, int row_group, std::vector<int32_t> rows) const;
   // `position` is the row number of the next batch, which `batches` sets when it skips rows, and
   // this advances past each batch.
   BaseStream Adapted(const StoredRows& stored, BatchStream batches,

@@ -55,9 +55,14 @@ RowSelection RowsToSearch(const TableConfig& config, const ParquetReader& file,
   const int column = file.schema()->GetFieldIndex(kRecordKeyColumn);
   const bool uses_statistics = config.has_meta_columns && column >= 0 &&
                                std::ssize(keys) <= file.rows() / kMinRowsPerSortedKey;
-  if (uses_statistics) std::ranges::sort(keys);
-  int64_t rows = 0;
+  bool is_sorted = false;
+  int64_t rows = 0;  // Of row groups without an index.
   for (int group = 0; group < file.row_groups(); ++group) {
+    if (auto found = column >= 0 ? RowsInIndex(file, group, column, keys) : std::nullopt) {
+      selection[group] = std::move(*found);
+      continue;
+    }
+    if (uses_statistics && !std::exchange(is_sorted, true)) std::ranges::sort(keys);
     selection[group] = uses_statistics ? RowsThatMayHold(file, group, column, keys)
                                        : std::vector<RowRange>{{0, file.RowsIn(group)}};
     rows += CountRows(selection[group]);
@@ -126,7 +131,7 @@ void FindKeys(const Snapshot& snapshot, const FileSlice& slice, const KeyMap& ke
         const bool is_first_copy = is_logged && !is_in_base[logged[i]];
         if (is_logged) is_in_base[logged[i]] = true;
         found({numbers[rows[i]], &in_base, is_first_copy ? &overlay.version(logged[i]) : nullptr,
-               next.position + rows[i]});
+               next.PositionOf(rows[i])});
       }
     }
 

@@ -30,7 +30,8 @@ struct StoredKey {
 using SoughtKeys = std::optional<std::vector<int32_t>>;
 
 // Calls `found` for each sought key that the slice holds, once for each copy. Of the base file it
-// reads what statistics leave, and with `use_bloom_filter` also the footer's key range and filter.
+// reads what its index or statistics leave, and with `use_bloom_filter` also the footer's key range
+// and filter.
 void FindKeys(const Snapshot& snapshot, const FileSlice& slice, const KeyMap& keys,
               const SoughtKeys& sought, bool use_bloom_filter,
               const std::function<void(const StoredKey&)>& found);

@@ -33,7 +33,7 @@ void VerifyKeyStatistics(const BaseFile& base) {
   if (!base.parquet()) return;
   base.parquet()->FooterValue(kBloomFilterKey);  // Reading it verifies its checksum.
   const int column = base.parquet()->schema()->GetFieldIndex(kRecordKeyColumn);
-  if (column >= 0) DecodeFile(base.path(), [&] { VerifyTextBounds(*base.parquet(), column); });
+  if (column >= 0) DecodeFile(base.path(), [&] { VerifyTextSearch(*base.parquet(), column); });
 }
 
 class Checker {

@@ -5,7 +5,6 @@
 
 #include "common/error.h"
 #include "common/flat_column.h"
-#include "common/spill/sorting.h"
 #include "core/filegroup/cdc_writer.h"
 #include "core/filegroup/log_writer.h"
 #include "core/filegroup/slice_logs.h"
@@ -239,17 +238,6 @@ class TaskRunner {
         job_.instant, job_.settings.log_block_bytes);
   }
 
-  // Where an index names a key's file, rows go in key order, so that statistics name its page.
-  BatchStream ReadInserts() const {
-    BatchStream rows = task_.inserts->Read(task_.first_insert, task_.insert_count);
-    const Index& index = job_.settings.index;
-    if (job_.key_column.empty() || !(index.buckets || index.uses_record_index)) return rows;
-    const auto keys = [&](const arrow::RecordBatch& batch) {
-      return batch.GetColumnByName(job_.key_column);
-    };
-    return Sorted(rows, keys, ctx());
-  }
-
   void AppendInserts() {
     // The plan's sizes are estimates. These bound the file when the rows prove it wrong.
     const int64_t max_bytes =
@@ -258,7 +246,7 @@ class TaskRunner {
     const int64_t step =
         std::max<int64_t>(job_.settings.format.max_file_bytes / 8 / bytes_per_row, 1);
     int64_t rows_left = task_.insert_count;
-    const BatchStream batches = ReadInserts();
+    const BatchStream batches = task_.inserts->Read(task_.first_insert, task_.insert_count);
     while (const BatchPtr batch = batches()) {
       ctx().CheckCancelled();
       for (int64_t first = 0; first < batch->num_rows(); first += step) {

@@ -62,6 +62,7 @@ struct CommitOptions {
 // and unless the index is global the partition fields. They may add `_hoodie_is_deleted`. Rows that
 // were read from the table may bring their
 // `_hoodie_record_key` and `_hoodie_partition_path`, which are then taken as they are.
+// A MERGE's rows also bring kIsInsertColumn: see staging.h.
 struct WriteInput {
   size_t parts = 0;
   // The stream may throw BadValue.

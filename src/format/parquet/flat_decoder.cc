@@ -5,6 +5,8 @@
 
 #include <arrow/array/array_base.h>
 
+#include "format/parquet/searchable_chunks.h"
+
 namespace parka {
 namespace {
 
@@ -131,6 +133,7 @@ void FlatDecoder::PassRowsWithNulls(int64_t count, FlatBuilder* out) {
 }
 
 void FlatDecoder::PassRows(int64_t count, FlatBuilder* out) {
+  next_row_ += count;
   while (count > 0) {
     if (left_in_page_ == 0) NextPage();
     const int64_t rows = std::min(count, left_in_page_);
@@ -177,12 +180,21 @@ ArrayPtr FlatDecoder::ReadAtMost(int64_t rows, int64_t text_bytes) {
   return column.Finish();
 }
 
+void FlatDecoder::Skip(int64_t rows) {
+  const int64_t target = next_row_ + rows;
+  const size_t page = target / kShortPageRows;
+  if (rows >= left_in_page_ && page < short_pages_.size()) {
+    pages_->SeekTo(short_pages_[page]);
+    NextPage();
+    next_row_ = target - target % kShortPageRows;
+  }
+  PassRows(target - next_row_, nullptr);
+}
+
 ArrayPtr FlatDecoder::ReadChosen(std::span<const int32_t> rows) {
   FlatBuilder column(type_, std::ssize(rows));
-  int32_t next = 0;
   for (const int32_t row : rows) {
-    PassRows(row - next, nullptr);
-    next = row + 1;
+    Skip(row - next_row_);
     PassRows(1, &column);
   }
   return column.Finish();

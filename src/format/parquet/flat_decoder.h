@@ -27,9 +27,11 @@ class FlatDecoder {
   ArrayPtr Read(int64_t rows);
   // Stops early, after the row with which the text reaches `text_bytes`. That must be positive.
   ArrayPtr ReadAtMost(int64_t rows, int64_t text_bytes);
-  void Skip(int64_t rows) { PassRows(rows, nullptr); }
-  // Only these of the next rows, which ascend and count from 0.
+  void Skip(int64_t rows);
+  // Only these rows of the chunk, which ascend.
   ArrayPtr ReadChosen(std::span<const int32_t> rows);
+  // Where the data pages are, if they are short. Skipping then doesn't touch those that it passes.
+  void set_short_pages(std::vector<ByteRange> pages) { short_pages_ = std::move(pages); }
 
  private:
   void ReadDictionary();
@@ -51,7 +53,9 @@ class FlatDecoder {
   std::shared_ptr<arrow::ArrayData> dictionary_;
   int64_t longest_entry_ = 1;
   int64_t text_per_row_ = 0;  // A guess, so that a column seldom has to grow.
+  std::vector<ByteRange> short_pages_;
 
+  int64_t next_row_ = 0;
   const PageReader::Header* page_ = nullptr;
   int64_t left_in_page_ = 0;
   bool is_open_ = false;

@@ -14,6 +14,7 @@
 
 #include "common/flat_column.h"
 #include "format/parquet/parquet_runs.h"
+#include "format/parquet/searchable_chunks.h"
 
 namespace parka {
 namespace {
@@ -50,18 +51,56 @@ std::string_view ValueBytes(const Value& value) {
 }
 
 template <typename Value>
-uint32_t HashOf(const Value& value) {
+[[gnu::flatten]] uint32_t HashOf(const Value& value) {
   const std::string_view bytes = ValueBytes(value);
   return static_cast<uint32_t>(XXH3_64bits(bytes.data(), bytes.size()));
+}
+
+template <typename Word>
+Word WordAt(std::string_view text, size_t offset) {
+  Word word = 0;
+  std::memcpy(&word, text.data() + offset, sizeof(word));
+  return word;
+}
+
+// As memcmp, whose call costs more than comparing a short text does.
+[[gnu::always_inline]] inline std::strong_ordering CompareTexts(std::string_view a,
+                                                                std::string_view b) {
+  constexpr size_t kMaxShortBytes = 64;
+  const size_t shared = std::min(a.size(), b.size());
+  if (shared > kMaxShortBytes) return a <=> b;
+  if (shared >= 8) {
+    // The last word may overlap the one before.
+    for (size_t offset = 0;; offset = std::min(offset + 8, shared - 8)) {
+      const auto in_a = WordAt<uint64_t>(a, offset);
+      const auto in_b = WordAt<uint64_t>(b, offset);
+      if (in_a != in_b) return __builtin_bswap64(in_a) <=> __builtin_bswap64(in_b);
+      if (offset == shared - 8) return a.size() <=> b.size();
+    }
+  }
+  for (size_t offset = 0; offset < shared; ++offset) {
+    if (a[offset] != b[offset]) return WordAt<uint8_t>(a, offset) <=> WordAt<uint8_t>(b, offset);
+  }
+  return a.size() <=> b.size();
 }
 
 template <typename Value>
 bool Less(const Value& a, const Value& b) {
   if constexpr (kIsText<Value>) {
-    if (!a.empty() && !b.empty() && a[0] != b[0])
-      return static_cast<uint8_t>(a[0]) < static_cast<uint8_t>(b[0]);
+    return std::is_lt(CompareTexts(a, b));
+  } else {
+    return a < b;
   }
-  return a < b;
+}
+
+template <typename Value>
+bool HaveSameBytes(const Value& a, const Value& b) {
+  if constexpr (kIsText<Value>) {
+    return std::is_eq(CompareTexts(a, b));
+  } else {
+    using Bits = std::conditional_t<sizeof(Value) == 4, uint32_t, uint64_t>;
+    return std::bit_cast<Bits>(a) == std::bit_cast<Bits>(b);
+  }
 }
 
 template <typename Value>
@@ -170,8 +209,7 @@ class Dictionary {
     size_t position = hash & mask;
     for (; slots_[position].index != kEmpty; position = (position + 1) & mask) {
       const Slot slot = slots_[position];
-      if (slot.hash == hash && ValueBytes(entries_[slot.index]) == ValueBytes(value))
-        return slot.index;
+      if (slot.hash == hash && HaveSameBytes(entries_[slot.index], value)) return slot.index;
     }
     return Add(value, hash, position);
   }
@@ -231,8 +269,8 @@ std::string EncodeDefinitionLevels(std::span<const uint32_t> levels, int64_t row
 template <typename Value>
 class ChunkEncoder {
  public:
-  ChunkEncoder(const std::vector<ArrayPtr>& arrays, bool is_nullable)
-      : arrays_(arrays), is_nullable_(is_nullable) {
+  ChunkEncoder(const std::vector<ArrayPtr>& arrays, bool is_nullable, bool has_short_pages)
+      : arrays_(arrays), is_nullable_(is_nullable), has_short_pages_(has_short_pages) {
     for (const ArrayPtr& array : arrays) {
       rows_ += array->length();
       nulls_ += array->null_count();
@@ -245,7 +283,8 @@ class ChunkEncoder {
   EncodedChunk Encode(arrow::Compression::type codec) {
     Dictionary<Value> dictionary;
     const bool is_indexed = nulls_ < rows_ && IsWorthADictionary(arrays_) && Index(dictionary);
-    PageWriter pages(codec, is_indexed ? rows_ : plain_bytes_ + plain_bytes_ / 64);
+    PageWriter pages(codec, is_indexed ? rows_ : plain_bytes_ + plain_bytes_ / 64,
+                     has_short_pages_);
     if (is_indexed) {
       const std::vector<Value>& entries = dictionary.entries();
       pages.WriteDictionary(dictionary.page(), std::ssize(entries));
@@ -254,8 +293,7 @@ class ChunkEncoder {
     }
     ForEachStep([&](const arrow::ArrayData& data, int64_t first, int64_t count) {
       AddRows(data, first, count);
-      if (page_rows_ >= kMaxPageRows || body_.length() >= kRoomForLevels + kPageBytes)
-        EndPage(pages);
+      if (IsPageFull()) EndPage(pages);
       return true;
     });
     if (page_rows_ > 0 || rows_ == 0) EndPage(pages);
@@ -269,11 +307,17 @@ class ChunkEncoder {
   // take less than two bits a row.
   static constexpr int64_t kRoomForLevels = kMaxPageRows / 4;
 
+  bool IsPageFull() const {
+    if (has_short_pages_) return page_rows_ == kShortPageRows;
+    return page_rows_ >= kMaxPageRows || body_.length() >= kRoomForLevels + kPageBytes;
+  }
+
   template <typename Step>
   bool ForEachStep(const Step& step) const {
     for (const ArrayPtr& array : arrays_) {
       for (int64_t first = 0; first < array->length();) {
         int64_t count = std::min(kRowsPerStep, array->length() - first);
+        if (has_short_pages_) count = std::min(count, kShortPageRows - page_rows_);
         if constexpr (kIsText<Value>) {
           const FlatText text(*array->data());
           while (count > 1 && std::ssize(text.Span(first, count)) > kMaxStepBytes) count /= 2;
@@ -375,6 +419,7 @@ class ChunkEncoder {
 
   const std::vector<ArrayPtr>& arrays_;
   bool is_nullable_;
+  bool has_short_pages_;
   int64_t rows_ = 0;
   int64_t nulls_ = 0;
   int64_t plain_bytes_ = 0;
@@ -428,12 +473,12 @@ bool IsWorthADictionary(const std::vector<ArrayPtr>& arrays) {
 }
 
 EncodedChunk EncodeFlat(const arrow::Field& field, const std::vector<ArrayPtr>& arrays,
-                        arrow::Compression::type codec) {
+                        arrow::Compression::type codec, bool has_short_pages) {
   const bool has_nulls = std::ranges::any_of(arrays, &arrow::Array::null_count);
   if (has_nulls && !field.nullable())
     Fail(ErrorKind::kInvalidInput, "the column ", field.name(), " can't hold a null");
   const auto encode = [&]<typename Value>(Value) {
-    return ChunkEncoder<Value>(arrays, field.nullable()).Encode(codec);
+    return ChunkEncoder<Value>(arrays, field.nullable(), has_short_pages).Encode(codec);
   };
   const int width = FlatWidth(*field.type());
   if (width == kTextWidth) return encode(std::string_view());

@@ -12,9 +12,10 @@ namespace parka {
 // dictionary that would be abandoned. The arrays may have any type.
 bool IsWorthADictionary(const std::vector<ArrayPtr>& arrays);
 
-// The arrays have the field's type, which is flat and no decimal.
+// The arrays have the field's type, which is flat and no decimal. For short pages, see
+// searchable_chunks.h.
 EncodedChunk EncodeFlat(const arrow::Field& field, const std::vector<ArrayPtr>& arrays,
-                        arrow::Compression::type codec);
+                        arrow::Compression::type codec, bool has_short_pages);
 // For a column of nullable text.
 EncodedChunk EncodeRepeated(std::string_view text, int64_t rows, arrow::Compression::type codec);
 

@@ -122,8 +122,10 @@ std::string_view TextOf(const arrow::BufferBuilder& bytes, int64_t size) {
 
 }  // namespace
 
-PageWriter::PageWriter(arrow::Compression::type codec, int64_t expected_bytes)
-    : codec_type_(codec), codec_(parquet::GetCodec(codec)) {
+PageWriter::PageWriter(arrow::Compression::type codec, int64_t expected_bytes, bool has_short_pages)
+    : codec_type_(codec),
+      codec_(parquet::GetCodec(codec)),
+      chunk_{.has_short_pages = has_short_pages} {
   Check(bytes_.Reserve(expected_bytes));
 }
 
@@ -133,6 +135,7 @@ void PageWriter::WriteDictionary(std::string_view body, int64_t entries) {
   std::string details(1, ThriftFieldStart(3, kStruct));
   AppendIntegers({entries, parquet::Encoding::PLAIN}, details);
   Write(parquet::PageType::DICTIONARY_PAGE, body, details);
+  next_sample_at_ = 0;
   chunk_.dictionary_bytes = bytes_.length();
   ++chunk_.dictionary_pages[parquet::Encoding::PLAIN];
 }
@@ -160,11 +163,18 @@ std::string_view PageWriter::Compressed(std::string_view body) {
 }
 
 // Snappy is chosen for its speed, and is slowest to write and to read where it saves least: on
-// random keys and measurements. So a sample must shrink by a fifth.
+// random keys and measurements. So a sample must shrink by a fifth, or in short pages to a third.
 bool PageWriter::IsWorthCompressing(std::string_view body) {
-  constexpr size_t kSampleBytes = 8 << 10;
-  if (codec_type_ != arrow::Compression::SNAPPY || body.size() < 8 * kSampleBytes) return true;
-  return Compressed(body.substr(body.size() / 2, kSampleBytes)).size() < kSampleBytes / 5 * 4;
+  constexpr size_t kSampleBytes = 4 << 10;
+  constexpr int64_t kBytesPerSample = 256 << 10;
+  if (codec_type_ != arrow::Compression::SNAPPY || body.size() < kSampleBytes) return true;
+  if (chunk_.plain_bytes >= next_sample_at_) {
+    const std::string_view sample = body.substr((body.size() - kSampleBytes) / 2, kSampleBytes);
+    sample_shrank_ = Compressed(sample).size() <
+                     (chunk_.has_short_pages ? kSampleBytes / 3 : kSampleBytes / 5 * 4);
+    next_sample_at_ = chunk_.plain_bytes + kBytesPerSample;
+  }
+  return sample_shrank_;
 }
 
 void PageWriter::Write(parquet::PageType::type type, std::string_view body,
@@ -247,6 +257,14 @@ const PageReader::Header& PageReader::Next() {
       header_.count > INT32_MAX)
     Fail(ErrorKind::kCorrupt, "a page's header gives impossible sizes");
   return header_;
+}
+
+void PageReader::SeekTo(ByteRange page) {
+  offset_ = page.offset;
+  header_.stored_size = 0;
+  if (offset_ + page.length <= window_offset_ + (window_ ? window_->size() : 0)) return;
+  window_offset_ = offset_;
+  window_ = file_->Read(offset_, std::min(std::max(page.length, read_bytes_), end_ - offset_));
 }
 
 HeaderChecksum PageReader::SumHeader() const {

@@ -13,6 +13,7 @@
 #include <parquet/types.h>
 
 #include "format/bytes.h"
+#include "format/parquet/hash_index.h"
 #include "format/parquet/header_checksums.h"
 #include "storage/storage.h"
 
@@ -32,6 +33,9 @@ struct EncodedChunk {
   std::map<parquet::Encoding::type, int32_t> data_pages;
   parquet::EncodedStatistics statistics;
   HeaderChecksums headers;  // Their offsets are in `file`.
+  // See searchable_chunks.h.
+  bool has_short_pages = false;
+  std::optional<HashIndex> index;
 };
 
 // No text of a page lies outside these, as bytes compare.
@@ -42,7 +46,8 @@ struct TextBounds {
 
 class PageWriter {
  public:
-  PageWriter(arrow::Compression::type codec, int64_t expected_bytes);
+  // A chunk with short pages is read by every upsert, so Snappy must save more to be used on it.
+  PageWriter(arrow::Compression::type codec, int64_t expected_bytes, bool has_short_pages = false);
   ~PageWriter();
 
   void WriteDictionary(std::string_view body, int64_t entries);
@@ -63,6 +68,8 @@ class PageWriter {
   arrow::BufferBuilder compressed_;
   arrow::BufferBuilder bytes_;
   EncodedChunk chunk_;
+  bool sample_shrank_ = true;
+  int64_t next_sample_at_ = 0;  // In the chunk's plain bytes.
 };
 
 // Throws kCorrupt.
@@ -98,6 +105,8 @@ class PageReader {
 
   // Moves to the next page, which there must be.
   const Header& Next();
+  // Makes a later page the next, and reads all of it at once.
+  void SeekTo(ByteRange page);
   bool has_next() const { return offset_ + header_.stored_size < end_; }
   // Of the current page, whose body must not have been read.
   HeaderChecksum SumHeader() const;

@@ -18,6 +18,7 @@
 #include "format/parquet/legacy_calendar.h"
 #include "format/parquet/parquet_chunks.h"
 #include "format/parquet/parquet_footer.h"
+#include "format/parquet/searchable_chunks.h"
 
 namespace parka {
 
@@ -30,13 +31,14 @@ struct ParquetReader::State {
   SchemaPtr schema;
   std::vector<std::vector<int>> leaves;
   std::optional<LegacyCalendar> calendar;
+  SearchableChunks searchable;
   // The bloom filter is read when it is first asked for.
   mutable std::mutex bloom_mutex;
   mutable BufferPtr bloom_filter;
 
   // Null if the column is left to Arrow.
   std::shared_ptr<FlatDecoder> OpenFlat(const parquet::RowGroupMetaData& group, int column,
-                                        int64_t remote_read_bytes) const;
+                                        int64_t read_bytes) const;
   // A batch also ends before each row of `ends`.
   BatchStream OpenInArrow(int row_group, const std::vector<int>& chosen_leaves, int64_t batch_rows,
                           std::set<int64_t> ends, int64_t read_bytes) const;
@@ -58,6 +60,8 @@ constexpr int64_t kMaxBatchRows = 64 << 10;
 // Column chunks that together pass this are read through a buffer instead of whole.
 constexpr int64_t kWholeReadBytes = 16 << 20;
 constexpr int64_t kMinReadBytes = 16 << 10;
+// A local read of short pages that are nearly all needed. It stays in the processor's cache.
+constexpr int64_t kShortPagesReadBytes = 256 << 10;
 
 parquet::ArrowReaderProperties ArrowProperties() {
   parquet::ArrowReaderProperties properties(/*use_threads=*/false);
@@ -120,6 +124,14 @@ void CheckChunkBounds(const parquet::FileMetaData& footer, int64_t file_size) {
   }
 }
 
+// Empty unless the chunk has short pages.
+std::vector<ByteRange> ShortPagesOf(const ParquetReader& file, int row_group, int column) {
+  if (!file.HasShortPages(row_group, column)) return {};
+  const auto metadata = file.footer().RowGroup(row_group);
+  const ByteRange chunk = BytesOf(*metadata->ColumnChunk(file.LeavesOf(column)[0]));
+  return ShortPagesIn(chunk, file.HeadersIn(chunk), metadata->num_rows());
+}
+
 }  // namespace
 
 int64_t CountRows(std::span<const RowRange> ranges) {
@@ -129,8 +141,7 @@ int64_t CountRows(std::span<const RowRange> ranges) {
 }
 
 std::shared_ptr<FlatDecoder> ParquetReader::State::OpenFlat(const parquet::RowGroupMetaData& group,
-                                                            int column,
-                                                            int64_t remote_read_bytes) const {
+                                                            int column, int64_t read_bytes) const {
   const TypePtr type = WithShortOffsets(schema->field(column)->type());
   if (FlatWidth(*type) == kNotFlat) return nullptr;
   const parquet::ColumnDescriptor& leaf = *footer.metadata->schema()->Column(leaves[column].at(0));
@@ -140,9 +151,8 @@ std::shared_ptr<FlatDecoder> ParquetReader::State::OpenFlat(const parquet::RowGr
       !HasSimpleEncodings(*chunk, leaf.max_definition_level() > 0))
     return nullptr;
   return std::make_shared<FlatDecoder>(
-      std::make_unique<PageReader>(pages, BytesOf(*chunk), chunk->compression(),
-                                   file->is_remote() ? remote_read_bytes : kMinReadBytes),
-      type, leaf.max_definition_level() > 0, DecimalsOf(leaf));
+      std::make_unique<PageReader>(pages, BytesOf(*chunk), chunk->compression(), read_bytes), type,
+      leaf.max_definition_level() > 0, DecimalsOf(leaf));
 }
 
 BatchStream ParquetReader::State::OpenInArrow(int row_group, const std::vector<int>& chosen_leaves,
@@ -224,6 +234,9 @@ ParquetReader::ParquetReader(std::shared_ptr<InputFile> file, std::string path) 
                                             metadata.key_value_metadata(), &state->schema));
     state->schema = state->schema->RemoveMetadata();
     state->calendar = LegacyCalendar::Of(metadata);
+    const auto& values = metadata.key_value_metadata();
+    if (state->footer.page_headers && values)
+      state->searchable = DecodeSearchableChunks(values->Get(kSearchableChunksKey).ValueOr(""));
     state->leaves.resize(state->schema->num_fields());
     for (int leaf = 0; leaf < descriptor.num_columns(); ++leaf) {
       state->leaves.at(descriptor.group_node()->FieldIndex(*descriptor.GetColumnRoot(leaf)))
@@ -365,7 +378,10 @@ BatchStream ParquetReader::ReadRowGroup(int row_group, const std::vector<int>& c
       fields.push_back(schema()->field(column));
       if (LeavesOf(column).empty())
         Fail(ErrorKind::kUnsupported, "the column ", fields.back()->name(), " has no fields");
-      if (!flat.emplace_back(state_->OpenFlat(*metadata, column, read_bytes))) {
+      const int64_t flat_read_bytes = file()->is_remote()                ? read_bytes
+                                      : HasShortPages(row_group, column) ? kShortPagesReadBytes
+                                                                         : kMinReadBytes;
+      if (!flat.emplace_back(state_->OpenFlat(*metadata, column, flat_read_bytes))) {
         std::ranges::copy(LeavesOf(column), std::back_inserter(other_leaves));
       } else if (!chooses_rows) {
         limits.rows = std::min(limits.rows, flat.back()->max_rows());
@@ -394,10 +410,38 @@ BatchStream ParquetReader::ReadRowGroup(int row_group, const std::vector<int>& c
 }
 
 ArrayPtr ParquetReader::ReadChosen(int row_group, int column, std::span<const int32_t> rows) const {
-  return DecodeFile(state_->path, [&] {
-    const auto decoder = state_->OpenFlat(*footer().RowGroup(row_group), column, kWholeReadBytes);
-    return decoder ? state_->Finish(column, decoder->ReadChosen(rows)) : nullptr;
+  return DecodeFile(state_->path, [&]() -> ArrayPtr {
+    const auto metadata = footer().RowGroup(row_group);
+    int64_t read_bytes = file()->is_remote() ? kWholeReadBytes : kMinReadBytes;
+    std::vector<ByteRange> pages = ShortPagesOf(*this, row_group, column);
+    std::shared_ptr<void> prefetched;
+    if (!pages.empty() && !file()->is_remote()) {
+      read_bytes = rows.size() > 2 * pages.size() ? kShortPagesReadBytes : 0;
+    } else if (!pages.empty()) {
+      // The decoder begins with any dictionary, and the first data page's header.
+      const int64_t start = BytesOf(*metadata->ColumnChunk(LeavesOf(column)[0])).offset;
+      std::vector<ByteRange> wanted = {{start, pages[1].offset - start}};
+      for (const int32_t row : rows) wanted.push_back(pages.at(row / kShortPageRows));
+      prefetched = file()->Prefetch(wanted);
+      if (prefetched) read_bytes = 0;
+    }
+    const auto decoder = state_->OpenFlat(*metadata, column, read_bytes);
+    if (!decoder) return nullptr;
+    decoder->set_short_pages(std::move(pages));
+    return state_->Finish(column, decoder->ReadChosen(rows));
   });
+}
+
+bool ParquetReader::HasShortPages(int row_group, int column) const {
+  return LeavesOf(column).size() == 1 &&
+         state_->searchable.contains({row_group, LeavesOf(column)[0]});
+}
+
+std::optional<HashIndex> ParquetReader::IndexOf(int row_group, int column) const {
+  if (!HasShortPages(row_group, column)) return std::nullopt;
+  const SearchableChunk& chunk = state_->searchable.at({row_group, LeavesOf(column)[0]});
+  if (chunk.index_offset <= 0) return std::nullopt;
+  return HashIndex(file(), chunk.index_offset, RowsIn(row_group), chunk.index_checksum);
 }
 
 BatchStream ParquetReader::ReadRanges(int row_group, const std::vector<int>& columns,
@@ -408,8 +452,11 @@ BatchStream ParquetReader::ReadRanges(int row_group, const std::vector<int>& col
   std::vector<std::shared_ptr<FlatDecoder>> decoders;
   for (const int column : columns) {
     fields.push_back(schema()->field(column));
-    decoders.push_back(DecodeFile(
-        state_->path, [&] { return state_->OpenFlat(*footer().RowGroup(row_group), column, 0); }));
+    decoders.push_back(DecodeFile(state_->path, [&] {
+      auto decoder = state_->OpenFlat(*footer().RowGroup(row_group), column, kMinReadBytes);
+      if (decoder) decoder->set_short_pages(ShortPagesOf(*this, row_group, column));
+      return decoder;
+    }));
     if (!decoders.back() || longest > std::min(decoders.back()->max_rows(), kMaxBatchRows))
       return nullptr;
   }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "format/parquet/hash_index.h"
 #include "format/parquet/header_checksums.h"
 #include "format/row_source.h"
 
@@ -58,6 +59,10 @@ class ParquetReader : public RowSource {
   // For going through a flat column's pages without their values. Null if the file is remote, or
   // only Arrow can read them.
   std::unique_ptr<PageReader> PageHeaders(int row_group, int column) const;
+
+  // See searchable_chunks.h.
+  bool HasShortPages(int row_group, int column) const;
+  std::optional<HashIndex> IndexOf(int row_group, int column) const;
 
   // For a row group that is to be read a column at a time: see InputFile::Prefetch.
   std::shared_ptr<void> Prefetch(int row_group) const;

@@ -29,6 +29,24 @@ struct ParquetWriter::State {
   int64_t size = 0;
   int row_groups = 0;
   HeaderChecksums page_headers;
+  SearchableChunks searchable;
+
+  // After the row group. Chunks that share an index share its bytes.
+  void AppendIndexes(const std::vector<const EncodedChunk*>& chunks) {
+    std::map<std::pair<const InputFile*, int64_t>, int64_t> offsets;
+    for (int leaf = 0; leaf < std::ssize(chunks); ++leaf) {
+      if (!chunks[leaf]->has_short_pages) continue;
+      SearchableChunk& entry = searchable[{row_groups, leaf}];
+      const std::optional<HashIndex>& index = chunks[leaf]->index;
+      if (!index) continue;
+      const auto [offset, is_new] =
+          offsets.try_emplace({index->file().get(), index->range().offset}, size);
+      entry = {offset->second, index->directory_checksum()};
+      if (!is_new) continue;
+      file->AppendCopy(*index->file(), index->range());
+      size += index->range().length;
+    }
+  }
 
   void Append(std::string_view bytes) {
     file->Append(bytes);
@@ -109,6 +127,8 @@ EncodedColumn EncodedColumn::In(const ParquetReader& source, int row_group, int 
     if (start < 0 || start > chunk.file->size() - chunk.range.length)
       Fail(ErrorKind::kCorrupt, "a column runs past the end of its base file");
     chunk.headers = source.HeadersIn(chunk.range);
+    chunk.has_short_pages = source.HasShortPages(row_group, column);
+    chunk.index = source.IndexOf(row_group, column);
     for (const parquet::PageEncodingStats& pages : stored->encoding_stats()) {
       const bool is_dictionary = pages.page_type == parquet::PageType::DICTIONARY_PAGE;
       (is_dictionary ? chunk.dictionary_pages : chunk.data_pages)[pages.encoding] += pages.count;
@@ -133,11 +153,17 @@ ParquetWriter::~ParquetWriter() = default;
 
 int64_t ParquetWriter::size() const { return state_->size; }
 
-EncodedColumn ParquetWriter::Encode(int column, const std::vector<ArrayPtr>& arrays) const {
+EncodedColumn ParquetWriter::Encode(int column, const std::vector<ArrayPtr>& arrays,
+                                    ChunkAccess access) const {
   const FieldPtr& field = state_->schema->field(column);
-  if (const int width = FlatWidth(*field->type()); width != kNotFlat && width != kDecimalWidth)
-    return OfOneLeaf(EncodeFlat(*field, arrays, state_->codec));
   const auto values = std::make_shared<arrow::ChunkedArray>(arrays);
+  if (const int width = FlatWidth(*field->type()); width != kNotFlat && width != kDecimalWidth) {
+    if (!IsSearchableSize(values->length())) access = ChunkAccess::kScan;
+    EncodedChunk chunk = EncodeFlat(*field, arrays, state_->codec, access != ChunkAccess::kScan);
+    if (access == ChunkAccess::kByValue && width == kTextWidth)
+      chunk.index = HashIndex::Build(arrays);
+    return OfOneLeaf(std::move(chunk));
+  }
   const arrow::Schema schema({field});
   const auto sink = Unwrap(arrow::io::BufferOutputStream::Create(1 << 16));
   const auto writer = Unwrap(parquet::arrow::FileWriter::Open(
@@ -172,8 +198,10 @@ void ParquetWriter::AppendRowGroup(const std::vector<EncodedColumn>& columns) {
   parquet::RowGroupMetaDataBuilder* group = state_->footer->AppendRowGroup();
   group->set_num_rows(columns.at(0).rows);
   int64_t plain_bytes = 0;
+  std::vector<const EncodedChunk*> chunks;
   for (const EncodedColumn& column : columns) {
     for (const auto& chunk : column.leaves) {
+      chunks.push_back(chunk.get());
       Describe(*chunk, state_->size, *group->NextColumnChunk());
       // A copied header keeps its checksum, so damage in the source is still found in the copy.
       for (HeaderChecksum header : chunk->headers) {
@@ -185,12 +213,15 @@ void ParquetWriter::AppendRowGroup(const std::vector<EncodedColumn>& columns) {
       plain_bytes += chunk->plain_bytes;
     }
   }
+  state_->AppendIndexes(chunks);
   group->Finish(plain_bytes, static_cast<int16_t>(state_->row_groups++));
 }
 
 int64_t ParquetWriter::Finish(const std::map<std::string, std::string>& footer_values) {
   auto metadata = std::make_shared<arrow::KeyValueMetadata>();
   for (const auto& [key, value] : footer_values) metadata->Append(key, value);
+  if (!state_->searchable.empty())
+    metadata->Append(kSearchableChunksKey, EncodeSearchableChunks(state_->searchable));
   state_->Append(ParquetFooter::Serialize(*state_->footer->Finish(metadata), state_->page_headers));
   state_->file->Finish();
   return state_->size;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "format/parquet/parquet_reader.h"
+#include "format/parquet/searchable_chunks.h"
 
 namespace parka {
 
@@ -33,7 +34,8 @@ class ParquetWriter {
   ~ParquetWriter();
 
   // Both are thread-safe. `arrays` have the column's type; a constant's column is nullable text.
-  EncodedColumn Encode(int column, const std::vector<ArrayPtr>& arrays) const;
+  EncodedColumn Encode(int column, const std::vector<ArrayPtr>& arrays,
+                       ChunkAccess access = ChunkAccess::kScan) const;
   EncodedColumn EncodeConstant(std::string_view text, int64_t rows) const;
   // Whether each column of `source` can be appended as the same column here.
   bool CanCopyFrom(const ParquetReader& source) const;

@@ -6,7 +6,9 @@
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 
+#include "common/flat_column.h"
 #include "format/parquet/parquet_pages.h"
+#include "format/parquet/searchable_chunks.h"
 
 namespace parka {
 namespace {
@@ -51,7 +53,34 @@ std::vector<BoundedRows> Pages(const ParquetReader& file, int row_group, int col
   return pages;
 }
 
+void VerifyIndex(const HashIndex& index, const arrow::Array& texts) {
+  std::vector<std::string_view> views(texts.length());
+  for (int64_t row = 0; row < texts.length(); ++row) views[row] = FlatText(*texts.data())[row];
+  const auto rows = index.RowsThatMayHold(views);
+  if (!rows || std::ssize(*rows) != texts.length())
+    Fail(ErrorKind::kCorrupt, "the index of its keys does not match its CRC checksum");
+}
+
 }  // namespace
+
+std::optional<std::vector<RowRange>> RowsInIndex(const ParquetReader& file, int row_group,
+                                                 int column,
+                                                 std::span<const std::string_view> texts) {
+  // Each page of a remote file costs a request, and so does the index.
+  const int64_t min_rows_per_text = file.file()->is_remote() ? 16 * kShortPageRows : 4;
+  const std::optional<HashIndex> index = file.IndexOf(row_group, column);
+  if (!index || std::ssize(texts) > file.RowsIn(row_group) / min_rows_per_text) return std::nullopt;
+  const TextBounds bounds = WholeRowGroup(file, row_group, column).bounds;
+  const auto is_within = [&](std::string_view text) {
+    return !bounds.min || !bounds.max || (text >= *bounds.min && text <= *bounds.max);
+  };
+  if (std::ranges::none_of(texts, is_within)) return std::vector<RowRange>();
+  const auto rows = index->RowsThatMayHold(texts);
+  if (!rows) return std::nullopt;
+  std::vector<RowRange> ranges;
+  for (const int32_t row : *rows) ranges.push_back({row, 1});
+  return ranges;
+}
 
 std::vector<RowRange> RowsThatMayHold(const ParquetReader& file, int row_group, int column,
                                       std::span<const std::string_view> texts) {
@@ -64,8 +93,10 @@ std::vector<RowRange> RowsThatMayHold(const ParquetReader& file, int row_group, 
   return ranges;
 }
 
-void VerifyTextBounds(const ParquetReader& file, int column) {
+void VerifyTextSearch(const ParquetReader& file, int column) {
   for (int group = 0; group < file.row_groups(); ++group) {
+    if (const auto index = file.IndexOf(group, column))
+      VerifyIndex(*index, *file.ReadColumn(group, column));
     const BoundedRows whole = WholeRowGroup(file, group, column);
     if (!whole.bounds.min) continue;
     const std::vector<BoundedRows> pages = Pages(file, group, column, whole);

@@ -67,17 +67,18 @@ std::vector<Option> OptionsNamingLock(const Options& options) {
   return {kLockProvider};
 }
 
-Option OptionLocating(LockService service) {
+std::optional<Option> OptionLocating(LockService service) {
   switch (service) {
     case LockService::kZooKeeper:
       return Option::kZooKeeperServers;
     case LockService::kDynamoDb:
       return Option::kDynamoDbEndpoint;
     case LockService::kHive:
+      return Option::kHiveLockUris;
     case LockService::kNone:
       break;
   }
-  return Option::kHiveLockUris;
+  return std::nullopt;
 }
 
 Options WithLockDefaults(const TableContext& table, Options options) {

@@ -1,6 +1,7 @@
 // Which lock service a writer's options ask for, and what the table's lock is called there.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,7 @@ LockService LockServiceOf(const Options& options);
 // The options that say which of the service's locks is the table's, and those that say where the
 // service is.
 std::vector<Option> OptionsNamingLock(const Options& options);
-Option OptionLocating(LockService service);
+std::optional<Option> OptionLocating(LockService service);
 
 // With Java's defaults for those. Throws kInvalidInput if one that has no default is missing.
 Options WithLockDefaults(const TableContext& table, Options options);

@@ -27,10 +27,10 @@ std::vector<Option> OptionsToStore(const TableConfig& config, const Options& opt
   const LockService service = LockServiceOf(options);
   std::vector<Option> lacking = OptionsNamingLock(options);
   // One command may reach the same service at another address.
-  if (const Option address = OptionLocating(service);
-      service != LockService::kNone && options.Has(address) &&
-      (!stored.Has(address) || options.Flag(Option::kReplacesLock)))
-    lacking.push_back(address);
+  if (const std::optional<Option> address = OptionLocating(service);
+      address && options.Has(*address) &&
+      (!stored.Has(*address) || options.Flag(Option::kReplacesLock)))
+    lacking.push_back(*address);
   if (service != LockService::kNone && options.Has(Option::kBasePath))
     lacking.push_back(Option::kBasePath);
   std::erase_if(lacking, [&](Option option) {

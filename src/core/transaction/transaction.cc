@@ -33,6 +33,16 @@ class CheckedFile : public OutputFile {
   std::function<void()> check_;
 };
 
+// A small task on local disk mostly waits for its syncs, which the disk takes side by side.
+int WriteConcurrency(const TableContext& table, int64_t bytes_each) {
+  constexpr int64_t kSmallTaskBytes = 4 << 20;
+  constexpr int kSmallTasksPerThread = 4;
+  const OperationContext& ctx = *table.ctx;
+  if (table.storage->is_remote()) return table.storage->IoConcurrencyFor(ctx, bytes_each);
+  const bool overlaps = ctx.threads() > 1 && bytes_each <= kSmallTaskBytes;
+  return overlaps ? std::min(kSmallTasksPerThread * ctx.threads(), kMaxIoConcurrency) : 0;
+}
+
 }  // namespace
 
 void MarkPartition(const TableContext& table, const std::string& partition,
@@ -148,7 +158,7 @@ std::vector<WriteStat> Transaction::RunTasks(
   try {
     table_->ctx->ForEach(
         work, count, [&](size_t i) { results[i] = task(i); },
-        bytes_each ? table_->storage->IoConcurrencyFor(*table_->ctx, *bytes_each) : 0);
+        bytes_each ? WriteConcurrency(*table_, *bytes_each) : 0);
   } catch (const Error& error) {
     // The cause may be that another writer has rolled this instant back, and deleted its folders.
     if (error.kind() == ErrorKind::kIo) CheckStillOurs(Timeline(table_));

@@ -154,9 +154,14 @@ class Router {
     int64_t max_bytes = 0;
     for (const FileSlice* slice : slices)
       max_bytes = std::max(max_bytes, slice->bytes() + DecodedLogBytes(*slice));
+    // A lone small file on remote storage gives its keys in one request, as it would its filter.
+    constexpr int64_t kSmallFileBytes = 16 << 20;
+    const bool uses_filters =
+        settings_.index.uses_bloom_filters && !(snapshot_.table().storage->is_remote() &&
+                                                slices.size() == 1 && max_bytes < kSmallFileBytes);
     const auto search = [&](size_t group) {
-      FindKeys(snapshot_, *slices[group], keys, candidates[group],
-               settings_.index.uses_bloom_filters, [&](const StoredKey& stored) {
+      FindKeys(snapshot_, *slices[group], keys, candidates[group], uses_filters,
+               [&](const StoredKey& stored) {
                  by_group[group].push_back(decider_.Decide(
                      winners[stored.key_number].version, stored, static_cast<int32_t>(group),
                      !result_.groups[group].compaction.empty()));

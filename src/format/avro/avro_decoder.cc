@@ -14,6 +14,7 @@ struct AvroDecoder::Node {
   const AvroType* type;
   arrow::ArrayBuilder* builder;
   arrow::Type::type arrow_id;
+  AvroKind kind;  // The type's, kept near.
   std::vector<Node> children;
 };
 
@@ -27,7 +28,7 @@ Builder& BuilderOf(const Node& node) {
 }
 
 Node MakeNode(const AvroType& type, arrow::ArrayBuilder* builder) {
-  Node node{&type, builder, type.arrow_type->id()};
+  Node node{&type, builder, type.arrow_type->id(), type.kind};
   int member = 0;
   for (const AvroTypePtr& child : type.children) {
     arrow::ArrayBuilder* child_builder = nullptr;
@@ -92,7 +93,7 @@ void PutBytes(const Node& node, std::string_view bytes) {
   Put<arrow::Decimal128Builder>(node, *value);
 }
 
-size_t ReadChoice(ByteReader& reader, size_t choices) {
+inline size_t ReadChoice(ByteReader& reader, size_t choices) {
   const int64_t choice = reader.Zigzag();
   if (static_cast<uint64_t>(choice) >= choices) {
     Fail(ErrorKind::kCorrupt, "an Avro union or enum has no choice ", choice);
@@ -114,7 +115,7 @@ void DecodeUnion(const Node& node, ByteReader& reader) {
 }
 
 void Decode(const Node& node, ByteReader& reader) {
-  switch (node.type->kind) {
+  switch (node.kind) {
     case AvroKind::kNull:
       if (node.builder != nullptr) Check(node.builder->AppendNull());
       return;
@@ -156,6 +157,23 @@ void Decode(const Node& node, ByteReader& reader) {
   }
 }
 
+// Most fields of a log are skipped, and are numbers or texts. This passes those without a call.
+void DecodeField(const Node& field, ByteReader& reader) {
+  if (field.builder != nullptr) return Decode(field, reader);
+  const Node& value = field.kind == AvroKind::kUnion
+                          ? field.children[ReadChoice(reader, field.children.size())]
+                          : field;
+  if (value.kind == AvroKind::kString) {
+    ReadSized(reader);
+  } else if (value.kind == AvroKind::kLong) {
+    reader.Varint();
+  } else if (value.kind == AvroKind::kDouble) {
+    reader.Take(sizeof(double));
+  } else {
+    Decode(value, reader);
+  }
+}
+
 }  // namespace
 
 AvroDecoder::AvroDecoder(AvroTypePtr record, const std::vector<int>& fields)
@@ -182,7 +200,7 @@ void AvroDecoder::Append(std::string_view datum) {
 }
 
 void AvroDecoder::AppendNext(ByteReader& reader) {
-  for (const Node& field : fields_) Decode(field, reader);
+  for (const Node& field : fields_) DecodeField(field, reader);
   ++rows_;
 }
 

@@ -1,8 +1,11 @@
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 
+#include "common/flat_column.h"
 #include "common/text.h"
 #include "format/avro/avro_rows.h"
 #include "format/bytes.h"
@@ -14,6 +17,9 @@ struct AvroEncoder::Node {
   ArrayPtr values;
   ArrayPtr map_keys;
   std::vector<Node> children;
+  // Of a top-level field that is a number or a text, perhaps in a union with null. Otherwise kNull.
+  AvroKind flat_kind = AvroKind::kNull;
+  const arrow::ArrayData* flat_data = nullptr;
 };
 
 namespace {
@@ -110,18 +116,86 @@ void Encode(const EncoderNode& node, int64_t row, std::string& out) {
   }
 }
 
+AvroKind FlatKindOf(const EncoderNode& field) {
+  using enum AvroKind;
+  const AvroType* type = field.type;
+  if (type->kind == kUnion && type->nullable() && type->children.size() == 2)
+    type = type->children[1 - type->null_branch].get();
+  const AvroKind kind = type->kind;
+  if (kind == kInt || kind == kLong || kind == kFloat || kind == kDouble) return kind;
+  return kind == kString && FlatWidth(*field.values->type()) == kTextWidth ? kind : kNull;
+}
+
+char* PutZigzag(int64_t number, char* next) {
+  uint64_t value = static_cast<uint64_t>(number) << 1 ^ static_cast<uint64_t>(number >> 63);
+  for (; value >= 0x80; value >>= 7) *next++ = static_cast<char>(value | 0x80);
+  *next = static_cast<char>(value);
+  return next + 1;
+}
+
+template <typename Number>
+char* PutLittleEndian(Number number, char* next) {
+  std::memcpy(next, &number, sizeof(number));
+  return next + sizeof(number);
+}
+
+// A branch, a length and a text.
+constexpr int64_t kMaxFlatBytes = 2 + kTextSlack;
+
+// Encode for the usual fields, without its calls. Returns the end of what it wrote, or null if the
+// field or its value is of another kind.
+char* PutFlat(const EncoderNode& field, int64_t row, char* next) {
+  if (field.flat_kind == AvroKind::kNull) return nullptr;
+  const arrow::ArrayData& data = *field.flat_data;
+  if (field.type->kind == AvroKind::kUnion) {
+    const int null_branch = field.type->null_branch;
+    if (data.buffers[0] && !arrow::bit_util::GetBit(data.buffers[0]->data(), data.offset + row))
+      return PutZigzag(null_branch, next);
+    next = PutZigzag(1 - null_branch, next);
+  }
+  switch (field.flat_kind) {
+    case AvroKind::kInt:
+      return PutZigzag(data.GetValues<int32_t>(1)[row], next);
+    case AvroKind::kLong:
+      return PutZigzag(data.GetValues<int64_t>(1)[row], next);
+    case AvroKind::kFloat:
+      return PutLittleEndian(data.GetValues<float>(1)[row], next);
+    case AvroKind::kDouble:
+      return PutLittleEndian(data.GetValues<double>(1)[row], next);
+    default:
+      break;
+  }
+  const FlatText texts(data);
+  const std::string_view text = texts[row];
+  if (text.size() > kTextSlack) return nullptr;
+  next = PutZigzag(std::ssize(text), next);
+  CopyText(text, texts.end(), next);
+  return next + text.size();
+}
+
 }  // namespace
 
 AvroEncoder::AvroEncoder(const AvroType& record, const arrow::RecordBatch& batch) {
   for (int i = 0; i < batch.num_columns(); ++i) {
-    fields_.push_back(MakeNode(*record.children[i], batch.column(i)));
+    Node& field = fields_.emplace_back(MakeNode(*record.children[i], batch.column(i)));
+    field.flat_kind = FlatKindOf(field);
+    field.flat_data = field.values->data().get();
   }
 }
 
 AvroEncoder::~AvroEncoder() = default;
 
 void AvroEncoder::Append(int64_t row, std::string& out) const {
-  for (const EncoderNode& field : fields_) Encode(field, row, out);
+  std::array<char, 1024> buffer;
+  char* next = buffer.data();
+  for (const EncoderNode& field : fields_) {
+    char* const end = PutFlat(field, row, next);
+    if (end != nullptr) next = end;
+    if (end != nullptr && next + kMaxFlatBytes <= std::to_address(buffer.end())) continue;
+    out.append(buffer.data(), std::exchange(next, buffer.data()) - buffer.data());
+    if (end == nullptr) Encode(field, row, out);
+  }
+  out.append(buffer.data(), next - buffer.data());
 }
 
 std::string DecimalBytes(std::string_view value, int size) {

@@ -56,8 +56,9 @@ class MergedSlice {
         if (base_file_) base_ = base_file_->Read(columns_, predicate_);
       }
       BatchPtr rows = base_ ? NextOfBase(*overlay_) : nullptr;
-      // By position, what is unmatched belongs to a row group that was skipped.
-      if (!rows && !by_position_) rows = overlay_->NextUnmatched();
+      if (rows) return rows;
+      // By position, what is unmatched belongs to rows that were skipped.
+      if (!by_position_) rows = overlay_->NextUnmatched();
       if (rows) return SelectColumns(rows, output_);
       overlay_.reset();
     }
@@ -73,13 +74,24 @@ class MergedSlice {
       base_ = nullptr;
       return nullptr;
     }
-    if (by_position_) {
-      return overlay.Apply(overlay.MatchPositions(*batch.rows, batch.position), batch.rows);
-    }
+    if (by_position_)
+      return Patched(overlay, overlay.MatchPositions(*batch.rows, batch.position), *batch.rows);
     const ArrayPtr record_keys = KeysOf(config(), *batch.rows);
     std::vector<std::string_view> keys = TextViews(*record_keys);
     const BatchPtr rows = shard_.Keep(batch.rows, keys);
-    return overlay.Apply(overlay.MatchKeys(*rows, keys), rows);
+    return Patched(overlay, overlay.MatchKeys(*rows, keys), *rows);
+  }
+
+  // Only the output's columns, and not those that were read for the merge.
+  BatchPtr Patched(const Overlay& overlay, const Overlay::Patch& patch,
+                   const arrow::RecordBatch& base) const {
+    std::vector<ArrayPtr> columns;
+    for (const FieldPtr& field : output_->fields()) {
+      const int column = columns_->GetFieldIndex(field->name());
+      columns.push_back(overlay.Apply(patch, column, base.column(column)));
+    }
+    const int64_t removed = std::ranges::count_if(patch, &Overlay::Edit::removes);
+    return MakeBatch(output_, base.num_rows() - removed, std::move(columns));
   }
 
   Snapshot snapshot_;

@@ -17,7 +17,7 @@
 namespace parka {
 namespace {
 
-constexpr int64_t kRowsPerBucket = 128;
+constexpr int64_t kRowsPerBucket = 32;
 constexpr int64_t kEntryBytes = sizeof(uint32_t);
 
 struct DirectoryRow {
@@ -111,7 +111,7 @@ HashIndex HashIndex::Build(const std::vector<ArrayPtr>& texts) {
 std::optional<std::vector<int32_t>> HashIndex::RowsThatMayHold(
     std::span<const std::string_view> texts) const {
   // A read of one bucket costs about as much as so many more in a read of all.
-  constexpr int64_t kBucketsPerRead = 8;
+  constexpr int64_t kBucketsPerRead = 32;
   const IndexShape shape(rows_);
   const bool reads_all =
       file_->is_remote() || std::ssize(texts) > shape.buckets() / kBucketsPerRead;

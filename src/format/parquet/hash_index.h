@@ -2,7 +2,7 @@
 // keys costs by their number and not by the file's size. It lies after its row group, where no
 // offset leads other readers.
 //
-// The XXH3 hash's upper half chooses a bucket, of about 128 rows. First come the buckets, with a
+// The XXH3 hash's upper half chooses a bucket, of about 32 rows. First come the buckets, with a
 // little-endian 32-bit entry for each row: its number in the low bits, and the hash's own bits
 // above those. Then comes the directory, with each bucket's end, counted in entries, and its
 // CRC-32.
@@ -28,7 +28,7 @@ class HashIndex {
   HashIndex(std::shared_ptr<InputFile> file, int64_t offset, int64_t rows,
             uint32_t directory_checksum);
 
-  // Ascending, with every row that has one of the texts and about 1% of their number more. Nullopt
+  // Ascending, with every row that has one of the texts and seldom another. Nullopt
   // if the index is damaged.
   std::optional<std::vector<int32_t>> RowsThatMayHold(
       std::span<const std::string_view> texts) const;

@@ -18,6 +18,7 @@
 #include "common/error.h"
 #include "sql/duckdb/catalog_names.h"
 #include "sql/duckdb/errors.h"
+#include "sql/duckdb/narrow_decimals.h"
 #include "sql/duckdb/plain_files.h"
 #include "sql/duckdb/pushdown.h"
 #include "sql/duckdb/result_buffer.h"
@@ -181,7 +182,8 @@ unique_ptr<duckdb::GlobalTableFunctionState> InitGlobal(ClientContext& context,
   for (const column_t id : input.column_ids) {
     const int column = bound.ColumnOf(id);
     state->batch_indices.push_back(column < 0 ? -1 : static_cast<int>(columns.size()));
-    fields.push_back(column < 0 ? arrow::field("", arrow::boolean()) : bound.schema->field(column));
+    fields.push_back(column < 0 ? arrow::field("", arrow::boolean())
+                                : WithNarrowDecimals(bound.schema->field(column)));
     if (column >= 0) columns.push_back(all.GetFieldIndex(fields.back()->name()));
   }
   state->schema = arrow::schema(fields);
@@ -213,7 +215,7 @@ bool LoadNextBatch(GlobalState& global, LocalState& local) {
   columns.reserve(global.batch_indices.size());
   for (const int index : global.batch_indices) {
     columns.push_back(index < 0 ? Nulls(arrow::boolean(), batch->num_rows())
-                                : batch->column(index));
+                                : WithNarrowDecimals(batch->column(index)));
   }
   local.Reset();
   local.chunk = duckdb::make_shared_ptr<duckdb::ArrowArrayWrapper>();

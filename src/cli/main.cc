@@ -157,7 +157,7 @@ int ExitStatus(const std::exception& failure) {
 
 int main(int count, char** words) {
   std::setlocale(LC_CTYPE, "C.UTF-8");  // For the width of characters.
-  // Arrow's own allocator is no faster here, and a load peaks half as high again with it.
+  // Arrow's own allocator is hardly faster, and a load peaks half as high again with it.
   setenv("ARROW_DEFAULT_MEMORY_POOL", "system", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe)
   // Batches come and go by the megabyte: keep their memory rather than fault it in each time.
   mallopt(M_MMAP_THRESHOLD, 16 << 20);

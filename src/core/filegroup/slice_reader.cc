@@ -28,14 +28,17 @@ Predicate SafeBelowMerge(const TableConfig& config, Predicate predicate) {
 // gives the log rows that matched nothing.
 class MergedSlice {
  public:
-  MergedSlice(Snapshot snapshot, FileSlice slice, SchemaPtr output, const Predicate& predicate)
+  MergedSlice(Snapshot snapshot, FileSlice slice, SchemaPtr output, const Predicate& predicate,
+              FilePart part)
       : snapshot_(std::move(snapshot)),
         slice_(std::move(slice)),
         logs_(snapshot_, slice_),
         output_(std::move(output)),
         predicate_(logs_.empty() ? predicate : SafeBelowMerge(config(), predicate)),
         shards_(logs_.empty() ? 1 : ShardsFor(DecodedLogBytes(slice_), *snapshot_.table().ctx)),
-        by_position_(shards_ == 1 && logs_.has_positions()) {
+        by_position_(shards_ == 1 && logs_.has_positions()),
+        part_(by_position_ ? part : FilePart()),
+        next_shard_(by_position_ || part.index == 0 ? 0 : shards_) {
     std::vector<std::string> fields = snapshot_.rule->Fields();
     for (const FieldPtr& field : output_->fields()) fields.push_back(field->name());
     if (!by_position_) std::ranges::copy(KeyFields(config()), std::back_inserter(fields));
@@ -53,7 +56,7 @@ class MergedSlice {
       if (!overlay_) {
         shard_ = {next_shard_++, shards_};
         overlay_.emplace(logs_.Load(columns_, shard_, by_position_));
-        if (base_file_) base_ = base_file_->Read(columns_, predicate_);
+        if (base_file_) base_ = base_file_->Read(columns_, predicate_, part_);
       }
       BatchPtr rows = base_ ? NextOfBase(*overlay_) : nullptr;
       if (rows) return rows;
@@ -101,10 +104,11 @@ class MergedSlice {
   Predicate predicate_;
   int32_t shards_;
   bool by_position_;
+  FilePart part_;
   SchemaPtr columns_;
   std::optional<BaseFile> base_file_;
 
-  int32_t next_shard_ = 0;
+  int32_t next_shard_;
   Shard shard_;
   std::optional<Overlay> overlay_;
   BaseStream base_;
@@ -118,7 +122,7 @@ BatchStream ReadSlice(const Snapshot& snapshot, const FileSlice& slice, const Sc
     return
         [base = BaseFile(snapshot, slice).Read(columns, predicate, part)] { return base().rows; };
   }
-  return [merged = std::make_shared<MergedSlice>(snapshot, slice, columns, predicate)] {
+  return [merged = std::make_shared<MergedSlice>(snapshot, slice, columns, predicate, part)] {
     return merged->Next();
   };
 }

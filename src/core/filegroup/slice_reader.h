@@ -9,7 +9,8 @@
 namespace parka {
 
 // The slice's rows, merged, in `columns`: any of the snapshot's stored columns, in any order.
-// Rows that fail the predicate may be left out. Only a slice without logs can be read in parts.
+// Rows that fail the predicate may be left out. The parts of a slice must be read in one
+// process: unless its logs are merged by position, the first part has all the rows.
 // Logs that don't fit one task's memory are merged in several passes over the base file.
 BatchStream ReadSlice(const Snapshot& snapshot, const FileSlice& slice, const SchemaPtr& columns,
                       const Predicate& predicate = {}, FilePart part = {});

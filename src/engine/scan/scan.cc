@@ -131,12 +131,12 @@ struct Split {
 };
 
 // Large base files are cut up when there would otherwise be too few splits to keep all threads
-// busy.
+// busy. Each part reads all of the slice's logs, so those must be small.
 std::vector<Split> SplitsOf(const std::vector<FileSlice>& slices, int threads) {
   const bool are_few = threads > 1 && std::ssize(slices) < int64_t{4} * threads;
   std::vector<Split> splits;
   for (const FileSlice& slice : slices) {
-    const int64_t most = are_few && slice.logs.empty() ? threads : 1;
+    const int64_t most = are_few && slice.log_bytes() <= slice.bytes() / 16 ? threads : 1;
     const auto parts =
         static_cast<int32_t>(std::clamp<int64_t>(slice.bytes() / kBytesPerPart, 1, most));
     for (int32_t part = 0; part < parts; ++part) splits.push_back({slice, {part, parts}});

@@ -115,9 +115,9 @@ std::string Transaction::MarkFile(const std::string& partition, const DataFileNa
   {
     const std::scoped_lock lock(mutex_);
     files_.push_back(table_->PathOf(relative));
-    // A log or a rewrite is of a file group that is there, so its partition has been marked.
-    is_first_in_partition =
-        !name.is_log() && !rewrites_group && marked_partitions_.insert(partition).second;
+    // The partition of a group that is there has been marked. Only an index's may begin with a log.
+    const bool has_group = (rewrites_group || name.is_log()) && !table_->config.is_metadata_table();
+    is_first_in_partition = !has_group && marked_partitions_.insert(partition).second;
   }
   if (is_first_in_partition) MarkPartition(*table_, partition, time());
   return table_->PathOf(relative);

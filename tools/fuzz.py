@@ -29,7 +29,7 @@ PARSERS = ("avro", "log", "kryo", "hfile", "parquet", "footer", "csv", "sql")
 CODECS = """
     avro_decoder avro_json avro_schema delete_block hfile inflate kryo log_file row_source
     column_batcher flat_decoder header_checksums parquet_footer parquet_pages parquet_runs thrift
-    csv_layout flat_column stored_decimals
+    csv_layout flat_column hash_index searchable_chunks stored_decimals
 """
 CSV_SEEDS = (
     b"id,name\n1,a\n2,\n",
@@ -78,7 +78,7 @@ def build(pool: ThreadPoolExecutor) -> Path:
         for unit in RELEASE.glob("src/*/CMakeFiles/*/Unity/*.o")
         if "parka_cli" not in str(unit)
     ]
-    rest: list[str | Path] = ["-Wl,--allow-multiple-definition", *units]
+    rest: list[str | Path] = ["-Wl,--allow-multiple-definition", *units, RELEASE / "libsnappy.a"]
     program = WORK / "fuzzer"
     subprocess.run([*compiler, *objects, *rest, *search, *libraries, "-o", program], check=True)
     return program

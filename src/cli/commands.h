@@ -76,7 +76,7 @@ void RunOptions(const Arguments& arguments, const OperationContext& ctx);
 void RunFollow(const Arguments& arguments, const OperationContext& ctx);
 void RunIngest(const Arguments& arguments, const OperationContext& ctx);
 
-// optional_sql.cc, and from there sql_shell/
+// sql_shell/sql_command.cc
 void RunSql(const Arguments& arguments, const OperationContext& ctx);
 
 // service_commands.cc

@@ -103,9 +103,9 @@ def test_every_copy_of_a_key_is_found_by_the_index(parka, table_type):
 
 @pytest.mark.parametrize("part", ["buckets", "directory"])
 @pytest.mark.parametrize("sought", [1, 2000])
-def test_a_damaged_index_is_done_without_and_reported(parka, part, sought):
+def test_a_damaged_index_is_done_without_reported_and_built_again(parka, part, sought):
     keys = hex_keys(20_000)
-    load(parka, "BLOOM", keys, "--type=mor")
+    load(parka, "BLOOM", keys, "--type=mor", "-ohoodie.parquet.block.size=8MB")
     (path,) = data_files(parka.folder / "t", "*.parquet")
     first_chunk = pq.read_metadata(path).metadata[b"parka.searchable.chunks"].split(b",")[0]
     buckets = int(first_chunk.split(b":")[2])
@@ -117,6 +117,8 @@ def test_a_damaged_index_is_done_without_and_reported(parka, part, sought):
     changes = [{"id": key, "ts": 6} for key in keys[-sought:]]
     assert parka.write("t", changes).counts == {"updated": sought}
     assert "the index of its keys" in parka.run("check", "t", status=1).stdout
+    parka.run("compact", "t")
+    parka.run("check", "t")
 
 
 @pytest.mark.parametrize("finder", ["index", "statistics"])

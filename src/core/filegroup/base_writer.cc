@@ -270,10 +270,13 @@ void BaseFileWriter::AppendPatchedGroup(const ParquetReader& base, int row_group
   rows_ += rows;
   WriteRowGroup(rows, [&](int column) -> EncodedColumn {
     const auto read_column = [&] { return decoded[column] = decode(column); };
-    // A file of an earlier release gains the index of its keys.
-    const bool changes = column == kRecordKeyIndex
-                             ? IsSearchableSize(rows) && !base.IndexOf(row_group, column)
-                             : PatchChanges(base, row_group, column, overlay, patch, read_column);
+    if (column == kRecordKeyIndex) {
+      // Keys don't change. They are encoded again only if their index is missing or damaged.
+      EncodedColumn keys = EncodedColumn::In(base, row_group, column);
+      if (keys.has_index() || !IsSearchableSize(rows)) return keys;
+      return parquet_->Encode(column, {decode(column)}, AccessTo(column));
+    }
+    const bool changes = PatchChanges(base, row_group, column, overlay, patch, read_column);
     const ArrayPtr values = changes ? decode(column) : nullptr;
     decoded[column] = nullptr;
     if (!changes) return EncodedColumn::In(base, row_group, column);

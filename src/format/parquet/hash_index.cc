@@ -12,6 +12,7 @@
 #include "common/crc32.h"
 #include "common/error.h"
 #include "common/flat_column.h"
+#include "format/bytes.h"
 #include "format/vectorized.h"
 
 namespace parka {
@@ -106,6 +107,20 @@ HashIndex HashIndex::Build(const std::vector<ArrayPtr>& texts) {
     start = end;
   }
   return {AsInputFile(bytes), 0, rows, ExtendCrc32(0, stored.substr(rows * kEntryBytes))};
+}
+
+bool HashIndex::IsIntact() const {
+  const BufferPtr bytes = file_->Read(offset_, range().length);
+  if (bytes->size() != range().length) return false;
+  ByteReader entries{std::string_view(*bytes).substr(0, rows_ * kEntryBytes)};
+  ByteReader directory{std::string_view(*bytes).substr(rows_ * kEntryBytes)};
+  if (ExtendCrc32(0, directory.rest()) != directory_checksum_) return false;
+  for (int64_t start = 0; !directory.empty();) {
+    const auto [end, checksum] = directory.LittleEndian<DirectoryRow>();
+    if (ExtendCrc32(0, entries.Take((end - std::exchange(start, end)) * kEntryBytes)) != checksum)
+      return false;
+  }
+  return true;
 }
 
 std::optional<std::vector<int32_t>> HashIndex::RowsThatMayHold(

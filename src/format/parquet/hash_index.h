@@ -33,6 +33,9 @@ class HashIndex {
   std::optional<std::vector<int32_t>> RowsThatMayHold(
       std::span<const std::string_view> texts) const;
 
+  // Reads all of it.
+  bool IsIntact() const;
+
   const std::shared_ptr<InputFile>& file() const { return file_; }
   ByteRange range() const;
   uint32_t directory_checksum() const { return directory_checksum_; }

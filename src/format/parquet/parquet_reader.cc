@@ -305,6 +305,9 @@ std::shared_ptr<void> ParquetReader::Prefetch(int row_group) const {
   std::vector<ByteRange> ranges(metadata->num_columns());
   for (int leaf = 0; leaf < metadata->num_columns(); ++leaf)
     ranges[leaf] = BytesOf(*metadata->ColumnChunk(leaf));
+  for (int column = 0; column < schema()->num_fields(); ++column) {
+    if (const auto index = IndexOf(row_group, column)) ranges.push_back(index->range());
+  }
   return state_->file->Prefetch(ranges);
 }
 

@@ -112,6 +112,8 @@ EncodedColumn OfOneLeaf(EncodedChunk chunk) {
 
 }  // namespace
 
+bool EncodedColumn::has_index() const { return leaves.at(0)->index.has_value(); }
+
 EncodedColumn EncodedColumn::In(const ParquetReader& source, int row_group, int column) {
   const auto metadata = source.footer().RowGroup(row_group);
   EncodedColumn encoded{metadata->num_rows()};
@@ -129,6 +131,7 @@ EncodedColumn EncodedColumn::In(const ParquetReader& source, int row_group, int 
     chunk.headers = source.HeadersIn(chunk.range);
     chunk.has_short_pages = source.HasShortPages(row_group, column);
     chunk.index = source.IndexOf(row_group, column);
+    if (chunk.index && !chunk.index->IsIntact()) chunk.index.reset();
     for (const parquet::PageEncodingStats& pages : stored->encoding_stats()) {
       const bool is_dictionary = pages.page_type == parquet::PageType::DICTIONARY_PAGE;
       (is_dictionary ? chunk.dictionary_pages : chunk.data_pages)[pages.encoding] += pages.count;

@@ -20,6 +20,8 @@ struct EncodedColumn {
   int64_t rows = 0;
   std::vector<std::shared_ptr<const EncodedChunk>> leaves;
 
+  bool has_index() const;
+
   // The bytes stay in the source's file until they are appended.
   static EncodedColumn In(const ParquetReader& source, int row_group, int column);
 };

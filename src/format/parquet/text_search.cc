@@ -58,7 +58,9 @@ void VerifyIndex(const HashIndex& index, const arrow::Array& texts) {
   for (int64_t row = 0; row < texts.length(); ++row) views[row] = FlatText(*texts.data())[row];
   const auto rows = index.RowsThatMayHold(views);
   if (!rows || std::ssize(*rows) != texts.length())
-    Fail(ErrorKind::kCorrupt, "the index of its keys does not match its CRC checksum");
+    Fail(ErrorKind::kCorrupt,
+         "the index of its keys does not match its CRC checksum. Its rows are whole, and the next "
+         "rewrite or compaction of its file group builds the index again");
 }
 
 }  // namespace

@@ -487,12 +487,13 @@ class KafkaSource : public Source {
   int64_t sequence_ = 0;
 };
 
+std::unique_ptr<Source> OpenTopic(const OperationContext& ctx, const IngestSettings& settings,
+                                  const Options& options) {
+  return std::make_unique<KafkaSource>(ctx, settings, options);
+}
+
 }  // namespace
 
-MakeKafkaSource* const parka_make_kafka_source =
-    [](const OperationContext& ctx, const IngestSettings& settings,
-       const Options& options) -> std::unique_ptr<Source> {
-  return std::make_unique<KafkaSource>(ctx, settings, options);
-};
+MakeKafkaSource* const parka_make_kafka_source = OpenTopic;
 
 }  // namespace parka

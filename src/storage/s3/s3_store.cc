@@ -3,11 +3,16 @@
 #include "storage/s3/s3_bucket.h"
 
 namespace parka {
+namespace {
 
-OpenBucket* const parka_open_s3_bucket =
-    [](const OperationContext& ctx, const std::string& root,
-       const HadoopSettings& settings) -> std::shared_ptr<const ObjectStore> {
+std::shared_ptr<const ObjectStore> OpenS3Bucket(const OperationContext& ctx,
+                                                const std::string& root,
+                                                const HadoopSettings& settings) {
   return std::make_shared<S3Bucket>(ctx, root, settings);
-};
+}
+
+}  // namespace
+
+OpenBucket* const parka_open_s3_bucket = OpenS3Bucket;
 
 }  // namespace parka

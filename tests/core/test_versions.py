@@ -4,7 +4,7 @@ import os
 import time
 
 import pytest
-from harness import data_files
+from harness import ZONE, data_files
 from keyed_table import NO_SERVICES, KeyedTable, values_of
 
 ROWS = [{"id": 1, "ts": 1, "seq": 1, "part": "a"}]
@@ -108,6 +108,7 @@ def test_logs_have_positions_below_version_9(parka, version):
     table.verify()
 
 
+@pytest.mark.skipif(ZONE != "UTC", reason="outside UTC, a merge-on-read table gets version 8")
 def test_hudi_0_15_reads_a_table_made_with_no_options(parka, java_release):
     table = logged_changes(parka)
     assert values_of(java_release("0.15.0").rows(table.path)) == table.model

@@ -33,7 +33,7 @@ assert polars.DataFrame(stored).shape == pyarrow.table(stored).shape == (2, 2)
 # This message has a number from a C++ stream, which crashes if two libstdc++ share their locales.
 open("bad.csv", "w").write("a\\nb\\n")
 try:
-    parka.sql("FROM read_csv('bad.csv', columns={{'a': 'int'}})").to_pylist()
+    parka.sql("FROM read_csv('bad.csv', columns={{'a': 'int'}})", dialect="duckdb").to_pylist()
     raise AssertionError("no error")
 except parka.ParkaError as error:
     assert "Line: 2" in str(error)

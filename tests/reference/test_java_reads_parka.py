@@ -301,6 +301,7 @@ def test_required_fields_under_a_null_struct(parka, java, table_type):
         """SELECT id, 1L AS ts, if(id = 0, NULL, named_struct('n', id, 'a', array(id))) AS s
            FROM range(3)"""
     )
+    java.forget_last_instant()
     write_hudi(frame, table, definition(table_type) | {"hoodie.metadata.enable": "false"})
     rows = [{"id": 1, "ts": 2, "s": None}, {"id": 2, "ts": 2, "s": {"n": 5, "a": [6]}}]
     assert "NOT NULL" in parka.fails(

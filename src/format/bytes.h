@@ -1,6 +1,7 @@
 // Integers in the encodings that Hudi's files use. Every read is checked against the bytes left.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -75,11 +76,45 @@ class ByteReader {
   std::string_view rest_;
 };
 
+// Little-endian, for loops that have checked their bounds already.
+template <typename Word>
+Word WordAt(std::string_view bytes, size_t offset) {
+  Word word = 0;
+  std::memcpy(&word, bytes.data() + offset, sizeof(word));
+  return word;
+}
+
+// Each Put function writes at `next`, where there must be room, and returns the end.
+template <typename T>
+char* PutBigEndian(T value, char* next) {
+  for (int shift = 8 * (sizeof(T) - 1); shift >= 0; shift -= 8)
+    *next++ = static_cast<char>(static_cast<std::make_unsigned_t<T>>(value) >> shift);
+  return next;
+}
+
+template <typename T>
+char* PutLittleEndian(T value, char* next) {
+  std::memcpy(next, &value, sizeof(T));
+  return next + sizeof(T);
+}
+
+inline char* PutVarint(uint64_t value, char* next) {
+  for (; value >= 0x80; value >>= 7) *next++ = static_cast<char>(value | 0x80);
+  *next = static_cast<char>(value);
+  return next + 1;
+}
+
+inline uint64_t Zigzagged(int64_t number) {
+  return static_cast<uint64_t>(number) << 1 ^ static_cast<uint64_t>(number >> 63);
+}
+
+inline char* PutZigzag(int64_t number, char* next) { return PutVarint(Zigzagged(number), next); }
+
 template <typename T>
 void AppendBigEndian(T value, std::string& out) {
-  for (int shift = 8 * (sizeof(T) - 1); shift >= 0; shift -= 8) {
-    out.push_back(static_cast<char>(static_cast<std::make_unsigned_t<T>>(value) >> shift));
-  }
+  std::array<char, sizeof(T)> bytes{};
+  PutBigEndian(value, bytes.data());
+  out.append(bytes.data(), bytes.size());
 }
 
 template <typename T>
@@ -92,9 +127,7 @@ inline void AppendVarint(uint64_t value, std::string& out) {
   out.push_back(static_cast<char>(value));
 }
 
-inline void AppendZigzag(int64_t number, std::string& out) {
-  AppendVarint(static_cast<uint64_t>(number) << 1 ^ static_cast<uint64_t>(number >> 63), out);
-}
+inline void AppendZigzag(int64_t number, std::string& out) { AppendVarint(Zigzagged(number), out); }
 
 // Avro's bytes and string: a zigzag length, then the bytes.
 inline void AppendSized(std::string_view bytes, std::string& out) {

@@ -22,15 +22,20 @@
 #include "engine/services/policy.h"
 #include "engine/services/recovery.h"
 #include "engine/services/repeated_keys.h"
+#include "format/parquet/page_index.h"
 #include "format/parquet/parquet_footer.h"
 #include "format/parquet/text_search.h"
 
 namespace parka {
 namespace {
 
-// A write that trusted wrong ones would store a key a second time.
-void VerifyKeyStatistics(const BaseFile& base) {
+// A write that trusted wrong ones would store a key a second time, and a reader would miss rows.
+void VerifyFileIndexes(const BaseFile& base) {
   if (!base.parquet()) return;
+  if (base.parquet()->has_checksums() && base.parquet()->page_index().is_damaged())
+    Fail(ErrorKind::kCorrupt, base.path(),
+         " is damaged: its page index does not match its CRC checksum. Its rows are whole, but "
+         "other engines may skip some until its file group is rewritten or compacted");
   base.parquet()->FooterValue(kBloomFilterKey);  // Reading it verifies its checksum.
   const int column = base.parquet()->schema()->GetFieldIndex(kRecordKeyColumn);
   if (column >= 0) DecodeFile(base.path(), [&] { VerifyTextSearch(*base.parquet(), column); });
@@ -137,7 +142,7 @@ class Checker {
         return !CatchDamage([&] {
           const BatchStream batches = ReadSlice(snapshot, slice, snapshot.schema->stored);
           while (batches()) table_.ctx->CheckCancelled();
-          if (slice.base) VerifyKeyStatistics(BaseFile(snapshot, slice));
+          if (slice.base) VerifyFileIndexes(BaseFile(snapshot, slice));
         });
       });
       if (!table_.config.key_fields.empty()) CheckKeys(snapshot, partitions[i]);

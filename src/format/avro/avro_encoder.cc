@@ -126,19 +126,6 @@ AvroKind FlatKindOf(const EncoderNode& field) {
   return kind == kString && FlatWidth(*field.values->type()) == kTextWidth ? kind : kNull;
 }
 
-char* PutZigzag(int64_t number, char* next) {
-  uint64_t value = static_cast<uint64_t>(number) << 1 ^ static_cast<uint64_t>(number >> 63);
-  for (; value >= 0x80; value >>= 7) *next++ = static_cast<char>(value | 0x80);
-  *next = static_cast<char>(value);
-  return next + 1;
-}
-
-template <typename Number>
-char* PutLittleEndian(Number number, char* next) {
-  std::memcpy(next, &number, sizeof(number));
-  return next + sizeof(number);
-}
-
 // A branch, a length and a text.
 constexpr int64_t kMaxFlatBytes = 2 + kTextSlack;
 

@@ -56,13 +56,6 @@ template <typename Value>
   return static_cast<uint32_t>(XXH3_64bits(bytes.data(), bytes.size()));
 }
 
-template <typename Word>
-Word WordAt(std::string_view text, size_t offset) {
-  Word word = 0;
-  std::memcpy(&word, text.data() + offset, sizeof(word));
-  return word;
-}
-
 // As memcmp, whose call costs more than comparing a short text does.
 [[gnu::always_inline]] inline std::strong_ordering CompareTexts(std::string_view a,
                                                                 std::string_view b) {
@@ -299,6 +292,7 @@ class ChunkEncoder {
     if (page_rows_ > 0 || rows_ == 0) EndPage(pages);
     EncodedChunk chunk = pages.Finish();
     range_.Describe(chunk.statistics.set_null_count(nulls_));
+    chunk.page_statistics = std::move(page_statistics_);
     return chunk;
   }
 
@@ -410,11 +404,19 @@ class ChunkEncoder {
     pages.WriteData({start, bytes + body_.length()}, page_rows_,
                     index_width_ > 0 ? parquet::Encoding::RLE_DICTIONARY : parquet::Encoding::PLAIN,
                     page_range_.ForPage());
+    if (index_width_ == 0) DescribePage(page_statistics_.emplace_back());
     range_.Add(std::exchange(page_range_, {}));
     values_written_ += page_values_;
     page_rows_ = page_values_ = 0;
     definition_levels_.clear();
     body_.Rewind(0);
+  }
+
+  void DescribePage(parquet::EncodedStatistics& statistics) const {
+    Range<Value>(page_range_).Describe(statistics.set_null_count(page_rows_ - page_values_));
+    statistics.all_null_value = page_values_ == 0;
+    if (std::max(statistics.min().size(), statistics.max().size()) > kMaxPageBoundBytes)
+      statistics.ClearMinMax();
   }
 
   const std::vector<ArrayPtr>& arrays_;
@@ -427,6 +429,7 @@ class ChunkEncoder {
   BufferPtr indices_;
   int index_width_ = 0;  // 0 if the values are plain.
   int64_t values_written_ = 0;
+  std::vector<parquet::EncodedStatistics> page_statistics_;
 
   int64_t page_rows_ = 0;
   int64_t page_values_ = 0;

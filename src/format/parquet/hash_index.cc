@@ -53,17 +53,24 @@ class IndexShape {
   uint32_t row_mask_;
 };
 
-uint32_t EntryAt(std::string_view entries, size_t offset) {
-  uint32_t entry = 0;
-  std::memcpy(&entry, entries.data() + offset, sizeof(entry));
-  return entry;
+// Nullopt unless it matches the checksum, and its buckets follow each other to the last row.
+std::optional<std::vector<DirectoryRow>> ParseDirectory(std::string_view stored, int64_t rows,
+                                                        uint32_t checksum) {
+  const IndexShape shape(rows);
+  if (std::ssize(stored) != shape.directory_bytes() || ExtendCrc32(0, stored) != checksum)
+    return std::nullopt;
+  std::vector<DirectoryRow> directory(shape.buckets());
+  std::memcpy(directory.data(), stored.data(), stored.size());
+  if (!std::ranges::is_sorted(directory, {}, &DirectoryRow::end) || directory.back().end != rows)
+    return std::nullopt;
+  return directory;
 }
 
 // Most buckets have no match, which a loop without branches finds out a vector at a time.
 PARKA_VECTORIZED bool HasEntry(std::string_view entries, uint32_t hash_bits, uint32_t row_mask) {
   uint32_t matches = 0;
   for (size_t i = 0; i < entries.size() / kEntryBytes; ++i)
-    matches += static_cast<uint32_t>((EntryAt(entries, i * kEntryBytes) & ~row_mask) == hash_bits);
+    matches += (WordAt<uint32_t>(entries, i * kEntryBytes) & ~row_mask) == hash_bits ? 1 : 0;
   return matches > 0;
 }
 
@@ -112,11 +119,11 @@ HashIndex HashIndex::Build(const std::vector<ArrayPtr>& texts) {
 bool HashIndex::IsIntact() const {
   const BufferPtr bytes = file_->Read(offset_, range().length);
   if (bytes->size() != range().length) return false;
-  ByteReader entries{std::string_view(*bytes).substr(0, rows_ * kEntryBytes)};
-  ByteReader directory{std::string_view(*bytes).substr(rows_ * kEntryBytes)};
-  if (ExtendCrc32(0, directory.rest()) != directory_checksum_) return false;
-  for (int64_t start = 0; !directory.empty();) {
-    const auto [end, checksum] = directory.LittleEndian<DirectoryRow>();
+  ByteReader entries{std::string_view(*bytes)};
+  const auto directory =
+      ParseDirectory(entries.rest().substr(rows_ * kEntryBytes), rows_, directory_checksum_);
+  if (!directory) return false;
+  for (int64_t start = 0; const auto [end, checksum] : *directory) {
     if (ExtendCrc32(0, entries.Take((end - std::exchange(start, end)) * kEntryBytes)) != checksum)
       return false;
   }
@@ -138,12 +145,10 @@ std::optional<std::vector<int32_t>> HashIndex::RowsThatMayHold(
     return std::string_view(*part);
   };
 
-  const std::string_view stored = read(rows_ * kEntryBytes, shape.directory_bytes());
-  if (std::ssize(stored) != shape.directory_bytes() ||
-      ExtendCrc32(0, stored) != directory_checksum_)
-    return std::nullopt;
-  std::vector<DirectoryRow> directory(shape.buckets());
-  std::memcpy(directory.data(), stored.data(), stored.size());
+  const auto parsed = ParseDirectory(read(rows_ * kEntryBytes, shape.directory_bytes()), rows_,
+                                     directory_checksum_);
+  if (!parsed) return std::nullopt;
+  const std::vector<DirectoryRow>& directory = *parsed;
 
   std::vector<bool> is_verified(directory.size());
   std::vector<int32_t> rows;
@@ -151,14 +156,13 @@ std::optional<std::vector<int32_t>> HashIndex::RowsThatMayHold(
     const auto [bucket, hash_bits] = shape.Of(text);
     const int64_t start = bucket > 0 ? directory[bucket - 1].end : 0;
     const int64_t end = directory[bucket].end;
-    if (start > end || end > rows_) return std::nullopt;
     const std::string_view entries = read(start * kEntryBytes, (end - start) * kEntryBytes);
     if (!is_verified[bucket] && ExtendCrc32(0, entries) != directory[bucket].checksum)
       return std::nullopt;
     is_verified[bucket] = reads_all;
     if (!HasEntry(entries, hash_bits, shape.row_mask())) continue;
     for (size_t offset = 0; offset < entries.size(); offset += kEntryBytes) {
-      const uint32_t entry = EntryAt(entries, offset);
+      const auto entry = WordAt<uint32_t>(entries, offset);
       if ((entry & ~shape.row_mask()) == hash_bits)
         rows.push_back(static_cast<int32_t>(entry & shape.row_mask()));
     }

@@ -150,7 +150,10 @@ void PageWriter::WriteData(std::string_view body, int64_t rows, parquet::Encodin
     AppendTextField(1, *bounds.min, details);
     details += static_cast<char>(kStop);
   }
+  const int64_t offset = bytes_.length();
   Write(parquet::PageType::DATA_PAGE, body, details);
+  chunk_.page_index.pages.push_back(
+      {offset, static_cast<int32_t>(bytes_.length() - offset), chunk_.values});
   chunk_.values += rows;
   ++chunk_.data_pages[encoding];
 }

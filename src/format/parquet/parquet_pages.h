@@ -15,6 +15,7 @@
 #include "format/bytes.h"
 #include "format/parquet/hash_index.h"
 #include "format/parquet/header_checksums.h"
+#include "format/parquet/page_index.h"
 #include "storage/storage.h"
 
 namespace parka {
@@ -33,6 +34,9 @@ struct EncodedChunk {
   std::map<parquet::Encoding::type, int32_t> data_pages;
   parquet::EncodedStatistics statistics;
   HeaderChecksums headers;  // Their offsets are in `file`.
+  PageIndex page_index;
+  // From our encoder, for the page index. Empty if the pages refer to a dictionary.
+  std::vector<parquet::EncodedStatistics> page_statistics;
   // See searchable_chunks.h.
   bool has_short_pages = false;
   std::optional<HashIndex> index;

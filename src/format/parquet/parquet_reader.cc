@@ -14,8 +14,10 @@
 #include "common/error.h"
 #include "format/parquet/column_batcher.h"
 #include "format/parquet/flat_decoder.h"
+#include "format/parquet/hash_index.h"
 #include "format/parquet/leaf_reader.h"
 #include "format/parquet/legacy_calendar.h"
+#include "format/parquet/page_index.h"
 #include "format/parquet/parquet_chunks.h"
 #include "format/parquet/parquet_footer.h"
 #include "format/parquet/searchable_chunks.h"
@@ -32,9 +34,10 @@ struct ParquetReader::State {
   std::vector<std::vector<int>> leaves;
   std::optional<LegacyCalendar> calendar;
   SearchableChunks searchable;
-  // The bloom filter is read when it is first asked for.
-  mutable std::mutex bloom_mutex;
+  // These two are read when they are first asked for.
+  mutable std::mutex mutex;
   mutable BufferPtr bloom_filter;
+  mutable std::optional<StoredPageIndex> page_index;
 
   // Null if the column is left to Arrow.
   std::shared_ptr<FlatDecoder> OpenFlat(const parquet::RowGroupMetaData& group, int column,
@@ -282,7 +285,7 @@ HeaderChecksums ParquetReader::HeadersIn(ByteRange chunk) const {
 
 std::optional<std::string_view> ParquetReader::IntactBloomFilter() const {
   if (!state_->footer.bloom_filter) return FooterValue(kBloomFilterKey);
-  const std::scoped_lock lock(state_->bloom_mutex);
+  const std::scoped_lock lock(state_->mutex);
   if (!state_->bloom_filter) state_->bloom_filter = state_->footer.ReadBloomFilter();
   if (!state_->bloom_filter) return std::nullopt;
   return std::string_view(*state_->bloom_filter);
@@ -433,6 +436,12 @@ ArrayPtr ParquetReader::ReadChosen(int row_group, int column, std::span<const in
     decoder->set_short_pages(std::move(pages));
     return state_->Finish(column, decoder->ReadChosen(rows));
   });
+}
+
+const StoredPageIndex& ParquetReader::page_index() const {
+  const std::scoped_lock lock(state_->mutex);
+  if (!state_->page_index) state_->page_index.emplace(*file(), footer(), has_checksums());
+  return *state_->page_index;
 }
 
 bool ParquetReader::HasShortPages(int row_group, int column) const {

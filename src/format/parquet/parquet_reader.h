@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "format/parquet/hash_index.h"
+#include "common/input_file.h"
 #include "format/parquet/header_checksums.h"
 #include "format/row_source.h"
 
@@ -27,7 +27,9 @@ struct ColumnRange {
   int64_t nulls = -1;  // Negative if unknown.
 };
 
+class HashIndex;
 class PageReader;
+class StoredPageIndex;
 
 struct RowRange {
   int64_t first = 0;
@@ -91,6 +93,8 @@ class ParquetReader : public RowSource {
   const std::vector<int>& LeavesOf(int column) const;
   // The stored checksums of a chunk's pages. If the file has none, they are computed.
   HeaderChecksums HeadersIn(ByteRange chunk) const;
+  // Read when it is first asked for. It lives as long as the reader.
+  const StoredPageIndex& page_index() const;
 
  private:
   struct State;

@@ -1,8 +1,10 @@
 #include "format/parquet/parquet_writer.h"
 
 #include <algorithm>
+#include <cmath>
 
-#include <arrow/array/array_base.h>
+#include <arrow/array/array_nested.h>
+#include <arrow/array/array_primitive.h>
 #include <arrow/chunked_array.h>
 #include <arrow/io/memory.h>
 #include <arrow/util/byte_size.h>
@@ -30,6 +32,7 @@ struct ParquetWriter::State {
   int row_groups = 0;
   HeaderChecksums page_headers;
   SearchableChunks searchable;
+  PageIndexWriter page_index;
 
   // After the row group. Chunks that share an index share its bytes.
   void AppendIndexes(const std::vector<const EncodedChunk*>& chunks) {
@@ -83,7 +86,7 @@ std::shared_ptr<parquet::WriterProperties> Properties(arrow::Compression::type c
   builder.compression(codec)
       ->created_by(kCreatedBy)
       ->enable_page_checksum()
-      ->disable_write_page_index()
+      ->enable_write_page_index()
       ->set_size_statistics_level(parquet::SizeStatisticsLevel::None)
       ->max_row_group_length(INT64_MAX)
       ->write_batch_size(rows_per_step);
@@ -103,6 +106,52 @@ void Describe(const EncodedChunk& chunk, int64_t offset,
                 has_dictionary,
                 has_dictionary && chunk.data_pages.contains(parquet::Encoding::PLAIN),
                 chunk.dictionary_pages, chunk.data_pages);
+}
+
+// Adds a flag for each leaf: whether it holds a NaN that no null hides.
+void FindNans(const arrow::Array& values, std::vector<bool>& by_leaf) {
+  const auto has_nan = [](const auto& floats) {
+    for (int64_t row = 0; row < floats.length(); ++row) {
+      if (std::isnan(floats.Value(row)) && floats.IsValid(row)) return true;
+    }
+    return false;
+  };
+  switch (values.type_id()) {
+    case arrow::Type::FLOAT:
+      return by_leaf.push_back(has_nan(As<arrow::FloatArray>(values)));
+    case arrow::Type::DOUBLE:
+      return by_leaf.push_back(has_nan(As<arrow::DoubleArray>(values)));
+    case arrow::Type::LIST:
+    case arrow::Type::MAP:
+      return FindNans(*Unwrap(As<arrow::ListArray>(values).Flatten()), by_leaf);
+    case arrow::Type::STRUCT:
+      for (const ArrayPtr& field : Unwrap(As<arrow::StructArray>(values).Flatten()))
+        FindNans(*field, by_leaf);
+      return;
+    default:
+      by_leaf.push_back(false);
+  }
+}
+
+// Arrow's bounds leave NaN out. Spark counts it as the greatest number, so it would skip such rows.
+void DropBoundsThatHideNan(const std::vector<ArrayPtr>& arrays, EncodedColumn& column) {
+  for (const ArrayPtr& array : arrays) {
+    std::vector<bool> has_nan;
+    FindNans(*array, has_nan);
+    for (size_t leaf = 0; leaf < has_nan.size(); ++leaf) {
+      if (!has_nan[leaf]) continue;
+      const auto chunk = std::make_shared<EncodedChunk>(*column.leaves.at(leaf));
+      chunk->statistics.ClearMinMax();
+      chunk->page_index.column_index.clear();
+      column.leaves[leaf] = chunk;
+    }
+  }
+}
+
+bool HasFloats(const arrow::DataType& type) {
+  return arrow::is_floating(type.id()) ||
+         std::ranges::any_of(type.fields(),
+                             [](const FieldPtr& field) { return HasFloats(*field->type()); });
 }
 
 EncodedColumn OfOneLeaf(EncodedChunk chunk) {
@@ -129,6 +178,7 @@ EncodedColumn EncodedColumn::In(const ParquetReader& source, int row_group, int 
     if (start < 0 || start > chunk.file->size() - chunk.range.length)
       Fail(ErrorKind::kCorrupt, "a column runs past the end of its base file");
     chunk.headers = source.HeadersIn(chunk.range);
+    chunk.page_index = source.page_index().Of(*stored);
     chunk.has_short_pages = source.HasShortPages(row_group, column);
     chunk.index = source.IndexOf(row_group, column);
     if (chunk.index && !chunk.index->IsIntact()) chunk.index.reset();
@@ -165,6 +215,10 @@ EncodedColumn ParquetWriter::Encode(int column, const std::vector<ArrayPtr>& arr
     EncodedChunk chunk = EncodeFlat(*field, arrays, state_->codec, access != ChunkAccess::kScan);
     if (access == ChunkAccess::kByValue && width == kTextWidth)
       chunk.index = HashIndex::Build(arrays);
+    const parquet::SchemaDescriptor& leaves = *state_->descriptor;
+    chunk.page_index.column_index = SerializeColumnIndex(
+        *leaves.Column(leaves.ColumnIndex(*leaves.group_node()->field(column))),
+        std::exchange(chunk.page_statistics, {}));
     return OfOneLeaf(std::move(chunk));
   }
   const arrow::Schema schema({field});
@@ -175,7 +229,10 @@ EncodedColumn ParquetWriter::Encode(int column, const std::vector<ArrayPtr>& arr
   Check(writer->NewRowGroup());
   Check(writer->WriteColumnChunk(values));
   Check(writer->Close());
-  return EncodedColumn::In({AsInputFile(Unwrap(sink->Finish())), "a new column"}, 0, 0);
+  EncodedColumn encoded =
+      EncodedColumn::In({AsInputFile(Unwrap(sink->Finish())), "a new column"}, 0, 0);
+  if (HasFloats(*field->type())) DropBoundsThatHideNan(arrays, encoded);
+  return encoded;
 }
 
 EncodedColumn ParquetWriter::EncodeConstant(std::string_view text, int64_t rows) const {
@@ -202,9 +259,11 @@ void ParquetWriter::AppendRowGroup(const std::vector<EncodedColumn>& columns) {
   group->set_num_rows(columns.at(0).rows);
   int64_t plain_bytes = 0;
   std::vector<const EncodedChunk*> chunks;
+  std::vector<PageIndexWriter::Chunk> page_indexes;
   for (const EncodedColumn& column : columns) {
     for (const auto& chunk : column.leaves) {
       chunks.push_back(chunk.get());
+      page_indexes.push_back({&chunk->page_index, state_->size});
       Describe(*chunk, state_->size, *group->NextColumnChunk());
       // A copied header keeps its checksum, so damage in the source is still found in the copy.
       for (HeaderChecksum header : chunk->headers) {
@@ -217,6 +276,7 @@ void ParquetWriter::AppendRowGroup(const std::vector<EncodedColumn>& columns) {
     }
   }
   state_->AppendIndexes(chunks);
+  state_->page_index.AddRowGroup(state_->row_groups, page_indexes);
   group->Finish(plain_bytes, static_cast<int16_t>(state_->row_groups++));
 }
 
@@ -225,6 +285,7 @@ int64_t ParquetWriter::Finish(const std::map<std::string, std::string>& footer_v
   for (const auto& [key, value] : footer_values) metadata->Append(key, value);
   if (!state_->searchable.empty())
     metadata->Append(kSearchableChunksKey, EncodeSearchableChunks(state_->searchable));
+  state_->Append(state_->page_index.Finish(state_->size, *state_->footer, *metadata));
   state_->Append(ParquetFooter::Serialize(*state_->footer->Finish(metadata), state_->page_headers));
   state_->file->Finish();
   return state_->size;

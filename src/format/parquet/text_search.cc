@@ -17,6 +17,7 @@ struct BoundedRows {
   RowRange rows;
   TextBounds bounds;
 
+  bool MayHold(std::string_view text) const { return MayHoldAny({&text, 1}); }
   bool MayHoldAny(std::span<const std::string_view> ascending) const {
     if (!bounds.min || !bounds.max) return true;
     const auto first = std::ranges::lower_bound(ascending, *bounds.min);
@@ -72,11 +73,9 @@ std::optional<std::vector<RowRange>> RowsInIndex(const ParquetReader& file, int 
   const int64_t min_rows_per_text = file.file()->is_remote() ? 16 * kShortPageRows : 4;
   const std::optional<HashIndex> index = file.IndexOf(row_group, column);
   if (!index || std::ssize(texts) > file.RowsIn(row_group) / min_rows_per_text) return std::nullopt;
-  const TextBounds bounds = WholeRowGroup(file, row_group, column).bounds;
-  const auto is_within = [&](std::string_view text) {
-    return !bounds.min || !bounds.max || (text >= *bounds.min && text <= *bounds.max);
-  };
-  if (std::ranges::none_of(texts, is_within)) return std::vector<RowRange>();
+  const BoundedRows whole = WholeRowGroup(file, row_group, column);
+  if (std::ranges::none_of(texts, std::bind_front(&BoundedRows::MayHold, &whole)))
+    return std::vector<RowRange>();
   const auto rows = index->RowsThatMayHold(texts);
   if (!rows) return std::nullopt;
   std::vector<RowRange> ranges;
@@ -108,7 +107,7 @@ void VerifyTextSearch(const ParquetReader& file, int column) {
     while (const BatchPtr batch = batches()) {
       for (const std::optional<std::string_view> text : As<arrow::StringArray>(*batch->column(0))) {
         if (row++ == page->rows.first + page->rows.count) ++page;
-        if (text && !page->MayHoldAny({&*text, 1}))
+        if (text && !page->MayHold(*text))
           Fail(ErrorKind::kCorrupt, "the statistics of ", batch->column_name(0),
                " leave out a value that it holds");
       }

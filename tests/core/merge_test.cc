@@ -149,7 +149,7 @@ class TestSlice {
       const Overlay::Patch patch = by_ == By::kKey
                                        ? overlay_.MatchKeys(*batch, TextViews(*batch->column(0)))
                                        : overlay_.MatchPositions(*batch, first);
-      AppendRows(*overlay_.Apply(patch, batch), rows);
+      AppendRows(*overlay_.Apply(patch, *batch, batch->schema()), rows);
     }
     while (const BatchPtr inserts = overlay_.NextUnmatched()) AppendRows(*inserts, rows);
     return rows;

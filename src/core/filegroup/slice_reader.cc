@@ -78,23 +78,12 @@ class MergedSlice {
       return nullptr;
     }
     if (by_position_)
-      return Patched(overlay, overlay.MatchPositions(*batch.rows, batch.position), *batch.rows);
+      return overlay.Apply(overlay.MatchPositions(*batch.rows, batch.position), *batch.rows,
+                           output_);
     const ArrayPtr record_keys = KeysOf(config(), *batch.rows);
     std::vector<std::string_view> keys = TextViews(*record_keys);
     const BatchPtr rows = shard_.Keep(batch.rows, keys);
-    return Patched(overlay, overlay.MatchKeys(*rows, keys), *rows);
-  }
-
-  // Only the output's columns, and not those that were read for the merge.
-  BatchPtr Patched(const Overlay& overlay, const Overlay::Patch& patch,
-                   const arrow::RecordBatch& base) const {
-    std::vector<ArrayPtr> columns;
-    for (const FieldPtr& field : output_->fields()) {
-      const int column = columns_->GetFieldIndex(field->name());
-      columns.push_back(overlay.Apply(patch, column, base.column(column)));
-    }
-    const int64_t removed = std::ranges::count_if(patch, &Overlay::Edit::removes);
-    return MakeBatch(output_, base.num_rows() - removed, std::move(columns));
+    return overlay.Apply(overlay.MatchKeys(*rows, keys), *rows, output_);
   }
 
   Snapshot snapshot_;

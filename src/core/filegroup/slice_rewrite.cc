@@ -58,7 +58,7 @@ void MergeShardOfSlice(const Snapshot& snapshot, const FileSlice& slice, BaseFil
       std::vector<std::string_view> keys = TextViews(*record_keys);
       const BatchPtr before = shard.Keep(stored, keys);
       const Overlay::Patch patch = overlay.MatchKeys(*before, keys);
-      const BatchPtr after = overlay.Apply(patch, before);
+      const BatchPtr after = overlay.Apply(patch, *before, before->schema());
       writer.Append(after);
       if (change_writer != nullptr) change_writer->AddPatch(patch, before, after);
     }

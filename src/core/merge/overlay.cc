@@ -168,13 +168,15 @@ ArrayPtr Overlay::Apply(const Patch& patch, int column, const ArrayPtr& base) co
   return splicer.Finish(base->type());
 }
 
-BatchPtr Overlay::Apply(const Patch& patch, const BatchPtr& base) const {
-  std::vector<ArrayPtr> columns = base->columns();
-  for (int column = 0; column < std::ssize(columns); ++column) {
-    columns[column] = Apply(patch, column, columns[column]);
+BatchPtr Overlay::Apply(const Patch& patch, const arrow::RecordBatch& base,
+                        const SchemaPtr& columns) const {
+  std::vector<ArrayPtr> values;
+  for (const FieldPtr& field : columns->fields()) {
+    const int column = schema_->GetFieldIndex(field->name());
+    values.push_back(Apply(patch, column, base.column(column)));
   }
   const int64_t removed = std::ranges::count_if(patch, &Edit::removes);
-  return MakeBatch(base->schema(), base->num_rows() - removed, std::move(columns));
+  return MakeBatch(columns, base.num_rows() - removed, std::move(values));
 }
 
 BatchPtr Overlay::NextUnmatched(bool with_deletes) {

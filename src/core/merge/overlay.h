@@ -70,7 +70,9 @@ class Overlay {
   // each of them.
   bool Changes(std::span<const Edit> edits, int column, const arrow::Array& edited) const;
   ArrayPtr Apply(const Patch& patch, int column, const ArrayPtr& base) const;
-  BatchPtr Apply(const Patch& patch, const BatchPtr& base) const;
+  // `columns` are some of the schema's.
+  BatchPtr Apply(const Patch& patch, const arrow::RecordBatch& base,
+                 const SchemaPtr& columns) const;
 
   // The next batch of the rows that matched no base row, or null. `with_deletes` includes the rows
   // that are marked as deletes, and is allowed only if AddDeletes was never called.

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -326,3 +327,21 @@ def test_log_prints_every_kind_of_block(parka, corpus):
                 block["type"] for block in blocks if block["rows"] or block["type"] == "command"
             }
     assert kinds == {"avro", "parquet", "hfile", "delete", "command", "changes"}
+
+
+def test_the_planner_counts_rows_that_only_archived_commits_wrote(parka):
+    def estimate():
+        query = "EXPLAIN SELECT v FROM hudi_scan('t')"
+        plan = parka.run("sql", "--dialect=duckdb", "-c", query).stdout
+        return int(re.findall(r"~([\d,]+) [Rr]ows?", plan)[-1].replace(",", ""))
+
+    rows = [{"id": n, "p": "old", "v": n * 7919} for n in range(100_000)]
+    parka.write("t", rows, "--key=id", "--partition-by=p")
+    assert estimate() == 100_000
+    keep = ["-ohoodie.keep.min.commits=2", "-ohoodie.keep.max.commits=3"]
+    for version in range(5):
+        parka.write("t", [{"id": 0, "p": "new", "v": version}], *keep)
+    assert len(parka.report("timeline", "t")) < 6
+    assert 25_000 < estimate() < 400_000
+    parka.run("drop-partition", "t", "old")
+    assert estimate() == 1

@@ -184,13 +184,18 @@ InstantTime Timeline::SortTimeOf(const InstantTime& time) const {
 }
 
 bool Timeline::ArchiveReachesPast(const InstantTime& time) const {
+  if (time < first_active_) return true;
+  if (!table_->config.features.has_completion_times) return false;
   // Archiving goes by the time of the request, and a long write may complete after later ones.
-  const auto is_later = [&](const Instant& instant) {
-    return instant.is_write() && instant.sort_time() > time;
-  };
-  return time < first_active_ ||
-         (table_->config.features.has_completion_times &&
-          std::ranges::any_of(ReadArchive(*table_, /*with_commits=*/false), is_later));
+  const std::scoped_lock lock(mutex_);
+  if (!last_archived_sort_time_) {
+    InstantTime last;
+    for (const Instant& instant : ReadArchive(*table_, /*with_commits=*/false)) {
+      if (instant.is_write()) last = std::max(last, instant.sort_time());
+    }
+    last_archived_sort_time_ = last;
+  }
+  return *last_archived_sort_time_ > time;
 }
 
 InstantTime Timeline::NewestTime() const {

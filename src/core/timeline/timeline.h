@@ -109,6 +109,7 @@ class Timeline {
   mutable std::mutex mutex_;
   mutable std::map<InstantTime, std::shared_ptr<const CommitMetadata>> metadata_;
   mutable std::map<InstantTime, InstantTime> archived_sort_times_;
+  mutable std::optional<InstantTime> last_archived_sort_time_;
   mutable std::optional<std::vector<Instant>> archive_;
   mutable std::mutex summary_mutex_;
   mutable std::shared_ptr<const ArchiveSummary> archive_summary_;

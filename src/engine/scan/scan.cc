@@ -24,6 +24,7 @@
 #include "engine/metadata_table/lookups.h"
 #include "engine/scan/changes.h"
 #include "engine/scan/pending_writes.h"
+#include "engine/scan/row_estimate.h"
 #include "engine/scan/skipping.h"
 
 namespace parka {
@@ -349,17 +350,7 @@ Splits Scan::PlanSlices(const std::vector<FileSlice>& slices, const std::vector<
   return {splits->size(), open, files};
 }
 
-int64_t Scan::EstimatedRows() const {
-  std::map<FileGroupId, int64_t> rows;
-  for (const Instant& commit : snapshot_.timeline->commits()) {
-    for (const WriteStat& file : snapshot_.timeline->MetadataOf(commit).files) {
-      rows[file.group] = std::max(rows[file.group], file.rows);
-    }
-  }
-  int64_t total = 0;
-  for (const auto& [group, count] : rows) total += count;
-  return total;
-}
+int64_t Scan::EstimatedRows() const { return EstimateTableRows(snapshot_); }
 
 BatchPtr AsOutput(const arrow::RecordBatch& batch, const SchemaPtr& output) {
   std::vector<ArrayPtr> columns;

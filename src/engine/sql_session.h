@@ -42,7 +42,7 @@ class SqlSession {
   virtual void Run(std::string_view script,
                    const std::function<void(const StatementResult&)>& take) = 0;
 
-  // As SET does.
+  // As SET does, but RESET goes back to this value.
   virtual void Set(const std::string& key, const std::string& value) = 0;
   // What :name stands for: a constant in SQL, such as 7 or DATE '2024-03-05'.
   virtual void SetParameter(const std::string& name, std::string_view constant) = 0;

@@ -43,6 +43,8 @@ struct ServiceOptions {
 
 struct CompactRequest {
   bool only_schedule = false;
+  // Make no new plan unless the options' trigger has fired. Plans that are waiting still run.
+  bool only_if_due = false;
 };
 
 struct ClusterRequest {

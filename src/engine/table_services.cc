@@ -132,10 +132,17 @@ ServiceReport Table::Compact(const CompactRequest& compact, const ServiceOptions
   const ServiceRequest request = ServiceRequestFor(*this, options);
   if (!config().merge_on_read && !config().has_metadata_table())
     return {{"Nothing to compact: a copy-on-write table has no logs"}};
-  return RunService(*this, request, "Nothing to compact", [&](ServiceReport& report) {
-    if (compact.only_schedule) return report.Add(ScheduleCompaction(request));
+  const auto schedule = [&] {
+    const bool waits =
+        compact.only_if_due &&
+        !IsCompactionDue(Timeline(request.table), Policy::Of(request).compaction_trigger);
+    return waits ? ServiceReport() : ScheduleCompaction(request);
+  };
+  const char* idle = compact.only_if_due ? "No compaction is due" : "Nothing to compact";
+  return RunService(*this, request, idle, [&](ServiceReport& report) {
+    if (compact.only_schedule) return report.Add(schedule());
     report.Add(RunCompactionPlans(request));
-    if (!ScheduleCompaction(request).instants.empty()) report.Add(RunCompactionPlans(request));
+    if (!schedule().instants.empty()) report.Add(RunCompactionPlans(request));
     report.Add(RunMetadataTableServices(request));
   });
 }

@@ -23,6 +23,8 @@ struct Context {
   SessionCatalog& catalog;
   Dialect dialect;
   Options options;
+  // See Settings::HasHudiExtension.
+  bool has_hudi_extension;
   // Starts it when it is first needed.
   std::function<QueryRunner&()> queries;
   // Whether the name is that of a temporary view.

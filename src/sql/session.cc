@@ -51,7 +51,7 @@ QueryRunner& Session::queries() {
 }
 
 void Session::Set(const std::string& key, const std::string& value) {
-  settings_.Apply({key, value, value});
+  settings_.SetInitial({key, value, value});
 }
 
 void Session::CheckOutputOf(Tokens statement) const {
@@ -118,6 +118,7 @@ StatementResult Session::RunStatement(Tokens tokens) {
                         catalog_,
                         dialect_,
                         settings_.options(),
+                        settings_.HasHudiExtension(),
                         std::bind_front(&Session::queries, this),
                         [this](const TableName& name) {
                           return queries_ &&

@@ -34,11 +34,21 @@ bool OnlyTunesAnEngine(const std::string& key) {
 
 }  // namespace
 
+void Settings::SetInitial(const SetOption& statement) {
+  Apply(statement);
+  initial_settings_.push_back(statement);
+}
+
 StatementResult Settings::Apply(const SetOption& statement) {
   const std::string key(BareKey(VariableName(statement.key)));
   if (statement.resets) {
     key.empty() ? given_.values.clear() : given_.Unset(key);
     key.empty() ? variables_.clear() : void(variables_.erase(key));
+    const OptionList unchecked = unchecked_;  // These have been checked once.
+    for (const SetOption& initial : initial_settings_) {
+      if (key.empty() || key == BareKey(VariableName(initial.key))) Apply(initial);
+    }
+    unchecked_ = unchecked;
     return {};
   }
   if (!statement.value) {
@@ -91,6 +101,12 @@ sql::SessionSettings Settings::for_queries() const {
     if (key.starts_with("spark.sql.")) ApplySparkSetting(key, value, settings);
   }
   return settings;
+}
+
+bool Settings::HasHudiExtension() const {
+  return dialect_ == Dialect::kSpark &&
+         std::ranges::count(SplitList(given_.Find("spark.sql.extensions").value_or("")),
+                            "org.apache.spark.sql.hudi.HoodieSparkSessionExtension") > 0;
 }
 
 void Settings::SetParameter(const std::string& name, std::string_view constant) {

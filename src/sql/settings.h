@@ -14,6 +14,8 @@ class Settings {
   Settings(const OperationContext& ctx, Dialect dialect, Options initial)
       : ctx_(ctx), dialect_(dialect), initial_(std::move(initial)) {}
 
+  // For `--conf`. As in Spark, RESET goes back to this value.
+  void SetInitial(const SetOption& statement);
   StatementResult Apply(const SetOption& statement);
   // Of those set since the last call. It ends a run of SETs, any of which may give the prefix that
   // makes the others extra metadata.
@@ -21,6 +23,9 @@ class Settings {
 
   Options options() const;
   sql::SessionSettings for_queries() const;
+  // Whether `spark.sql.extensions` names Hudi's, as in every Spark job that runs Hudi's SQL. Such a
+  // session takes Java Hudi's defaults where Parka has its own.
+  bool HasHudiExtension() const;
 
   void SetParameter(const std::string& name, std::string_view constant);
   // Spark puts a variable's text in place of each ${name}, even within quotes.
@@ -40,6 +45,7 @@ class Settings {
   const OperationContext& ctx_;
   Dialect dialect_;
   Options initial_;
+  std::vector<SetOption> initial_settings_;
   DeclaredProperties given_;
   OptionList unchecked_;
   // Every value that SET has given.

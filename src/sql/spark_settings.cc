@@ -13,7 +13,8 @@
 namespace parka {
 namespace {
 
-// Beginnings of the keys that only tune Spark, or that choose between a result and an error.
+// Beginnings of the keys that don't change a query's values: they tune Spark, choose between a
+// result and an error, or are followed by the statements that they concern.
 constexpr std::array kHarmlessSparkKeys = {"adaptive.",
                                            "analyzer.maxIterations",
                                            "analyzer.failAmbiguousSelfJoin",

@@ -9,14 +9,13 @@ that loops mostly gave one of its variants, and assertions that need Scala were 
 
 The expected values follow from what Hudi's test asserts, in a version that may be older or newer
 than 1.2.0. A scenario that needs table version 9 or a metadata table asks for it, since those are
-Java's defaults and not Parka's.
+Java's defaults and not Parka's. Parka's session names Hudi's extension, as Spark's does.
 
 The files in `scenarios/` have the records of `cases.py`, with these additions:
 
 - `# scenario:` starts a scenario, which has a warehouse of its own.
 - `# refused:` below it gives part of the message with which Parka names a feature that it lacks.
   The records before that refusal must still hold.
-- `# differs:` below it says how Parka is known to do otherwise. The scenario must then fail.
 - `# in Spark:` below it says how Hudi 1.2.0 fails its own test, which is of a later version.
 - `statement error` takes any message.
 - `...` at the end of a row stands for its remaining values.
@@ -27,7 +26,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
-from cases import InParka, InSpark, Record, RefusedError, outcome
+from cases import HUDI_EXTENSION, InParka, InSpark, Record, RefusedError, outcome
 
 pytestmark = pytest.mark.long
 
@@ -38,7 +37,6 @@ IN_PROCESS_LOCK = "org.apache.hudi.client.transaction.lock.InProcessLockProvider
 class Scenario:
     name: str
     refusal: str | None
-    difference: str
     sparks_fault: str
     blocks: list[str]
 
@@ -48,10 +46,9 @@ def read_scenarios():
         for text in path.read_text().split("\n# scenario: ")[1:]:
             heading, *blocks = text.strip().split("\n\n")
             heading, _, sparks_fault = heading.partition("\n# in Spark: ")
-            heading, _, difference = heading.partition("\n# differs: ")
             title, _, refusal = heading.partition("\n# refused: ")
             name = re.sub(r"\W+", "_", title).strip("_")
-            yield Scenario(f"{path.stem}-{name}", refusal or None, difference, sparks_fault, blocks)
+            yield Scenario(f"{path.stem}-{name}", refusal or None, sparks_fault, blocks)
 
 
 SCENARIOS = [pytest.param(scenario, id=scenario.name) for scenario in read_scenarios()]
@@ -95,10 +92,8 @@ def run(scenario, engine, folder, refusal=None):
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
-def test_in_parka(request, parka, scenario):
-    if scenario.difference:
-        request.applymarker(pytest.mark.xfail(reason=scenario.difference, strict=True))
-    failures = run(scenario, InParka(parka), parka.folder, scenario.refusal)
+def test_in_parka(parka, scenario):
+    failures = run(scenario, InParka(parka, HUDI_EXTENSION), parka.folder, scenario.refusal)
     assert not failures, failures
 
 

@@ -20,6 +20,7 @@ from pathlib import Path
 from harness import json_tuples
 
 FILES = sorted((Path(__file__).parents[1] / "sql" / "cases").glob("*.test"))
+HUDI_EXTENSION = "--conf=spark.sql.extensions=org.apache.spark.sql.hudi.HoodieSparkSessionExtension"
 
 
 class RefusedError(Exception):
@@ -73,8 +74,9 @@ class InParka:
 
     OF_THE_SESSION = ("SET ", "RESET", "USE ", "CREATE TEMP", "CREATE OR REPLACE TEMP")
 
-    def __init__(self, parka):
+    def __init__(self, parka, *flags):
         self.parka = parka
+        self.flags = flags
         self.session = []
 
     def takes(self, record):
@@ -82,7 +84,8 @@ class InParka:
 
     def run(self, sql):
         replayed = sum(each.upper().startswith("CALL") for each in self.session)  # A row each.
-        process = self.parka.start("sql", "--format=jsonl", "-c", ";\n".join([*self.session, sql]))
+        script = ";\n".join([*self.session, sql])
+        process = self.parka.start("sql", "--format=jsonl", *self.flags, "-c", script)
         output, errors = process.communicate(timeout=60)
         assert process.returncode in (0, 1), errors
         if process.returncode == 1:

@@ -95,7 +95,9 @@ StatementResult RunRewrite(Invocation& call, ResultTable (*plans)(Invocation&),
 
 StatementResult RunCompaction(Invocation& call) {
   return RunRewrite(call, Compactions, [&](bool only_schedule) {
-    return call.table().Compact({.only_schedule = only_schedule}, call.service_options());
+    return call.table().Compact(
+        {.only_schedule = only_schedule, .only_if_due = call.context().has_hudi_extension},
+        call.service_options());
   });
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include <absl/strings/match.h>
+#include <arrow/array/array_binary.h>
+#include <arrow/array/builder_binary.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
@@ -46,6 +48,19 @@ ComposedSql ValueAfter(const std::vector<const Assignment*>& assignments, size_t
         ValueAfter(by_member[i], depth + 1, *members[i], old + "." + QuoteName(name), dialect));
   }
   return ComposedSql(is_sparks ? "named_struct(" : "struct_pack(", ComposedSql::List(items), ")");
+}
+
+BatchPtr WithEmptyTextAsNull(const BatchPtr& batch, const std::vector<std::string>& names) {
+  std::vector<ArrayPtr> columns = batch->columns();
+  for (const std::string& name : names) {
+    const int column = FindField(batch->schema()->fields(), name);
+    if (column < 0 || columns[column]->type_id() != arrow::Type::STRING) continue;
+    arrow::StringBuilder values;
+    for (const std::optional<std::string_view> text : As<arrow::StringArray>(*columns[column]))
+      Check(text && !text->empty() ? values.Append(*text) : values.AppendNull());
+    columns[column] = Unwrap(values.Finish());
+  }
+  return MakeBatch(batch->schema(), batch->num_rows(), std::move(columns));
 }
 
 }  // namespace
@@ -132,7 +147,29 @@ WriteInput InputOf(const Rows& rows, const SchemaPtr& targets, const std::vector
   });
 }
 
-Options OptionsOfInsert(Options options) {
+WriteInput AsSparkWouldRead(WriteInput input, const Table& table, const Context& context) {
+  const TableConfig& config = table.config();
+  // These two generators may name a folder for a time, and a null for the epoch.
+  if (!context.has_hudi_extension || config.key_generator == KeyGeneratorType::kTimestamp ||
+      config.key_generator == KeyGeneratorType::kCustom)
+    return input;
+  const SchemaPtr schema = table.snapshot().schema->data;
+  std::vector<std::string> columns = config.partition_fields;
+  std::erase_if(columns, [&](const std::string& name) {
+    const int column = FindField(schema->fields(), name);
+    return column < 0 || !schema->field(column)->nullable() ||
+           std::ranges::count(config.key_fields, name) > 0;
+  });
+  input.open = [columns, open = std::move(input.open)](size_t part) -> BatchStream {
+    return [columns, batches = open(part)] {
+      const BatchPtr batch = batches();
+      return batch ? WithEmptyTextAsNull(batch, columns) : nullptr;
+    };
+  };
+  return input;
+}
+
+Options OptionsOfInsert(Options options, const Context& context) {
   if (options.Has(Option::kSqlInsertOperation)) {
     options.Set(Option::kOperation, options.Text(Option::kSqlInsertOperation));
     if (options.Text(Option::kOperation) == "bulk_insert" &&
@@ -154,7 +191,9 @@ Options OptionsOfInsert(Options options) {
   }
   if (is_bulk) {
     options.Set(Option::kOperation, "bulk_insert");
-  } else if (mode == "non-strict" && !options.Has(Option::kOperation)) {
+  } else if (!options.Has(Option::kOperation) &&
+             (mode == "non-strict" ||
+              (context.has_hudi_extension && !options.Has(Option::kSqlInsertMode)))) {
     options.Set(Option::kOperation, "insert");
   } else if (mode == "strict" && !drops) {
     options.Set(Option::kInsertDuplicatePolicy, "fail");

@@ -37,8 +37,12 @@ WriteInput InputOf(const Rows& rows, const SchemaPtr& targets, const std::vector
                    const Table& table);
 WriteInput InputOf(const BatchStream& batches);
 
+// Under Hudi's extension, with a null for each empty text in a partition column, since Spark reads
+// such a value from the folder that it shares with nulls. A key or NOT NULL column keeps its text.
+WriteInput AsSparkWouldRead(WriteInput input, const Table& table, const Context& context);
+
 // With the operation that INSERT INTO has.
-Options OptionsOfInsert(Options options);
+Options OptionsOfInsert(Options options, const Context& context);
 
 // Throws unless a statement can tell the table's rows apart.
 void CheckRowsHaveKeys(const Table& table);

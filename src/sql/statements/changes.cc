@@ -18,7 +18,7 @@ namespace {
 // With Hudi's rules for which rows an overwrite replaces. Sets the partitions that it empties.
 Options OptionsOf(const Insert& statement, const Target& target, const Context& context,
                   std::set<std::string>& emptied) {
-  if (!statement.overwrites) return OptionsOfInsert(target.options);
+  if (!statement.overwrites) return OptionsOfInsert(target.options, context);
   Options options = target.options;
   const std::string operation = options.Text(Option::kOperation);
   const bool is_static =
@@ -139,7 +139,8 @@ StatementResult Execute(const Insert& statement, const Context& context) {
     if (!is_by_name && context.dialect == Dialect::kSpark)
       CheckFieldsAreInOrder(*rows.schema->field(i)->type(), *columns->field(targets[i]));
   }
-  WriteInput input = InputOf(rows, columns, sources, target.table);
+  WriteInput input =
+      AsSparkWouldRead(InputOf(rows, columns, sources, target.table), target.table, context);
   input.emptied_partitions = emptied;
   return StatementResult::Saying(target.table.Write(input, options).ToString());
 }

@@ -151,13 +151,13 @@ CreateTable WithLikeTable(CreateTable statement, const TableName& like, const Co
 }
 
 // As in Java, a table that is made from a query keeps all its rows, whatever their keys.
-Options OptionsOfFirstWrite(const CreateTable& statement, Options options) {
+Options OptionsOfFirstWrite(const CreateTable& statement, Options options, const Context& context) {
   const auto is_given = [&](Option option) { return options.Has(option); };
   if (statement.is_flink ||
       std::ranges::any_of(std::array{Option::kOperation, Option::kSqlInsertOperation,
                                      Option::kDropDuplicates, Option::kInsertDuplicatePolicy},
                           is_given))
-    return OptionsOfInsert(options);
+    return OptionsOfInsert(options, context);
   options.Set(Option::kOperation, "bulk_insert");
   return options;
 }
@@ -215,7 +215,7 @@ std::string CreateWithRows(CreateTable statement, const std::string& path, Optio
   if (!statement.is_flink) CheckCanCompact(DeclaredOptions(statement));
   const Table table =
       replaces != nullptr ? *replaces : Define(statement, path, options, context.ctx);
-  options = OptionsOfFirstWrite(statement, options);
+  options = OptionsOfFirstWrite(statement, options, context);
   if (replaces != nullptr) {
     if (options.Text(Option::kOperation) == "upsert")
       options.Set(Option::kCombineBeforeInsert, "true");
@@ -225,7 +225,8 @@ std::string CreateWithRows(CreateTable statement, const std::string& path, Optio
   std::vector<int> sources;
   for (const FieldPtr& column : columns->fields())
     sources.push_back(FindField(rows.schema->fields(), column->name()));
-  return table.Write(InputOf(rows, columns, sources, table), options).ToString();
+  const WriteInput input = AsSparkWouldRead(InputOf(rows, columns, sources, table), table, context);
+  return table.Write(input, options).ToString();
 }
 
 // Creates the table at `path`, replaces its rows, or attaches to it. Returns a summary.

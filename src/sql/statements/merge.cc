@@ -83,7 +83,8 @@ class MergedRows {
            Quoted(ValueText(*generator_.Keys(*Values(*batch->Slice(row, 1), std::nullopt)), 0)),
            " only one of the two finds a source row, and Java Hudi goes by the key. Move the "
            "conditions on other columns than the key and partition to WHEN MATCHED AND, and "
-           "compare a partition column that may be null with <=>. Or, to "
+           "compare a partition column that may be null with <=>, and one that may be empty as "
+           "nullif(value, ''). Or, to "
            "match by other columns, give the source's key column another name");
     }
     for (size_t i = 0; i < statement_.clauses.size(); ++i) {
@@ -233,9 +234,8 @@ StatementResult Execute(const Merge& statement, const Context& context) {
   target.options.Set(Option::kOperation, "upsert");
   CheckRowsHaveKeys(target.table);
   const auto rows = [&](const Table& table) {
-    return InputOf(
-        std::bind_front(&MergedRows::Next,
-                        std::make_shared<MergedRows>(statement, table, target.options, context)));
+    const auto merged = std::make_shared<MergedRows>(statement, table, target.options, context);
+    return AsSparkWouldRead(InputOf(std::bind_front(&MergedRows::Next, merged)), table, context);
   };
   const bool inserts =
       std::ranges::count(statement.clauses, MergeClause::When::kNotMatched, &MergeClause::when) > 0;

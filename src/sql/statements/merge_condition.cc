@@ -114,6 +114,18 @@ std::vector<ComposedSql> ConditionsOfDisagreement(const Merge& statement,
   const auto stored = [&](const std::string& field) {
     return absl::StrCat(QuoteName(statement.alias), ".", QuoteField(field));
   };
+  const auto is_text = [&](const std::string& field) {
+    const int column = FindField(columns.fields(), field);
+    return column >= 0 && columns.field(column)->type()->id() == arrow::Type::STRING;
+  };
+  // Nulls have a partition too, which they share with empty text.
+  const auto is_in_partition = [&](const std::string& field, const ComposedSql& value) {
+    ComposedSql same(stored(field), "IS NOT DISTINCT FROM (", value, ")");
+    if (is_text(field))
+      same.Add(ComposedSql("OR coalesce(", stored(field), ", '') = '' AND coalesce(CAST((", value,
+                           ") AS STRING), '') = ''"));
+    return ComposedSql("AND (", same, ")");
+  };
   std::vector<Tokens> conjuncts;
   AddConjuncts(statement.on, conjuncts);
   const Equalities equalities(statement.alias, columns, source_columns);
@@ -127,9 +139,10 @@ std::vector<ComposedSql> ConditionsOfDisagreement(const Merge& statement,
     equated.push_back(field);
     if (HasName(key, field)) {
       by_key.Add(ComposedSql("AND (", conjunct, ")"));
-    } else if (HasName(partition, field)) {  // Nulls have a partition too.
-      by_key.Add(ComposedSql("AND", stored(field), "IS NOT DISTINCT FROM (", value, ")"));
+    } else if (HasName(partition, field)) {
+      by_key.Add(is_in_partition(field, ComposedSql(value)));
       null_partitions.push_back(stored(field) + " IS NULL");
+      if (is_text(field)) null_partitions.push_back(stored(field) + " = ''");
     } else {
       has_rest = true;
     }
@@ -139,9 +152,12 @@ std::vector<ComposedSql> ConditionsOfDisagreement(const Merge& statement,
     for (const std::string& field : *fields) {
       if (HasName(equated, field) || !HasName(source_columns, field)) continue;
       const TypePtr type = columns.field(FindField(columns.fields(), field))->type();
-      by_key.Add(absl::StrCat("AND ", stored(field), " IS NOT DISTINCT FROM CAST(",
-                              QuoteName(statement.source_alias), ".", QuoteName(field), " AS ",
-                              SparkTypeOfColumn(*type).ToSql(), ")"));
+      const ComposedSql value(absl::StrCat("CAST(", QuoteName(statement.source_alias), ".",
+                                           QuoteName(field), " AS ",
+                                           SparkTypeOfColumn(*type).ToSql(), ")"));
+      by_key.Add(fields == &partition
+                     ? is_in_partition(field, value)
+                     : ComposedSql("AND", stored(field), "IS NOT DISTINCT FROM", value));
     }
   }
   const auto but_not = [](const ComposedSql& met, const ComposedSql& failed) {

@@ -1,6 +1,7 @@
 #include "common/temporary_file.h"
 
 #include <fcntl.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <filesystem>
 
 #include <arrow/buffer.h>
+#include <climits>
 
 namespace parka {
 
@@ -22,13 +24,19 @@ TemporaryFile::TemporaryFile(FailureHandler fail)
 
 TemporaryFile::~TemporaryFile() { close(descriptor_); }
 
-void TemporaryFile::Write(int64_t offset, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = pwrite(descriptor_, bytes.data(), bytes.size(), offset);
+void TemporaryFile::WriteAll(int64_t offset, std::vector<std::string_view> parts) {
+  std::erase(parts, std::string_view());
+  for (std::span<std::string_view> rest = parts; !rest.empty();) {
+    std::vector<iovec> vectors;
+    for (const std::string_view part : rest.first(std::min<size_t>(rest.size(), IOV_MAX)))
+      vectors.push_back({const_cast<char*>(part.data()), part.size()});
+    ssize_t count = pwritev(descriptor_, vectors.data(), static_cast<int>(vectors.size()), offset);
     if (count < 0 && errno == EINTR) continue;
     if (count <= 0) fail_("write", path_);
-    bytes.remove_prefix(count);
     offset += count;
+    for (; !rest.empty() && count >= std::ssize(rest[0]); rest = rest.subspan(1))
+      count -= std::ssize(rest[0]);
+    if (count > 0) rest[0].remove_prefix(count);
   }
   // Raises the size to this write's end, unless another thread has raised it further.
   for (int64_t size = size_; size < offset && !size_.compare_exchange_weak(size, offset);) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/error.h"
 #include "common/input_file.h"
@@ -24,7 +25,9 @@ class TemporaryFile : public InputFile {
   TemporaryFile& operator=(const TemporaryFile&) = delete;
 
   // The file grows as needed.
-  void Write(int64_t offset, std::string_view bytes);
+  void Write(int64_t offset, std::string_view bytes) { WriteAll(offset, {bytes}); }
+  // The parts follow each other. One large write is much cheaper for the kernel than many small.
+  void WriteAll(int64_t offset, std::vector<std::string_view> parts);
 
   int64_t size() const override { return size_; }
   BufferPtr Read(int64_t offset, int64_t length) override;

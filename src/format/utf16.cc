@@ -1,8 +1,9 @@
 #include "format/utf16.h"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
-#include <absl/strings/ascii.h>
 #include <arrow/result.h>
 #include <arrow/util/utf8.h>
 
@@ -25,9 +26,15 @@ std::u16string ToUtf16(std::string_view text) {
 int32_t JavaHash(std::string_view text) {
   uint32_t hash = 0;
   const auto add = [&](const auto& units) {
-    for (const auto unit : units) hash = 31 * hash + static_cast<uint32_t>(unit);
+    const auto unit = [&](size_t i) { return static_cast<uint32_t>(units[i]); };
+    size_t i = 0;
+    // Four steps in one, of which only a multiplication waits for the steps before.
+    for (; i + 4 <= units.size(); i += 4)
+      hash = 31 * 31 * 31 * 31 * hash +
+             (31 * 31 * 31 * unit(i) + 31 * 31 * unit(i + 1) + 31 * unit(i + 2) + unit(i + 3));
+    for (; i < units.size(); ++i) hash = 31 * hash + unit(i);
   };
-  if (std::ranges::all_of(text, absl::ascii_isascii)) {
+  if (std::accumulate(text.begin(), text.end(), uint8_t{0}, std::bit_or<uint8_t>()) < 0x80) {
     add(text);
   } else {
     add(ToUtf16(text));

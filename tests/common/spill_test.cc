@@ -29,6 +29,15 @@ TEST(TemporaryFile, IsWrittenInAnyOrderAndReadToItsEnd) {
   EXPECT_EQ(file.Read(7, 1)->size(), 0);
 }
 
+TEST(TemporaryFile, TakesMorePartsThanOneSystemCallDoes) {
+  std::vector<std::string> texts(3000);
+  std::string whole;
+  for (size_t i = 0; i < texts.size(); ++i) whole += texts[i] = i % 7 == 0 ? "" : std::to_string(i);
+  TemporaryFile file;
+  file.WriteAll(5, {texts.begin(), texts.end()});
+  EXPECT_EQ(file.Read(5, 1 << 20)->ToString(), whole);
+}
+
 TEST(SpillArea, GetsItsMemoryBackFromABuffer) {
   const OperationContext ctx(std::make_shared<Runtime>(1));
   const auto area = std::make_shared<SpillArea>(ctx, 10'000);

@@ -2,6 +2,8 @@
 
 import re
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from harness import VERSION_9, data_files, timeline_folder
 from java_reference import definition
@@ -202,3 +204,24 @@ def test_recorded_buckets_do_not_change(parka, option):
         assert "records" in parka.fails(
             "write", "t", source, "--op", operation, f"-ohoodie.{option}"
         )
+
+
+@pytest.mark.parametrize("memory", ["1GB", "128MB"])
+def test_a_load_in_bucket_order_keeps_each_keys_last_row(parka, table_type, memory):
+    """Staging orders a first load by bucket, and planning a later one. They must agree."""
+    rows = [{"id": n % 150_000, "p": n % 2, "v": n, "wide": "x" * 250} for n in range(200_000)]
+    source = parka.folder / "rows.parquet"
+    pq.write_table(pa.Table.from_pylist(rows), source, row_group_size=30_000)
+    flags = ["--key=id", "--partition-by=p", f"--type={table_type}", f"--memory-limit={memory}"]
+    flags += ["-ohoodie.index.type=BUCKET", "-ohoodie.bucket.index.num.buckets=7"]
+    parka.write("later", [{"id": -1, "p": 9, "v": 0, "wide": ""}], *flags)
+    found = {}
+    for table in ("first", "later"):
+        parka.write(table, source.name, *flags)
+        found[table] = parka.sql(
+            f"""SELECT p, left(_hoodie_file_name, 8), count(*), sum(id), sum(v)
+                FROM hudi_scan('{table}') WHERE p < 9 GROUP BY 1, 2 ORDER BY 1, 2"""
+        )
+    assert found["first"] == found["later"]
+    assert len(found["first"]) == 14
+    assert sum(bucket[4] for bucket in found["first"]) == sum(range(50_000, 200_000))

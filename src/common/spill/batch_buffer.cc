@@ -41,7 +41,7 @@ class BufferCollector : public arrow::io::OutputStream {
     return arrow::Status::OK();
   }
   arrow::Status Write(const BufferPtr& bytes) override {
-    if (bytes->size() < kWorthItsOwnWrite) return Write(bytes->data(), bytes->size());
+    if (bytes->size() <= kMaxCopiedBytes) return Write(bytes->data(), bytes->size());
     EndSmall();
     buffers_.push_back(bytes);
     size_ += bytes->size();
@@ -54,7 +54,7 @@ class BufferCollector : public arrow::io::OutputStream {
   }
 
  private:
-  static constexpr int64_t kWorthItsOwnWrite = 16 << 10;
+  static constexpr int64_t kMaxCopiedBytes = 1 << 10;
 
   void EndSmall() {
     if (!small_.empty()) buffers_.push_back(arrow::Buffer::FromString(std::exchange(small_, {})));
@@ -142,13 +142,10 @@ void SpillArea::Free(int64_t offset, int64_t size) {
 int64_t SpillArea::Write(const std::vector<BufferPtr>& buffers) {
   std::call_once(opened_, [&] { file_ = std::make_unique<TemporaryFile>(FailSpill); });
   int64_t size = 0;
-  for (const BufferPtr& buffer : buffers) size += buffer->size();
+  std::vector<std::string_view> parts;
+  for (const BufferPtr& buffer : buffers) size += std::ssize(parts.emplace_back(*buffer));
   const int64_t start = Allocate(size);
-  int64_t offset = start;
-  for (const BufferPtr& buffer : buffers) {
-    file_->Write(offset, std::string_view(*buffer));
-    offset += buffer->size();
-  }
+  file_->WriteAll(start, std::move(parts));
   return start;
 }
 
@@ -232,7 +229,7 @@ BatchStream BatchBuffer::Read(int64_t first_row, int64_t count) const {
 }
 
 void AppendByGroup(const BatchPtr& batch, std::span<const int32_t> groups,
-                   std::span<BatchBuffer* const> buffers, int64_t position) {
+                   std::span<BatchBuffer* const> buffers, std::span<const int64_t> positions) {
   std::vector<int32_t> starts(buffers.size() + 1);
   for (const int32_t group : groups) {
     if (group >= 0) ++starts[group + 1];
@@ -260,7 +257,9 @@ void AppendByGroup(const BatchPtr& batch, std::span<const int32_t> groups,
       buffers[0]->area()->Reserve(SizeInBytes(*sorted) + arrays * kBytesPerArray);
   for (size_t group = 0; group < buffers.size(); ++group) {
     const int32_t rows = starts[group + 1] - starts[group];
-    if (rows > 0) buffers[group]->Append(sorted->Slice(starts[group], rows), position, memory);
+    if (rows == 0) continue;
+    buffers[group]->Append(sorted->Slice(starts[group], rows),
+                           positions.empty() ? 0 : positions[group], memory);
   }
 }
 

@@ -103,8 +103,8 @@ class BatchBuffer {
 };
 
 // Appends each row of `batch` to buffers[groups[row]], keeping their order. A row whose group is
-// negative is dropped. The buffers must share one area.
+// negative is dropped. The buffers must share one area. `positions`, if any, are by group too.
 void AppendByGroup(const BatchPtr& batch, std::span<const int32_t> groups,
-                   std::span<BatchBuffer* const> buffers, int64_t position);
+                   std::span<BatchBuffer* const> buffers, std::span<const int64_t> positions = {});
 
 }  // namespace parka

@@ -103,14 +103,13 @@ class Sorter {
  public:
   explicit Sorter(const OperationContext& ctx) : ctx_(ctx) {}
 
-  std::vector<Run> MakeRuns(const BatchStream& input, const SortKeyFunction& keys) const {
+  std::vector<Run> MakeRuns(const BatchStream& input) const {
     std::vector<Run> runs;
     for (BatchPtr batch = input(); batch;) {
       std::vector<BatchPtr> batches;
       for (int64_t bytes = 0; batch && bytes < run_bytes_; batch = input()) {
         ctx_.CheckCancelled();
-        batches.push_back(Unwrap(batch->AddColumn(0, "sort key", keys(*batch))));
-        bytes += SizeInBytes(*batches.back());
+        bytes += SizeInBytes(*batches.emplace_back(batch));
       }
       runs.emplace_back(NewRun()).Extend(std::move(batches), chunk_bytes_);
     }
@@ -170,15 +169,25 @@ class Sorter {
 
 BatchStream Sorted(const BatchStream& input, const SortKeyFunction& keys,
                    const OperationContext& ctx) {
+  const auto with_keys = [&] {
+    const BatchPtr batch = input();
+    return batch ? Unwrap(batch->AddColumn(0, "sort key", keys(*batch))) : nullptr;
+  };
+  return [sorted = SortedByFirstColumn(with_keys, ctx)] {
+    const BatchPtr batch = sorted();
+    return batch ? Unwrap(batch->RemoveColumn(0)) : nullptr;
+  };
+}
+
+BatchStream SortedByFirstColumn(const BatchStream& input, const OperationContext& ctx) {
   const Sorter sorter(ctx);
-  const auto runs = std::make_shared<std::vector<Run>>(sorter.Reduce(sorter.MakeRuns(input, keys)));
+  const auto runs = std::make_shared<std::vector<Run>>(sorter.Reduce(sorter.MakeRuns(input)));
   std::ranges::for_each(*runs, &Run::Open);
   return [runs]() -> BatchPtr {
     const std::vector<BatchPtr> taken = TakeLeast(*runs);
     if (taken.empty()) return nullptr;
-    BatchPtr merged = Concatenate(taken);
-    if (taken.size() > 1) merged = TakeRows(merged, OrderOf(*merged));
-    return Unwrap(merged->RemoveColumn(0));
+    const BatchPtr merged = Concatenate(taken);
+    return taken.size() > 1 ? TakeRows(merged, OrderOf(*merged)) : merged;
   };
 }
 

@@ -16,4 +16,7 @@ using SortKeyFunction = std::function<ArrayPtr(const arrow::RecordBatch&)>;
 BatchStream Sorted(const BatchStream& input, const SortKeyFunction& keys,
                    const OperationContext& ctx);
 
+// The same for rows whose first column is that text.
+BatchStream SortedByFirstColumn(const BatchStream& input, const OperationContext& ctx);
+
 }  // namespace parka

@@ -195,7 +195,7 @@ BatchStream ShardTask(const TaskSetting& setting, const std::map<std::string, in
             json::parse(chunk.header).at("key_column").get<std::string>()))
       std::ranges::transform(TextViews(*keys), groups.begin(),
                              [&](std::string_view key) { return ShardOf(key, INT32_MAX) % count; });
-    AppendByGroup(chunk.rows, groups, targets, chunk.order);
+    AppendByGroup(chunk.rows, groups, targets, std::vector(count, chunk.order));
   });
   std::vector<ShuffleBlock> blocks;
   for (const auto& [name, rows] : buffers.Seal())

@@ -15,22 +15,21 @@
 namespace parka {
 namespace {
 
-// Keeps a writer that has been given up for dead from adding a file that nobody would remove.
-class CheckedFile : public OutputFile {
+// A file that its transaction finishes.
+class TransactionFile : public OutputFile {
  public:
-  CheckedFile(std::unique_ptr<OutputFile> file, std::function<void()> check)
-      : file_(std::move(file)), check_(std::move(check)) {}
+  using Finisher = std::function<void(std::unique_ptr<OutputFile>)>;
+
+  TransactionFile(std::unique_ptr<OutputFile> file, Finisher finish)
+      : file_(std::move(file)), finish_(std::move(finish)) {}
 
   void Append(std::string_view bytes) override { file_->Append(bytes); }
   void AppendCopy(InputFile& source, ByteRange range) override { file_->AppendCopy(source, range); }
-  void Finish() override {
-    check_();
-    file_->Finish();
-  }
+  void Finish() override { finish_(std::move(file_)); }
 
  private:
   std::unique_ptr<OutputFile> file_;
-  std::function<void()> check_;
+  Finisher finish_;
 };
 
 // A small task on local disk mostly waits for its syncs, which the disk takes side by side.
@@ -106,6 +105,8 @@ std::string Transaction::MarkFile(const std::string& partition, const DataFileNa
                                   bool rewrites_group) {
   const std::string relative = JoinPath(partition, name.ToString());
   Storage& storage = *table_->storage;
+  if (const std::scoped_lock lock(mutex_); files_.contains(table_->PathOf(relative)))
+    return table_->PathOf(relative);
   const char* kind = rewrites_group ? "MERGE" : "CREATE";
   if (name.is_log() && !name.is_change_file() && !table_->config.features.has_log_per_commit)
     kind = "APPEND";
@@ -114,7 +115,7 @@ std::string Transaction::MarkFile(const std::string& partition, const DataFileNa
   bool is_first_in_partition = false;
   {
     const std::scoped_lock lock(mutex_);
-    files_.push_back(table_->PathOf(relative));
+    files_.insert(table_->PathOf(relative));
     // The partition of a group that is there has been marked. Only an index's may begin with a log.
     const bool has_group = (rewrites_group || name.is_log()) && !table_->config.is_metadata_table();
     is_first_in_partition = !has_group && marked_partitions_.insert(partition).second;
@@ -125,10 +126,48 @@ std::string Transaction::MarkFile(const std::string& partition, const DataFileNa
 
 std::unique_ptr<OutputFile> Transaction::CreateFile(const std::string& partition,
                                                     const DataFileName& name, bool rewrites_group) {
-  return std::make_unique<CheckedFile>(
-      table_->storage->Create(MarkFile(partition, name, rewrites_group)), [this] {
-        if (!heartbeat_.SeemsOurs()) FailTakenOver();
-      });
+  return std::make_unique<TransactionFile>(
+      table_->storage->Create(MarkFile(partition, name, rewrites_group)),
+      std::bind_front(&Transaction::FinishFile, this));
+}
+
+void Transaction::MarkFiles(const std::vector<NewFile>& files) {
+  if (table_->storage->is_remote()) return;
+  const auto mark = [&](size_t i) {
+    MarkFile(files[i].partition, files[i].name, files[i].rewrites_group);
+  };
+  try {
+    table_->ctx->ForEach(files.size(), mark, WriteConcurrency(*table_, 0));
+  } catch (const Error& error) {
+    ExplainFailure(error);
+    throw;
+  }
+}
+
+void Transaction::FinishFile(std::unique_ptr<OutputFile> file) {
+  constexpr size_t kMaxOpenFiles = 64;
+  // A writer that has been given up for dead must not add a file that nobody would remove.
+  if (!heartbeat_.SeemsOurs()) FailTakenOver();
+  if (table_->storage->is_remote()) return file->Finish();
+  std::unique_lock lock(mutex_);
+  unsynced_.push_back(std::move(file));
+  if (unsynced_.size() <= kMaxOpenFiles) return;
+  // The disk has had the longest to write the oldest.
+  file = std::move(unsynced_.front());
+  unsynced_.pop_front();
+  lock.unlock();
+  file->Finish();
+}
+
+void Transaction::SyncFiles() {
+  table_->ctx->ForEach(
+      unsynced_.size(), [&](size_t i) { unsynced_[i]->Finish(); }, WriteConcurrency(*table_, 0));
+  unsynced_.clear();
+}
+
+// The cause may be that another writer has rolled this instant back, and deleted its folders.
+void Transaction::ExplainFailure(const Error& error) const {
+  if (error.kind() == ErrorKind::kIo) CheckStillOurs(Timeline(table_));
 }
 
 void Transaction::AdoptFile(const std::string& partition, const DataFileName& name,
@@ -153,15 +192,15 @@ void Transaction::FailTakenOver() const {
 
 std::vector<WriteStat> Transaction::RunTasks(
     std::string_view work, size_t count, const std::function<std::vector<WriteStat>(size_t)>& task,
-    std::optional<int64_t> bytes_each) const {
+    std::optional<int64_t> bytes_each) {
   std::vector<std::vector<WriteStat>> results(count);
   try {
     table_->ctx->ForEach(
         work, count, [&](size_t i) { results[i] = task(i); },
         bytes_each ? WriteConcurrency(*table_, *bytes_each) : 0);
+    SyncFiles();
   } catch (const Error& error) {
-    // The cause may be that another writer has rolled this instant back, and deleted its folders.
-    if (error.kind() == ErrorKind::kIo) CheckStillOurs(Timeline(table_));
+    ExplainFailure(error);
     throw;
   }
   std::vector<WriteStat> files;
@@ -200,6 +239,7 @@ void Transaction::CheckStillOurs(const Timeline& now) const {
 
 InstantTime Transaction::Commit(const CommitMetadata& commit, const TableSchema& schema,
                                 const BeforeCommit& before) {
+  SyncFiles();
   InstantTime completed;
   CommitMetadata recorded = commit;
   recorded.extra["schema"] = schema.in_files().data_json;
@@ -249,7 +289,8 @@ void Transaction::Abort() noexcept {
   try {
     Storage& storage = *table_->storage;
     // Files first, and durably: once the instant is gone, they would in time count as committed.
-    const auto remove = [&](size_t i) { storage.Delete(files_[i], Durability::kSynced); };
+    const std::vector<std::string> paths(files_.begin(), files_.end());
+    const auto remove = [&](size_t i) { storage.Delete(paths[i], Durability::kSynced); };
     ForEachConcurrently(files_.size(), remove, storage.is_remote() ? kMaxIoConcurrency : 1);
     if (!owns_request_ && !heartbeat_.IsOurs()) return;
     storage.DeleteFolder(MarkerFolder(*table_, time()), Durability::kUnsynced);

@@ -2,6 +2,7 @@
 // back. Writes, compactions and clusterings all commit through it.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -32,6 +33,12 @@ struct TaskFiles {
   DataFileName OwnName(DataFileName name) const;
 };
 
+struct NewFile {
+  std::string partition;
+  DataFileName name;
+  bool rewrites_group = false;
+};
+
 // One instant that writes files, from its request to its completion. If it is destroyed uncommitted
 // it removes its files and then what it added to the timeline, unless the outcome of its commit is
 // unknown. The editor is needed only to construct it, and must be gone before Commit.
@@ -48,12 +55,15 @@ class Transaction {
 
   const InstantTime& time() const { return instant_.time; }
 
-  // Records a marker, so that any rollback finds the file, and then creates it. Thread-safe.
+  // Records a marker, so that any rollback finds the file, and then creates it. Thread-safe. On
+  // local disk its Finish may leave the sync to RunTasks or Commit, so that the thread can go on.
   std::unique_ptr<OutputFile> CreateFile(const std::string& partition, const DataFileName& name,
                                          bool rewrites_group);
   // The same for a file that has been written elsewhere on the table's storage.
   void AdoptFile(const std::string& partition, const DataFileName& name, bool rewrites_group,
                  const std::string& from);
+  // Records their markers ahead of CreateFile. Once the disk is busy with data, each sync is slow.
+  void MarkFiles(const std::vector<NewFile>& files);
   TaskFiles ForTasks() {
     return {time(), attempt_, std::bind_front(&Transaction::CreateFile, this)};
   }
@@ -62,7 +72,7 @@ class Transaction {
   // `bytes_each`, more of them may wait for storage at once.
   std::vector<WriteStat> RunTasks(std::string_view work, size_t count,
                                   const std::function<std::vector<WriteStat>(size_t)>& task,
-                                  std::optional<int64_t> bytes_each = {}) const;
+                                  std::optional<int64_t> bytes_each = {});
 
   // Called under the lock. It may throw to prevent the commit, or add to its extra metadata.
   using BeforeCommit =
@@ -79,6 +89,9 @@ class Transaction {
 
   // Returns the path.
   std::string MarkFile(const std::string& partition, const DataFileName& name, bool rewrites_group);
+  void FinishFile(std::unique_ptr<OutputFile> file);
+  void SyncFiles();
+  void ExplainFailure(const Error& error) const;
   std::string Serialize(const CommitMetadata& commit, bool is_replace) const;
   void CheckStillOurs(const Timeline& now) const;
   [[noreturn]] void FailTakenOver() const;
@@ -95,7 +108,8 @@ class Transaction {
   bool rolls_back_on_exit_ = false;
 
   std::mutex mutex_;
-  std::vector<std::string> files_;
+  std::set<std::string> files_;  // Those that are marked.
+  std::deque<std::unique_ptr<OutputFile>> unsynced_;
   std::set<std::string> marked_partitions_;
 };
 

@@ -127,8 +127,7 @@ BatchStream ReadEntries(const TableContext& table, const RememberedDeleteFile& f
 std::vector<RememberedDeleteFile> WriteEntries(const TableContext& table,
                                                const InstantTime& instant,
                                                const BatchStream& entries) {
-  const BatchStream sorted =
-      Sorted(entries, [](const arrow::RecordBatch& batch) { return batch.column(0); }, *table.ctx);
+  const BatchStream sorted = SortedByFirstColumn(entries, *table.ctx);
   BatchPtr batch = sorted();
   if (!batch) return {};
   RememberedDeleteFile file{absl::StrCat(instant, "_", table.ctx->NewUuid(), ".hfile")};

@@ -20,6 +20,7 @@ namespace {
 
 constexpr size_t kBatchBytes = 1 << 20;
 constexpr int64_t kBlockBytes = 32 << 20;
+constexpr int32_t kNotShared = -1;
 
 using Visit = std::function<void(std::string_view key, std::string_view value)>;
 
@@ -31,17 +32,19 @@ struct NetEntry {
   bool has_two_values = false;
 };
 
-void ForEachNetEntry(const BatchBuffer& entries, const OperationContext& ctx,
+void ForEachNetEntry(const BatchBuffer& entries, const std::vector<std::string>& shared_values,
+                     const OperationContext& ctx,
                      const std::function<void(const NetEntry&)>& visit) {
-  const BatchStream sorted =
-      Sorted(entries.Read(), [](const arrow::RecordBatch& batch) { return batch.column(0); }, ctx);
+  const BatchStream sorted = SortedByFirstColumn(entries.Read(), ctx);
   NetEntry entry;
   bool is_first = true;
   while (const BatchPtr batch = sorted()) {
     ctx.CheckCancelled();
     const std::vector<std::string_view> keys = TextViews(*batch->column(0));
-    const std::vector<std::string_view> values = TextViews(*batch->column(1));
+    std::vector<std::string_view> values = TextViews(*batch->column(1));
+    const int32_t* const shared = As<arrow::Int32Array>(*batch->column(2)).raw_values();
     for (size_t row = 0; row < keys.size(); ++row) {
+      if (shared[row] != kNotShared) values[row] = shared_values[shared[row]];
       if (is_first || entry.key != keys[row]) {
         if (!std::exchange(is_first, false)) visit(entry);
         entry.key = keys[row];
@@ -186,7 +189,8 @@ class EntryLog {
 
 EntryWriter::Batch::Batch(EntryWriter& writer, const std::string& index,
                           const std::string& partition)
-    : groups_by_value_(
+    : writer_(writer),
+      groups_by_value_(
           index.starts_with(kSecondaryPrefix) &&
           writer.table_.definitions().Of(index, writer.table_.data_config()).is_version_2) {
   // Only a partitioned record index gains groups as it goes.
@@ -195,6 +199,17 @@ EntryWriter::Batch::Batch(EntryWriter& writer, const std::string& index,
 }
 
 void EntryWriter::Batch::Put(std::string_view key, std::string_view value) {
+  Add(key, value, kNotShared);
+}
+
+int32_t EntryWriter::Batch::Share(std::string value) {
+  const std::scoped_lock lock(writer_.mutex_);
+  writer_.shared_values_.push_back(std::move(value));
+  return static_cast<int32_t>(writer_.shared_values_.size() - 1);
+}
+
+void EntryWriter::Batch::Add(std::string_view key, std::string_view value, int32_t shared_value) {
+  shared_values_.push_back(shared_value);
   groups_.push_back(static_cast<int32_t>(
       GroupNumber(groups_by_value_ ? SecondaryPrefixOf(key) : key, targets_.size())));
   keys_.bytes() += key;
@@ -207,10 +222,14 @@ void EntryWriter::Batch::Put(std::string_view key, std::string_view value) {
 void EntryWriter::Batch::Flush() {
   if (groups_.empty()) return;
   const SchemaPtr schema =
-      arrow::schema({arrow::field("key", arrow::utf8()), arrow::field("value", arrow::utf8())});
-  AppendByGroup(MakeBatch(schema, std::ssize(groups_),
-                          {std::exchange(keys_, {}).Finish(), std::exchange(values_, {}).Finish()}),
-                groups_, targets_, 0);
+      arrow::schema({arrow::field("key", arrow::utf8()), arrow::field("value", arrow::utf8()),
+                     arrow::field("shared value", arrow::int32())});
+  const ArrayPtr shared = std::make_shared<arrow::Int32Array>(
+      groups_.size(), arrow::Buffer::FromVector(std::exchange(shared_values_, {})));
+  AppendByGroup(
+      MakeBatch(schema, std::ssize(groups_),
+                {std::exchange(keys_, {}).Finish(), std::exchange(values_, {}).Finish(), shared}),
+      groups_, targets_);
   groups_.clear();
 }
 
@@ -254,7 +273,8 @@ std::vector<WriteStat> EntryWriter::Write(Transaction& transaction) {
       std::optional<RepeatFinder> repeats;
       if (is_of_keys && committed_)
         repeats.emplace(*committed_, group.slice.group, transaction.time());
-      ForEachNetEntry(*group.entries, *snapshot.table().ctx, [&](const NetEntry& entry) {
+      const OperationContext& ctx = *snapshot.table().ctx;
+      ForEachNetEntry(*group.entries, shared_values_, ctx, [&](const NetEntry& entry) {
         if (is_of_keys && group.is_built && entry.has_two_values) {
           Fail(ErrorKind::kInvalidInput, "the key ", Quoted(entry.key),
                " is in two file groups, and a record index has one location for each. "

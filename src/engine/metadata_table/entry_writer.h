@@ -23,13 +23,20 @@ class EntryWriter {
     // If a key is both put and deleted, it is put.
     void Put(std::string_view key, std::string_view value);
     void Delete(std::string_view key) { Put(key, ""); }
+    // For a value that many keys have, which is then stored and sorted only as a number.
+    int32_t Share(std::string value);
+    void PutShared(std::string_view key, int32_t value) { Add(key, "", value); }
     void Flush();
 
    private:
+    void Add(std::string_view key, std::string_view value, int32_t shared_value);
+
+    EntryWriter& writer_;
     std::vector<BatchBuffer*> targets_;
     bool groups_by_value_;
     TextColumn keys_;
     TextColumn values_;
+    std::vector<int32_t> shared_values_;
     std::vector<int32_t> groups_;
   };
 
@@ -63,6 +70,7 @@ class EntryWriter {
   std::optional<Snapshot> committed_;
   std::optional<std::string> repeated_key_;
   std::mutex mutex_;
+  std::vector<std::string> shared_values_;
   std::map<std::string, std::vector<Group>> groups_;  // By the start of their ids.
 };
 

@@ -171,6 +171,7 @@ class EntryMaker {
     constexpr int64_t kBytesPerKey = 150;
     const SchemaPtr columns = ColumnsHolding(*state_.schema->stored, fields);
     EntryWriter::Batch batch(writer_, index, rows.after.group.partition);
+    const int32_t shared_value = batch.Share(value);
     const bool compares = !IsEmpty(rows.before) && !IsEmpty(rows.after);
     for (Shard shard{
              0, compares ? ShardsFor(EstimatedRows(state_, rows.before) * kBytesPerKey, ctx_) : 1};
@@ -196,7 +197,7 @@ class EntryMaker {
       for_each(rows.after, [&](const std::vector<std::string_view>& keys) {
         const std::vector<int32_t> numbers = earlier.Find(keys);
         for (size_t i = 0; i < keys.size(); ++i) {
-          if (numbers[i] == KeyMap::kAbsent) batch.Put(keys[i], value);
+          if (numbers[i] == KeyMap::kAbsent) batch.PutShared(keys[i], shared_value);
           if (numbers[i] != KeyMap::kAbsent) stays[numbers[i]] = true;
         }
       });

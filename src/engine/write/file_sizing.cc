@@ -9,6 +9,7 @@
 #include "core/config/instant_time.h"
 #include "core/schema/columns.h"
 #include "core/transaction/conflicts.h"
+#include "engine/write/bucket_tasks.h"
 
 namespace parka {
 namespace {
@@ -22,17 +23,10 @@ class DiscardedFile : public OutputFile {
 class TaskPlanner {
  public:
   TaskPlanner(const Snapshot& snapshot, const WriteSettings& settings,
-              const std::string& key_column)
-      : snapshot_(snapshot),
-        settings_(settings),
-        key_column_(key_column),
-        planned_(snapshot.timeline->PlannedGroups()) {}
+              const std::string& key_column, const std::map<FileGroupId, Instant>& planned)
+      : snapshot_(snapshot), settings_(settings), key_column_(key_column), planned_(planned) {}
 
   void Plan(const RoutedPartition& partition, std::vector<GroupTask>& tasks) {
-    for (const GroupChanges& group : partition.groups) {
-      if (group.has_rows()) CheckNotUnderClustering(planned_, {group.slice.group});
-    }
-    if (settings_.index.buckets) return PlanBuckets(partition, tasks);
     const std::shared_ptr<BatchBuffer>& inserts = partition.inserts;
     const int64_t total = inserts ? inserts->rows() : 0;
     int64_t next = 0;
@@ -57,45 +51,6 @@ class TaskPlanner {
   }
 
  private:
-  void PlanBuckets(const RoutedPartition& partition, std::vector<GroupTask>& tasks) const {
-    if (settings_.needs_empty_buckets && !partition.groups.empty()) {
-      Fail(ErrorKind::kInvalidInput, "the buckets of the partition ", Quoted(partition.path),
-           " have files already. As in Java, a copy-on-write partition takes only one bulk insert "
-           "with ",
-           OptionKey(Option::kUsesRowWriter), "=false. Upsert, or leave that option out");
-    }
-    const Buckets& buckets = *settings_.index.buckets;
-    const int32_t count = buckets.CountIn(partition.path);
-    std::map<int32_t, std::shared_ptr<BatchBuffer>> inserts;
-    std::vector<BatchBuffer*> targets;
-    std::vector<int32_t> target_of(count, -1);
-    const BatchStream batches = partition.inserts->Read();
-    while (const BatchPtr batch = batches()) {
-      std::vector<int32_t> routes;
-      for (const std::string_view key : TextViews(*batch->GetColumnByName(key_column_))) {
-        const int32_t bucket = buckets.Of(key, count);
-        if (target_of[bucket] < 0) {
-          target_of[bucket] = static_cast<int32_t>(targets.size());
-          targets.push_back(
-              (inserts[bucket] = std::make_shared<BatchBuffer>(partition.inserts->area())).get());
-        }
-        routes.push_back(target_of[bucket]);
-      }
-      AppendByGroup(batch, routes, targets, 0);
-    }
-    for (BatchBuffer* target : targets) target->Seal();
-    for (const GroupChanges& group : partition.groups) {
-      GroupTask task{.partition = partition.path,
-                     .changes = group,
-                     .bucket = Buckets::OfGroup(group.slice.group)};
-      if (const auto own = inserts.extract(task.bucket))
-        task.insert_count = (task.inserts = own.mapped())->rows();
-      if (group.has_rows() || task.inserts) tasks.push_back(std::move(task));
-    }
-    for (const auto& [bucket, rows] : inserts)
-      tasks.push_back({partition.path, std::nullopt, rows, 0, rows->rows(), bucket});
-  }
-
   // Groups that are being rewritten anyway come first, and then the smallest.
   static std::vector<const GroupChanges*> InFillingOrder(const RoutedPartition& partition) {
     std::vector<const GroupChanges*> groups;
@@ -153,7 +108,7 @@ class TaskPlanner {
   const Snapshot& snapshot_;
   const WriteSettings& settings_;
   const std::string& key_column_;
-  std::map<FileGroupId, Instant> planned_;
+  const std::map<FileGroupId, Instant>& planned_;
   // One sample serves every partition, unless it was small and a much larger one turns up.
   double stored_per_plain_byte_ = 1;
   int64_t sampled_from_rows_ = 0;
@@ -165,7 +120,15 @@ class TaskPlanner {
 std::vector<GroupTask> PlanGroupTasks(const Snapshot& snapshot, const WriteSettings& settings,
                                       const std::string& key_column,
                                       const std::vector<RoutedPartition>& partitions) {
-  TaskPlanner planner(snapshot, settings, key_column);
+  const std::map<FileGroupId, Instant> planned = snapshot.timeline->PlannedGroups();
+  for (const RoutedPartition& partition : partitions) {
+    for (const GroupChanges& group : partition.groups) {
+      if (group.has_rows()) CheckNotUnderClustering(planned, {group.slice.group});
+    }
+  }
+  if (settings.index.buckets)
+    return PlanBucketTasks(*snapshot.table().ctx, settings, key_column, partitions);
+  TaskPlanner planner(snapshot, settings, key_column, planned);
   std::vector<GroupTask> tasks;
   for (const RoutedPartition& partition : partitions) planner.Plan(partition, tasks);
   return tasks;

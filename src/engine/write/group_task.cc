@@ -16,6 +16,26 @@
 namespace parka {
 namespace {
 
+bool GoesToLog(const WriteJob& job, const GroupTask& task) {
+  return job.snapshot.table().config.merge_on_read && !task.changes->needs_rewrite &&
+         task.insert_count == 0;
+}
+
+// Of the file that takes the task's changes.
+DataFileName NameForChanges(const WriteJob& job, const GroupTask& task, size_t number) {
+  const GroupChanges& changes = *task.changes;
+  return GoesToLog(job, task)
+             ? NextLogName(job.snapshot.table().config, changes.slice, changes.compaction,
+                           job.instant, number)
+             : BaseFileName(job.snapshot, changes.slice.group.file_id, job.instant, number);
+}
+
+std::string NewFileIdFor(const WriteJob& job, const GroupTask& task) {
+  const OperationContext& ctx = *job.snapshot.table().ctx;
+  return task.bucket < 0 ? NewRandomFileId(ctx)
+                         : job.settings.index.buckets->NewFileId(task.bucket, ctx);
+}
+
 class TaskRunner {
  public:
   TaskRunner(const WriteJob& job, const GroupTask& task, size_t number)
@@ -27,11 +47,8 @@ class TaskRunner {
 
   std::vector<WriteStat> Run() {
     if (task_.changes) {
-      const GroupChanges& changes = *task_.changes;
-      const bool to_log =
-          config().merge_on_read && !changes.needs_rewrite && task_.insert_count == 0;
-      if (to_log) return {WriteLog(changes)};
-      Rewrite(changes);
+      if (GoesToLog(job_, task_)) return {WriteLog(*task_.changes)};
+      Rewrite(*task_.changes);
     }
     if (task_.insert_count > 0) AppendInserts();
     FinishBase();
@@ -41,10 +58,6 @@ class TaskRunner {
  private:
   const TableConfig& config() const { return job_.snapshot.table().config; }
   const OperationContext& ctx() const { return *job_.snapshot.table().ctx; }
-
-  DataFileName NameFor(const std::string& file_id) const {
-    return BaseFileName(job_.snapshot, file_id, job_.instant, number_);
-  }
 
   static WriteStat StatFor(const GroupChanges& changes, const DataFileName& name) {
     return {.group = changes.slice.group,
@@ -128,8 +141,7 @@ class TaskRunner {
 
   WriteStat WriteLog(const GroupChanges& changes) {
     const FileSlice& slice = changes.slice;
-    const DataFileName name =
-        NextLogName(config(), slice, changes.compaction, job_.instant, number_);
+    const DataFileName name = NameForChanges(job_, task_, number_);
     WriteStat stat = StatFor(changes, name);
     if (!config().features.has_log_per_commit) stat.previous_commit = name.instant;
     const PlannedSlice earlier = slice.ForPlan();
@@ -204,7 +216,7 @@ class TaskRunner {
     const FileSlice& slice = changes.slice;
     std::shared_ptr<const ParquetReader> base;
     if (slice.base) base = BaseFile(job_.snapshot, slice).parquet();
-    const DataFileName name = NameFor(slice.group.file_id);
+    const DataFileName name = NameForChanges(job_, task_, number_);
     const int64_t stored_rows = base ? base->rows() : EstimatedRows(job_.snapshot, slice);
     StartBase(StatFor(changes, name), name,
               stored_rows + changes.counts.inserted + task_.insert_count);
@@ -252,9 +264,10 @@ class TaskRunner {
       for (int64_t first = 0; first < batch->num_rows(); first += step) {
         if (base_ && base_->size() >= max_bytes && task_.bucket < 0) FinishBase();
         if (!base_) {
-          const DataFileName name = NameFor(
-              task_.bucket < 0 ? NewRandomFileId(ctx())
-                               : job_.settings.index.buckets->NewFileId(task_.bucket, ctx()));
+          const bool is_named = stats_.empty() && !task_.new_file_id.empty();
+          const DataFileName name =
+              BaseFileName(job_.snapshot, is_named ? task_.new_file_id : NewFileIdFor(job_, task_),
+                           job_.instant, number_);
           StartBase(
               {.group = FileGroupId{task_.partition, name.file_id}, .file_name = name.ToString()},
               name, rows_left);
@@ -297,6 +310,20 @@ class TaskRunner {
 };
 
 }  // namespace
+
+std::vector<NewFile> NameFirstFiles(const WriteJob& job, std::vector<GroupTask>& tasks) {
+  std::vector<NewFile> files;
+  for (GroupTask& task : tasks) {
+    const size_t number = files.size();
+    if (!task.changes) task.new_file_id = NewFileIdFor(job, task);
+    files.push_back({task.partition,
+                     task.changes
+                         ? NameForChanges(job, task, number)
+                         : BaseFileName(job.snapshot, task.new_file_id, job.instant, number),
+                     task.changes && !GoesToLog(job, task)});
+  }
+  return files;
+}
 
 std::vector<WriteStat> RunGroupTask(const WriteJob& job, const GroupTask& task, size_t number) {
   return TaskRunner(job, task, number).Run();

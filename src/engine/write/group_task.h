@@ -23,6 +23,8 @@ struct GroupTask {
   int64_t insert_count = 0;
   // If not negative, all its rows belong in the one group of this bucket.
   int32_t bucket = -1;
+  // Without `changes`: the ID of the first group that it starts, if that has been chosen.
+  std::string new_file_id;
 };
 
 // What the tasks of one write share.
@@ -33,6 +35,9 @@ struct WriteJob {
   InstantTime instant;
   TaskFiles::Create create_file;
 };
+
+// Chooses each task's `new_file_id`, and returns the first file that each will create.
+std::vector<NewFile> NameFirstFiles(const WriteJob& job, std::vector<GroupTask>& tasks);
 
 // `number` is unique among the write's tasks. Inserts that overflow the file start further groups.
 std::vector<WriteStat> RunGroupTask(const WriteJob& job, const GroupTask& task, size_t number);

@@ -209,8 +209,7 @@ BatchPtr WithIdentifyingValues(BatchPtr staged, const arrow::RecordBatch& input,
 void CheckNoKeysCollide(const Snapshot& snapshot, const StagedRows& staged,
                         const WriteSettings& settings, const KeyGenerator& generator,
                         const MatchedSlices& matched) {
-  if ((!settings.combines_keys && !settings.checks_duplicates()) || generator.key_fields.empty())
-    return;
+  if (!settings.compares_keys() || generator.key_fields.empty()) return;
 
   const std::vector<std::pair<std::string, std::shared_ptr<BatchBuffer>>> partitions(
       staged.partitions.begin(), staged.partitions.end());

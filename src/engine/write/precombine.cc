@@ -28,7 +28,8 @@ BatchStream ReadKeysAndVersions(const BatchBuffer& rows, const MergeRule& rule,
 }
 
 PrecombinedRows Precombine(const BatchBuffer& rows, const std::string& key_column,
-                           const Snapshot& snapshot, const WriteSettings& settings) {
+                           const Snapshot& snapshot, const WriteSettings& settings,
+                           const std::function<bool(std::string_view key)>& keeps_repeats) {
   const MergeRule& rule = *snapshot.rule;
   const MergeDecider decider(snapshot, settings);
   PrecombinedRows result;
@@ -54,7 +55,7 @@ PrecombinedRows Precombine(const BatchBuffer& rows, const std::string& key_colum
         winners.push_back(std::move(row));
         continue;
       }
-      if (!settings.combines_keys) {
+      if (keeps_repeats(result.keys.key(numbers[i]))) {
         result.repeats.push_back({row.row, numbers[i], row.partition});
         continue;
       }

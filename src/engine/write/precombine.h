@@ -34,7 +34,7 @@ struct RepeatedRow {
 struct PrecombinedRows {
   KeyMap keys;
   std::vector<WinningRow> winners;  // By the key's number.
-  // Only if the write doesn't combine keys. Each key's first row then stands for it.
+  // Of the keys that keep them. Such a key's first row stands for it.
   std::vector<RepeatedRow> repeats;
   RowCounts counts;  // Of the rows that lost.
 };
@@ -44,6 +44,7 @@ BatchStream ReadKeysAndVersions(const BatchBuffer& rows, const MergeRule& rule,
                                 const std::string& key_column);
 
 PrecombinedRows Precombine(const BatchBuffer& rows, const std::string& key_column,
-                           const Snapshot& snapshot, const WriteSettings& settings);
+                           const Snapshot& snapshot, const WriteSettings& settings,
+                           const std::function<bool(std::string_view key)>& keeps_repeats);
 
 }  // namespace parka

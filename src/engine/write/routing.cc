@@ -78,7 +78,12 @@ class Router {
   // Routes all the rows of some keys. Several shards run at once.
   void RouteShard(const BatchBuffer& rows) {
     if (rows.rows() == 0) return;
-    auto [keys, winners, repeats, counts] = Precombine(rows, key_column_, snapshot_, settings_);
+    const auto keeps_repeats = [&](std::string_view key) {
+      return !settings_.combines_keys &&
+             (!settings_.inserts_into_logs || RouteOfNewKey(key) == first_insert_route_);
+    };
+    auto [keys, winners, repeats, counts] =
+        Precombine(rows, key_column_, snapshot_, settings_, keeps_repeats);
     const std::vector<MergeDecision> matches = FindMatches(keys, winners);
     const std::vector<bool> is_stale = CheckRememberedDeletes(keys, winners, matches);
     const std::scoped_lock lock(mutex_);
@@ -127,7 +132,7 @@ class Router {
   // The fast path of a first load: one partition with no file groups, no deletes and no repeated
   // key. It needs only a hash of each key, and may say no when the answer is yes.
   bool AreAllNewAndDistinct() const {
-    if (first_insert_route_ > 0 || !bucket_groups_.empty() || settings_.spans_partitions() ||
+    if (first_insert_route_ > 0 || settings_.spans_partitions() ||
         settings_.operation == Operation::kDelete || ChecksRememberedDeletes() ||
         rows_.rows() * int64_t{sizeof(uint64_t)} > snapshot_.table().ctx->task_budget())
       return false;
@@ -331,9 +336,14 @@ class Router {
   void RouteNewKey(std::string_view key, const WinningRow& winner) {
     int32_t& route = routes_.by_row[winner.row] = first_insert_route_ + winner.partition;
     if (bucket_groups_.empty()) return;
-    route = bucket_groups_[settings_.index.buckets->Of(
-        key, static_cast<int32_t>(bucket_groups_.size()))];
+    route = RouteOfNewKey(key);
     if (route != first_insert_route_) ++result_.groups[route].counts.inserted;
+  }
+
+  // Under a bucket index.
+  int32_t RouteOfNewKey(std::string_view key) const {
+    const auto buckets = static_cast<int32_t>(bucket_groups_.size());
+    return bucket_groups_[settings_.index.buckets->Of(key, buckets)];
   }
 
   // Applies the duplicate policy. Returns false if the key is free for an insert.
@@ -372,7 +382,7 @@ std::vector<RoutedPartition> RouteRows(const Snapshot& snapshot, const WriteSett
                                        std::vector<GroupChanges> groups) {
   RoutedPartition all{
       .path = path, .groups = std::move(groups), .inserts = staged.partitions.at(path)};
-  if (!settings.combines_keys && !settings.checks_duplicates()) {
+  if (!settings.compares_keys()) {
     all.counts.inserted = all.inserts->rows();
     return {all};
   }

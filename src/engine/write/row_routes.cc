@@ -36,7 +36,7 @@ void AppendSparse(const BatchPtr& batch, int64_t first_row, const RowRoutes::Spa
     rows.push_back(static_cast<int32_t>(route->first - first_row));
     groups.push_back(route->second);
   }
-  if (!rows.empty()) AppendByGroup(TakeRows(batch, rows), groups, targets, 0);
+  if (!rows.empty()) AppendByGroup(TakeRows(batch, rows), groups, targets);
 }
 
 // A group keeps positions only if every one of its changes has one.
@@ -66,8 +66,7 @@ std::vector<std::shared_ptr<BatchBuffer>> DistributeRows(const BatchBuffer& rows
   int64_t first_row = 0;
   const BatchStream batches = rows.Read();
   while (const BatchPtr batch = batches()) {
-    AppendByGroup(batch, std::span(routes.by_row).subspan(first_row, batch->num_rows()), targets,
-                  0);
+    AppendByGroup(batch, std::span(routes.by_row).subspan(first_row, batch->num_rows()), targets);
     AppendSparse(batch, first_row, routes.further_groups, targets);
     AppendSparse(SelectColumns(batch, ColumnsHolding(*batch->schema(), {key_column})), first_row,
                  routes.outright_deletes, delete_targets);
@@ -101,7 +100,7 @@ std::vector<std::shared_ptr<BatchBuffer>> ShardByKey(const BatchBuffer& rows, co
     for (const std::string_view key : TextViews(*batch->GetColumnByName(key_column))) {
       groups.push_back(ShardOf(key, count));
     }
-    AppendByGroup(narrow, groups, PointersTo(shards), 0);
+    AppendByGroup(narrow, groups, PointersTo(shards));
   }
   for (const auto& shard : shards) shard->Seal();
   return shards;

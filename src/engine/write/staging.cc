@@ -10,6 +10,7 @@
 
 #include "core/keys/keys.h"
 #include "core/schema/columns.h"
+#include "engine/index/buckets.h"
 #include "engine/write/key_collisions.h"
 
 namespace parka {
@@ -25,7 +26,12 @@ class Stager {
         settings_(settings),
         generator_(generator),
         area_(std::make_shared<SpillArea>(*snapshot.table().ctx,
-                                          snapshot.table().ctx->buffer_budget())) {}
+                                          snapshot.table().ctx->buffer_budget())) {
+    if (!settings.spans_partitions() && !snapshot.table().config.key_fields.empty() &&
+        settings.operation != Operation::kDeletePartition &&
+        (snapshot.timeline->commits().empty() || !settings.looks_up_keys()))
+      buckets_ = settings.index.buckets.get();
+  }
 
   void StagePart(const WriteInput& input, size_t part) {
     int64_t rows_before = 0;
@@ -34,19 +40,20 @@ class Stager {
       const BatchStream batches = input.open(part);
       while (const BatchPtr batch = batches()) {
         snapshot_.table().ctx->CheckCancelled();
-        Add(settings_.delete_marker ? settings_.delete_marker->Apply(*batch) : batch, pending);
+        Add(settings_.delete_marker ? settings_.delete_marker->Apply(*batch) : batch, part,
+            pending);
         rows_before += batch->num_rows();
         if (std::ssize(pending.buffer_of_row) >=
                 kMinRowsPerPartition * std::ssize(pending.buffers) ||
             pending.bytes >= snapshot_.table().ctx->task_budget() / 4) {
-          Flush(std::exchange(pending, {}), part);
+          Flush(std::exchange(pending, {}));
         }
       }
     } catch (const BadValue& bad) {
       Fail(bad.kind(), input.describe(part, rows_before + bad.row), ", column ", bad.column, ": ",
            bad.what());
     }
-    Flush(pending, part);
+    Flush(pending);
   }
 
   StagedRows Finish() {
@@ -56,12 +63,20 @@ class Stager {
   }
 
  private:
+  // A range of Pending::buffers.
+  struct PartitionTargets {
+    int32_t first;
+    int32_t count;
+  };
+
   struct Pending {
     std::vector<BatchPtr> batches;
     int64_t bytes = 0;
     std::vector<int32_t> buffer_of_row;
+    // For each partition, or for each bucket of each.
     std::vector<BatchBuffer*> buffers;
-    std::map<std::string, int32_t> group_of_path;
+    std::vector<int64_t> positions;
+    std::map<std::string, PartitionTargets> targets_of_path;
   };
 
   // Returns the rows as they are kept, and the name of their key column.
@@ -109,7 +124,23 @@ class Stager {
             rows->num_rows(), arrow::Buffer::FromVector(std::move(partitioning.rows)))));
   }
 
-  void Add(const BatchPtr& batch, Pending& pending) {
+  // The caller holds the mutex. A buffer is read back by bucket, and then by part of the input.
+  PartitionTargets TargetsOf(const std::string& path, size_t part, Pending& pending) {
+    const auto [entry, is_new] = pending.targets_of_path.try_emplace(path);
+    if (!is_new) return entry->second;
+    auto& buffer = staged_.partitions[path];
+    if (!buffer) buffer = std::make_shared<BatchBuffer>(area_);
+    entry->second = {static_cast<int32_t>(pending.buffers.size()),
+                     buckets_ != nullptr ? buckets_->CountIn(path) : 1};
+    for (int64_t bucket = 0; bucket < entry->second.count; ++bucket) {
+      pending.buffers.push_back(buffer.get());
+      pending.positions.push_back(bucket << 32 | static_cast<int64_t>(part));
+    }
+    pending.bytes += entry->second.count * int64_t{sizeof(BatchBuffer*) + sizeof(int64_t)};
+    return entry->second;
+  }
+
+  void Add(const BatchPtr& batch, size_t part, Pending& pending) {
     auto [rows, key_column] = WithKeys(batch);
     if (settings_.operation != Operation::kDelete &&
         settings_.operation != Operation::kDeletePartition)
@@ -123,24 +154,23 @@ class Stager {
     const Partitioning partitioning =
         settings_.spans_partitions() ? Partitioning{{""}, std::vector<int32_t>(rows->num_rows())}
                                      : partition();
-    std::vector<int32_t> groups;
+    std::vector<PartitionTargets> targets;
     {
       const std::scoped_lock lock(mutex_);
       staged_.key_column = key_column;
-      for (const std::string& path : partitioning.paths) {
-        auto& buffer = staged_.partitions[path];
-        if (!buffer) buffer = std::make_shared<BatchBuffer>(area_);
-        const auto [entry, is_new] =
-            pending.group_of_path.try_emplace(path, pending.buffers.size());
-        if (is_new) pending.buffers.push_back(buffer.get());
-        groups.push_back(entry->second);
-      }
+      for (const std::string& path : partitioning.paths)
+        targets.push_back(TargetsOf(path, part, pending));
     }
+    const std::vector<std::string_view> keys = buckets_ != nullptr
+                                                   ? TextViews(*rows->GetColumnByName(key_column))
+                                                   : std::vector<std::string_view>();
     const VersionReader versions(*snapshot_.rule, *rows);
     int64_t dropped = 0;
     for (int64_t row = 0; row < rows->num_rows(); ++row) {
       const bool is_dropped = !settings_.combines_keys && versions.IsDelete(row);
-      pending.buffer_of_row.push_back(is_dropped ? -1 : groups[partitioning.rows[row]]);
+      const auto [first, count] = targets[partitioning.rows[row]];
+      const int32_t bucket = count > 1 ? buckets_->Of(keys[row], count) : 0;
+      pending.buffer_of_row.push_back(is_dropped ? -1 : first + bucket);
       dropped += is_dropped ? 1 : 0;
     }
     pending.batches.push_back(rows);
@@ -149,15 +179,18 @@ class Stager {
     staged_.dropped_deletes += dropped;
   }
 
-  static void Flush(const Pending& pending, size_t part) {
+  static void Flush(const Pending& pending) {
     if (pending.buffer_of_row.empty()) return;
     AppendByGroup(Concatenate(pending.batches), pending.buffer_of_row, pending.buffers,
-                  static_cast<int64_t>(part));
+                  pending.positions);
   }
 
   const Snapshot& snapshot_;
   const WriteSettings& settings_;
   const KeyGenerator& generator_;
+  // Set if all the rows will be inserts. They are then staged in the order of their buckets, which
+  // saves planning from copying them all again.
+  const Buckets* buckets_ = nullptr;
   std::map<std::string, int32_t> path_numbers_;
   std::shared_ptr<SpillArea> area_;
   std::mutex mutex_;

@@ -18,8 +18,8 @@ inline constexpr const char* kIsInsertColumn = "is insert";
 
 // The whole input, checked. It can be replayed after a conflict.
 struct StagedRows {
-  // Sealed, and in input order. A delete's batches have the key column, and no data columns.
-  // Those of a kDeletePartition have no columns.
+  // Sealed, with each key's rows in input order. A delete's batches have the key column, and no
+  // data columns. Those of a kDeletePartition have no columns.
   std::map<std::string, std::shared_ptr<BatchBuffer>> partitions;
   // If keys are matched across partitions, as under a global index, the rows are all under ""
   // instead, and kPartitionNumberColumn says which of these each is for. A delete is for none.

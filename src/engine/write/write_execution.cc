@@ -12,7 +12,9 @@ namespace {
 int64_t MaxBytesHeld(const std::vector<GroupTask>& tasks, bool writes_logs) {
   int64_t max_bytes = 0;
   for (const GroupTask& task : tasks) {
-    int64_t bytes = task.insert_count > 0 ? task.inserts->bytes() : 0;
+    int64_t bytes = task.insert_count > 0
+                        ? (task.inserts->bytes() / task.inserts->rows() + 1) * task.insert_count
+                        : 0;
     if (const auto& changes = task.changes) {
       const bool rewrites = !writes_logs || changes->needs_rewrite || task.insert_count > 0;
       bytes +=
@@ -30,9 +32,11 @@ WriteOutcome ExecuteWrite(const Snapshot& snapshot, const WriteSettings& setting
   const WriteJob job{snapshot, settings, plan.key_column, transaction.time(),
                      transaction.ForTasks().create};
   WriteOutcome outcome = plan.outcome;
+  std::vector<GroupTask> tasks = plan.tasks;
+  transaction.MarkFiles(NameFirstFiles(job, tasks));
   outcome.files = transaction.RunTasks(
-      "writing", plan.tasks.size(), [&](size_t i) { return RunGroupTask(job, plan.tasks[i], i); },
-      MaxBytesHeld(plan.tasks, snapshot.table().config.merge_on_read));
+      "writing", tasks.size(), [&](size_t i) { return RunGroupTask(job, tasks[i], i); },
+      MaxBytesHeld(tasks, snapshot.table().config.merge_on_read));
   outcome.remembered_deletes = plan.deletes->Store(transaction.time());
   return outcome;
 }

@@ -94,6 +94,11 @@ WriteSettings WriteSettings::From(const Options& options, const Snapshot& snapsh
       Fail(ErrorKind::kUnsupported, OptionKey(Option::kAllowsInsertedDuplicates),
            "=false isn't supported in an insert, where it replaces only the keys that it meets in "
            "small files. Upsert, or leave the option out");
+    settings.inserts_into_logs = snapshot.table().config.merge_on_read && settings.index.buckets &&
+                                 !settings.checks_duplicates();
+    // Partial updates merge their rows before the buckets are known.
+    if (settings.inserts_into_logs && snapshot.rule->fill != MergeRule::Fill::kNothing)
+      settings.combines_keys = true;
   }
   settings.delete_marker = DeleteMarker::From(options, *snapshot.rule);
   if (settings.operation == Operation::kDelete || settings.operation == Operation::kDeletePartition)

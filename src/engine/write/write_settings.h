@@ -84,6 +84,9 @@ struct WriteInput {
 struct WriteSettings {
   Operation operation = Operation::kUpsert;
   bool combines_keys = true;
+  // An insert under a bucket index into a merge-on-read table. As in Java, the rows for a bucket
+  // that exists go to its log, and so merge by key. Those for a new bucket are all kept.
+  bool inserts_into_logs = false;
   // Overrides the table's event-time ordering for this write.
   bool later_write_wins = false;
   // The rows were picked from the table, as by UPDATE, and no others may change.
@@ -118,8 +121,11 @@ struct WriteSettings {
   bool allows_empty_commit = true;
 
   bool looks_up_keys() const {
-    return operation == Operation::kUpsert || operation == Operation::kDelete;
+    return operation == Operation::kUpsert || operation == Operation::kDelete || inserts_into_logs;
   }
+
+  // Whether any row is compared with another, or with a stored one.
+  bool compares_keys() const { return combines_keys || looks_up_keys() || checks_duplicates(); }
 
   // Whether it is an insert that looks its keys up, only to leave the stored ones alone.
   bool checks_duplicates() const { return duplicate_policy != DuplicatePolicy::kNone; }

@@ -151,10 +151,11 @@ WriteSummary WriteTransaction::Commit(WriteOutcome outcome) {
     RunValidators(settings_.validators, snapshot_.WithSchema(schema), validated, time, commit_);
   }
 
+  const bool looked_up_deletes = settings_.looks_up_keys() && settings_.combines_keys;
   // A checkpoint, or a delete that is to be remembered, is worth a commit.
   if (!settings_.allows_empty_commit && commit_.files.empty() && commit_.replaced.empty() &&
       outcome.remembered_deletes.empty() && settings_.commit_options.extra_metadata.empty())
-    return {.rows = outcome.rows, .looked_up_keys = settings_.looks_up_keys()};
+    return {.rows = outcome.rows, .looked_up_keys = looked_up_deletes};
 
   const auto under_lock = [&](const Timeline& now, std::map<std::string, std::string>& extra) {
     if (settings_.commit_options.check) settings_.commit_options.check(now);
@@ -165,7 +166,7 @@ WriteSummary WriteTransaction::Commit(WriteOutcome outcome) {
         .RecordIn(extra);
   };
   const InstantTime completed = transaction_->Commit(commit_, schema, under_lock);
-  return {time, completed, outcome.rows, settings_.looks_up_keys(), std::ssize(commit_.replaced)};
+  return {time, completed, outcome.rows, looked_up_deletes, std::ssize(commit_.replaced)};
 }
 
 // Keys in buckets are found by their hash, whoever wrote them.

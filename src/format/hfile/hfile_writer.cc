@@ -20,15 +20,10 @@ constexpr std::string_view kRootIndexMagic = "IDXROOT2";
 // No column family, the greatest timestamp, and the type "put".
 constexpr std::string_view kKeyTail = "\x00\x7f\xff\xff\xff\xff\xff\xff\xff\x04"sv;
 
-void AppendStoredKey(std::string_view key, std::string& out) {
-  AppendBigEndian(static_cast<int16_t>(key.size()), out);
-  out.append(key).append(kKeyTail);
-}
-
 std::string StoredKey(std::string_view key) {
   std::string stored;
-  AppendStoredKey(key, stored);
-  return stored;
+  AppendBigEndian(static_cast<int16_t>(key.size()), stored);
+  return stored.append(key).append(kKeyTail);
 }
 
 template <typename T>
@@ -78,10 +73,14 @@ void HFileWriter::Append(std::string_view key, std::string_view value) {
   key_bytes_ += std::ssize(key);
   value_bytes_ += std::ssize(value);
   if (bloom_) bloom_->Add({&key, 1});
-  AppendBigEndian(static_cast<int32_t>(2 + key.size() + kKeyTail.size()), block_);
-  AppendBigEndian(static_cast<int32_t>(value.size()), block_);
-  AppendStoredKey(key, block_);
-  block_.append(value).push_back('\0');
+  // The sizes of the stored key and the value, those two, and a zero.
+  const size_t stored_key_size = sizeof(int16_t) + key.size() + kKeyTail.size();
+  const size_t start = block_.size();
+  block_.resize(start + 2 * sizeof(int32_t) + stored_key_size + value.size() + 1);
+  char* next = PutBigEndian(static_cast<int32_t>(stored_key_size), &block_[start]);
+  next = PutBigEndian(static_cast<int32_t>(value.size()), next);
+  next = PutBigEndian(static_cast<int16_t>(key.size()), next);
+  for (const std::string_view part : {key, kKeyTail, value}) next += part.copy(next, part.size());
 }
 
 int64_t HFileWriter::WriteBlock(std::string_view magic, std::string_view data, int64_t previous) {

@@ -90,7 +90,7 @@ include tests/suites.mk
 
 bench: build
 	@$(TOOLCHAIN) install test flights spark hudi-1.2.0 peers hudi-rs s3a kafka spark-kafka
-	$(PYTHON) -m bench --chart build/performance.svg $(BENCH_FLAGS)
+	$(PYTHON) -m bench --java-reads --chart build/performance.svg $(BENCH_FLAGS)
 	$(PYTHON) -m bench --workload flights
 	$(PYTHON) -m bench --workload wide
 	$(PYTHON) -m bench.scaling

@@ -7,9 +7,12 @@ from pathlib import Path
 
 from bench.baseline import compare
 from bench.chart import chart
-from bench.engines import Engine, HudiRs, JavaHudi, Parka, PythonPeer, run_peer
-from bench.steps import measure, report
+from bench.engines import Engine, HudiRs, JavaHudi, Parka, ParkaReadByJava, PythonPeer, run_peer
+from bench.steps import LOG, REWRITE, measure, report
 from bench.workloads import WORKLOADS
+from tools.java_hudi import start_spark
+
+VERSION_9 = ("-ohoodie.write.table.version=9",)
 
 
 def main() -> None:
@@ -19,6 +22,9 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3, help="of each step; the median counts")
     parser.add_argument("--hudi-rs-runs", type=int, default=3, help="0 leaves hudi-rs out")
     parser.add_argument("--java-runs", type=int, default=1, help="0 leaves Java Hudi out")
+    parser.add_argument(
+        "--java-reads", action="store_true", help="have Java Hudi check Parka's tables too"
+    )
     parser.add_argument("--chart", type=Path, help="an SVG file to draw the times in")
     parser.add_argument(
         "--baseline", type=Path, help="another build's parka, to run in place of the peers"
@@ -40,12 +46,18 @@ def main() -> None:
             return
         engines: list[Engine] = [
             Parka(workload),
+            Parka(workload, VERSION_9, name="Parka, version 9"),
             PythonPeer(workload, "Plain Parquet", "parquet", can_upsert=False),
             PythonPeer(workload, "DuckLake", "ducklake"),
             PythonPeer(workload, "Lance", "lance"),
             PythonPeer(workload, "delta-rs", "delta"),
         ]
         results = {engine.name: measure(engine, arguments.runs, data) for engine in engines}
+        if arguments.java_reads:
+            spark = start_spark(data / "reader", "8g", len(os.sched_getaffinity(0)), 8)
+            for flags in ((), VERSION_9):
+                measure(ParkaReadByJava(workload, flags, spark=spark), 1, data, (REWRITE, LOG))
+            spark.stop()
         if arguments.hudi_rs_runs > 0:
             results["hudi-rs"] = measure(HudiRs(workload), arguments.hudi_rs_runs, data)
         if arguments.java_runs > 0:

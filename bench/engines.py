@@ -30,7 +30,7 @@ class Engine(ABC):
     workload: Workload
     is_hudi = True  # So it has two table types, and compacts.
     can_upsert = True
-    has_queries = True  # If not, its rows are checked by Parka's reader.
+    has_queries = True  # If not, its rows are checked by another engine's reader.
 
     @abstractmethod
     def load(self, table: Path, table_type: str, source: Path) -> Measurement: ...
@@ -94,6 +94,23 @@ class Parka(Engine):
             self.program, "sql", "--dialect=duckdb", "--format=jsonl", "-c", text, *self.flags
         )
         return Measurement(result.seconds, result.peak_bytes, list(result.row.values()))
+
+
+def query_in_spark(spark: Any, table: Path, sql: str) -> list[Any]:
+    spark.read.format("hudi").load(str(table)).createOrReplaceTempView("trips")
+    return list(spark.sql(sql).first())
+
+
+@dataclass
+class ParkaReadByJava(Parka):
+    """For checking, not timing."""
+
+    name: str = "Parka, read by Java Hudi"
+    spark: Any = None
+    has_queries = False
+
+    def query(self, table: Path, sql: str) -> Measurement:
+        return Measurement(0, 0, query_in_spark(self.spark, table, sql))
 
 
 @dataclass
@@ -180,11 +197,7 @@ class JavaHudi(Engine):
         return self.measure(lambda: self.spark.sql(call).count())
 
     def query(self, table: Path, sql: str) -> Measurement:
-        def run() -> Any:
-            self.spark.read.format("hudi").load(str(table)).createOrReplaceTempView("trips")
-            return list(self.spark.sql(sql).first())
-
-        return self.measure(run)
+        return self.measure(lambda: query_in_spark(self.spark, table, sql))
 
     def write(self, table: Path, table_type: str, source: Path, operation: str) -> Measurement:
         options = hudi_options(table_type, operation, self.workload)

@@ -132,10 +132,11 @@ ServiceReport Table::Compact(const CompactRequest& compact, const ServiceOptions
   const ServiceRequest request = ServiceRequestFor(*this, options);
   if (!config().merge_on_read && !config().has_metadata_table())
     return {{"Nothing to compact: a copy-on-write table has no logs"}};
+  CompactionTrigger trigger = Policy::Of(request).compaction_trigger;
+  // By Java's default, a plan that is still waiting doesn't start the count again.
+  if (!request.options.Has(Option::kCompactTrigger)) trigger.counts_from_plan = false;
   const auto schedule = [&] {
-    const bool waits =
-        compact.only_if_due &&
-        !IsCompactionDue(Timeline(request.table), Policy::Of(request).compaction_trigger);
+    const bool waits = compact.only_if_due && !IsCompactionDue(Timeline(request.table), trigger);
     return waits ? ServiceReport() : ScheduleCompaction(request);
   };
   const char* idle = compact.only_if_due ? "No compaction is due" : "Nothing to compact";

@@ -26,13 +26,15 @@ def test_insert_keeps_repeated_keys_unless_told_to_upsert(parka, flags, expected
 
 
 def test_run_compaction_waits_until_one_is_due(parka):
-    parka.sql(TABLE.format("mor", "id") + TWICE)
+    parka.sql(TABLE.format("mor", "id") + "INSERT INTO t VALUES (2, 1, 'b');" + TWICE)
     call = "CALL run_compaction(op => '{}', table => 't')"
     assert parka.sql(call.format("run"), HUDI_EXTENSION) == []
     assert parka.sql(call.format("schedule"), HUDI_EXTENSION) == []
     due = "--conf=hoodie.compact.inline.max.delta.commits=2"
     assert parka.sql(call.format("schedule"), HUDI_EXTENSION, due)[0][2] == "REQUESTED"
-    assert parka.sql(call.format("run"), HUDI_EXTENSION)[0][2] == "COMPLETED"
+    parka.sql("UPDATE t SET ts = 3 WHERE id = 2")  # The count goes on while that plan waits.
+    assert parka.sql(call.format("schedule"), HUDI_EXTENSION, due)[0][2] == "REQUESTED"
+    assert [row[2] for row in parka.sql(call.format("run"), HUDI_EXTENSION)] == ["COMPLETED"] * 2
 
 
 @pytest.mark.parametrize(

@@ -71,6 +71,22 @@ def test_trino_by_name(parka, trino, catalog, table_type, partitions):
     assert sorted(read) == sorted(list(row.values()) for row in rows)
 
 
+@pytest.mark.parametrize("catalog", ["hive2"], indirect=True)
+def test_trino_finds_rows_in_a_file_with_a_page_index(parka, trino, catalog):
+    rows = [{"id": n, "note": f"note-{n:06}", "tags": [n] * (n % 3)} for n in range(70_000)]
+    flags = ["--key=id", *catalogs.flags(catalog.options())]
+    parka.write("t", rows, *flags)
+    rows[60_001]["note"] = "changed"
+    parka.write("t", rows[60_001:60_002], *flags)
+    for where, ids in {
+        "id BETWEEN 16383 AND 16385": [16_383, 16_384, 16_385],
+        "note = 'changed'": [60_001],
+        "_hoodie_record_key = '69998'": [69_998],
+    }.items():
+        read = trino.query(f"SELECT id, note, tags FROM hive.{catalog.database}.t WHERE {where}")
+        assert sorted(read) == [list(rows[n].values()) for n in ids]
+
+
 @pytest.mark.parametrize("flags", [[], ["--partition-by=part"]], ids=["whole", "partitioned"])
 def test_daft(parka, flags):
     rows = fill(parka, "t", *flags)

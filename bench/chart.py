@@ -4,7 +4,7 @@ from html import escape
 
 from bench.engines import Measurement
 
-COLOURS = ("#d9480f", "#868e96", "#f59f00", "#0c8599", "#1c7ed6", "#2f9e44", "#7048e8")
+COLOURS = ("#d9480f", "#ffa94d", "#868e96", "#f59f00", "#0c8599", "#1c7ed6", "#2f9e44", "#7048e8")
 WIDTH, NAME_WIDTH, BAR_WIDTH, LINE = 760, 110, 560, 15
 
 

@@ -67,11 +67,12 @@ def test_empty_text_stays_in_a_column_that_takes_no_null(parka):
 
 
 @pytest.mark.parametrize(("stored", "source"), [("NULL", "''"), ("''", "CAST(NULL AS STRING)")])
-def test_a_merge_does_not_silently_miss_a_row_in_the_folder_of_nulls(parka, stored, source):
+@pytest.mark.parametrize("equals", ["=", "<=>"])
+def test_a_merge_does_not_silently_miss_a_row_in_the_folder_of_nulls(parka, stored, source, equals):
     """Java goes by the key and the folder, and would delete the row."""
     parka.sql(TABLE.format("cow", "id") + f"INSERT INTO t VALUES (1, 1, {stored})")
     merge = f"""MERGE INTO t USING (SELECT 1 id, 2 ts, {source} zone) s
-                ON t.id = s.id AND t.zone = s.zone WHEN MATCHED THEN DELETE"""
+                ON t.id = s.id AND t.zone {equals} s.zone WHEN MATCHED THEN DELETE"""
     assert "disagrees with the key" in parka.sql_fails(merge)
 
 

@@ -225,3 +225,17 @@ def test_a_load_in_bucket_order_keeps_each_keys_last_row(parka, table_type, memo
     assert found["first"] == found["later"]
     assert len(found["first"]) == 14
     assert sum(bucket[4] for bucket in found["first"]) == sum(range(50_000, 200_000))
+
+
+def test_an_insert_into_merge_on_read_buckets_loses_no_newer_row(parka):
+    def row(p, ts, deleted=False):
+        return {"id": 1, "p": p, "ts": ts, "_hoodie_is_deleted": deleted}
+
+    buckets = ["-ohoodie.index.type=BUCKET", "-ohoodie.bucket.index.num.buckets=1"]
+    parka.write("t", [row("a", 5)], *DEFINITION, "--type=mor", *buckets)
+    parka.write("t", [row("b", 10, deleted=True)])
+    parka.write("t", [row("b", 1), row("b", 100)], "--op=insert")
+    source = parka.parquet([row("a", None), row("a", 2)])
+    assert "ordering value is null" in parka.fails("write", "t", source, "--op=insert")
+    found = sorted((one["p"], one["ts"]) for one in parka.rows("t"))
+    assert found == [("a", 5), ("b", 1), ("b", 100)]

@@ -78,12 +78,8 @@ class Router {
   // Routes all the rows of some keys. Several shards run at once.
   void RouteShard(const BatchBuffer& rows) {
     if (rows.rows() == 0) return;
-    const auto keeps_repeats = [&](std::string_view key) {
-      return !settings_.combines_keys &&
-             (!settings_.inserts_into_logs || RouteOfNewKey(key) == first_insert_route_);
-    };
-    auto [keys, winners, repeats, counts] =
-        Precombine(rows, key_column_, snapshot_, settings_, keeps_repeats);
+    auto [keys, winners, repeats, counts] = Precombine(
+        rows, key_column_, snapshot_, settings_, std::bind_front(&Router::KeepsRepeats, this));
     const std::vector<MergeDecision> matches = FindMatches(keys, winners);
     const std::vector<bool> is_stale = CheckRememberedDeletes(keys, winners, matches);
     const std::scoped_lock lock(mutex_);
@@ -123,6 +119,12 @@ class Router {
       RouteNewKey(key, winner);
       ++counts.inserted;
     }
+  }
+
+  // Whether all the key's rows are inserted, whatever their ordering values.
+  bool KeepsRepeats(std::string_view key) const {
+    return !settings_.combines_keys &&
+           (!settings_.inserts_into_logs || RouteOfNewKey(key) == first_insert_route_);
   }
 
   bool ChecksRememberedDeletes() const {
@@ -195,7 +197,7 @@ class Router {
     std::vector<int32_t> numbers;
     for (int32_t key = 0; key < std::ssize(winners); ++key) {
       const RecordVersion& version = winners[key].version;
-      const bool is_new = !is_live.empty() && !is_live[key];
+      const bool is_new = !is_live.empty() && !is_live[key] && !KeepsRepeats(keys.key(key));
       if ((!version.is_delete && !is_new) || version.ordering.empty() ||
           version.ordering_is_ignored)
         continue;

@@ -96,6 +96,8 @@ WriteSettings WriteSettings::From(const Options& options, const Snapshot& snapsh
            "small files. Upsert, or leave the option out");
     settings.inserts_into_logs = snapshot.table().config.merge_on_read && settings.index.buckets &&
                                  !settings.checks_duplicates();
+    if (settings.inserts_into_logs && !snapshot.timeline->commits().empty())
+      settings.allows_null_ordering = false;
     // Partial updates merge their rows before the buckets are known.
     if (settings.inserts_into_logs && snapshot.rule->fill != MergeRule::Fill::kNothing)
       settings.combines_keys = true;

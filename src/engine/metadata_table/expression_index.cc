@@ -5,6 +5,7 @@
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/strip.h>
+#include <arrow/array.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>

@@ -67,7 +67,7 @@ class Equalities {
   Equality In(Tokens condition) const {
     TokenCursor cursor(condition);
     const Tokens left = cursor.Until({"=", "<=>", "<", ">", "!", "OR", "NOT"});
-    if (!cursor.AcceptAny({"= =", "=", "<=>", "< = >"})) return {};
+    if (!cursor.AcceptAny({"= =", "=", "<=>"})) return {};
     const Tokens right = cursor.Until({"OR"});
     if (!cursor.at_end()) return {};
     const std::string field = TargetFieldIn(left);

@@ -6,6 +6,7 @@ option(PARKA_WITH_KAFKA "Ingesting from Kafka, with librdkafka" ON)
 option(PARKA_WITH_S3 "Tables on S3, Glue and DynamoDB's lock, with the AWS SDK" ON)
 option(PARKA_WITH_HDFS "Tables on HDFS, over WebHDFS" ON)
 option(PARKA_WITH_KERBEROS "Kerberos for HDFS and the Hive Metastore, with MIT's GSSAPI" ON)
+option(PARKA_WITH_HBASE "The HBase index" ON)
 option(PARKA_BUILD_TESTS "The C++ tests, with GoogleTest" ON)
 set(PARKA_DUCKDB_HEADERS "$ENV{PARKA_DUCKDB_HEADERS}" CACHE PATH
   "DuckDB's source tree, for its C++ headers")

@@ -14,7 +14,14 @@ namespace {
 constexpr int kZooKeeperPort = 2181;
 
 // These numbers are those of ZooKeeper's ZooDefs, CreateMode and KeeperException.
-enum Operation : int32_t { kCreate = 1, kDelete = 2, kSetData = 5, kGetChildren = 8, kClose = -11 };
+enum Operation : int32_t {
+  kCreate = 1,
+  kDelete = 2,
+  kGetData = 4,
+  kSetData = 5,
+  kGetChildren = 8,
+  kClose = -11
+};
 enum CreateFlags : int32_t { kPersistent = 0, kEphemeralSequential = 3 };
 enum ErrorCode : int32_t {
   kConnectionLoss = -4,
@@ -52,8 +59,10 @@ std::string_view ReadText(ByteReader& reader) { return reader.Take(reader.BigEnd
 }  // namespace
 
 ZooKeeperSession::ZooKeeperSession(const OperationContext& ctx, std::string_view servers,
-                                   int64_t timeout_millis)
-    : ctx_(ctx), timeout_millis_(std::clamp<int64_t>(timeout_millis, 1, INT32_MAX)) {
+                                   std::string_view option, int64_t timeout_millis)
+    : ctx_(ctx),
+      option_(option),
+      timeout_millis_(std::clamp<int64_t>(timeout_millis, 1, INT32_MAX)) {
   const size_t slash = std::min(servers.find('/'), servers.size());
   root_ = absl::StripSuffix(servers.substr(slash), "/");
   for (const std::string& server : SplitList(servers.substr(0, slash)))
@@ -117,7 +126,7 @@ std::optional<std::string> ZooKeeperSession::Request(int32_t operation, const st
       const std::string& address = addresses_[current_];
       current_ = (current_ + 1) % addresses_.size();
       throw Unanswered(absl::StrCat("ZooKeeper at ", address, " doesn't answer (", failure.what(),
-                                    "). Check hoodie.write.lock.zookeeper.url"));
+                                    "). Check ", option_));
     }
   };
   retrier_.Run(ctx_, attempt, static_cast<int>(addresses_.size()));
@@ -140,8 +149,7 @@ void ZooKeeperSession::Create(const std::string& path, int32_t flags) {
                    EncodedText("world"), EncodedText("anyone"), Encoded(flags));
   while (!Request(kCreate, path, rest)) {
     if (ParentPath(path).size() <= 1) {
-      Fail(ErrorKind::kIo, "ZooKeeper has no node ", root_,
-           ". Create it, or check hoodie.write.lock.zookeeper.url");
+      Fail(ErrorKind::kIo, "ZooKeeper has no node ", root_, ". Create it, or check ", option_);
     }
     Create(std::string(ParentPath(path)), kPersistent);
   }
@@ -159,6 +167,14 @@ std::vector<std::string> ZooKeeperSession::Children(const std::string& path) {
   std::vector<std::string> names(reader.CheckedCount(reader.BigEndian<int32_t>()));
   for (std::string& name : names) name = ReadText(reader);
   return names;
+}
+
+std::optional<std::string> ZooKeeperSession::Data(const std::string& path) {
+  const std::optional<std::string> reply = Request(kGetData, path, Encoded(/*no watch*/ int8_t{0}));
+  if (!reply) return std::nullopt;
+  ByteReader reader(*reply);
+  // A node without data has the size -1.
+  return std::string(reader.Take(std::max(reader.BigEndian<int32_t>(), 0)));
 }
 
 bool ZooKeeperSession::Touch(const std::string& path) {

@@ -1,5 +1,5 @@
-// A session with a ZooKeeper ensemble: the few requests that a lock needs, in ZooKeeper's own
-// protocol.
+// A session with a ZooKeeper ensemble: the few requests that a lock and HBase's client need, in
+// ZooKeeper's own protocol.
 #pragma once
 
 #include <cstdint>
@@ -18,8 +18,10 @@ namespace parka {
 class ZooKeeperSession {
  public:
   // `servers` is like "a:2181,b:2181/root", where paths are then below the root. The session ends
-  // if it sends nothing for the timeout. The context must outlive it.
-  ZooKeeperSession(const OperationContext& ctx, std::string_view servers, int64_t timeout_millis);
+  // if it sends nothing for the timeout. Messages name `option` as the one that gives the servers.
+  // The context must outlive it.
+  ZooKeeperSession(const OperationContext& ctx, std::string_view servers, std::string_view option,
+                   int64_t timeout_millis);
   // Ends it, which deletes its ephemeral nodes.
   ~ZooKeeperSession();
   ZooKeeperSession(const ZooKeeperSession&) = delete;
@@ -32,6 +34,8 @@ class ZooKeeperSession {
   // its name with a rising number.
   void CreateEphemeralSequential(const std::string& path);
   std::vector<std::string> Children(const std::string& path);
+  // Nullopt if there is no such node.
+  std::optional<std::string> Data(const std::string& path);
   // Returns whether the node is there. As a write, it asks the leader, and not a server that may
   // lag behind.
   bool Touch(const std::string& path);
@@ -47,6 +51,7 @@ class ZooKeeperSession {
   void Create(const std::string& path, int32_t flags);
 
   const OperationContext& ctx_;
+  std::string option_;
   std::vector<std::string> addresses_;
   size_t current_ = 0;
   std::string root_;

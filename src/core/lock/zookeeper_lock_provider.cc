@@ -22,6 +22,7 @@ class ZooKeeperLock : public RenewableLock {
  public:
   ZooKeeperLock(const TableContext& table, const Options& options, std::string path)
       : session_(*table.ctx, options.Text(Option::kZooKeeperServers),
+                 OptionKey(Option::kZooKeeperServers),
                  options.Number(Option::kZooKeeperSessionMillis)),
         path_(std::move(path)),
         tag_("_c_" + WriterTagOf(table)),

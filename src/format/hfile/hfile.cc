@@ -8,30 +8,14 @@
 #include "format/bytes.h"
 #include "format/hfile/hfile_layout.h"
 #include "format/inflate.h"
+#include "format/protobuf.h"
 
 namespace parka {
 namespace {
 
 using namespace hfile;
-
-std::string_view TakeDelimited(ByteReader& reader) {
-  return reader.Take(static_cast<int64_t>(reader.Varint()));
-}
-
-// Calls `field(number, integer, bytes)` for each field of a protobuf message.
-template <typename Field>
-void ForEachField(std::string_view message, const Field& field) {
-  for (ByteReader reader(message); !reader.empty();) {
-    const uint64_t tag = reader.Varint();
-    if ((tag & 7) == 0) {
-      field(tag >> 3, reader.Varint(), std::string_view());
-    } else if ((tag & 7) == 2) {
-      field(tag >> 3, 0, TakeDelimited(reader));
-    } else {
-      Fail(ErrorKind::kCorrupt, "an HFile's protobuf message is malformed");
-    }
-  }
-}
+using protobuf::ForEachField;
+using protobuf::TakeDelimited;
 
 // Hadoop's variable-length integer, without its sign: the only ones that we use are lengths.
 int64_t ReadHadoopVarint(ByteReader& reader) {

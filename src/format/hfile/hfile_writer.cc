@@ -7,12 +7,15 @@
 #include "common/text.h"
 #include "format/bytes.h"
 #include "format/hfile/hfile_layout.h"
+#include "format/protobuf.h"
 
 namespace parka {
 namespace {
 
 using namespace hfile;
 using namespace std::string_view_literals;
+using protobuf::Delimited;
+using protobuf::Field;
 
 constexpr size_t kBlockBytes = 64 << 10;
 constexpr int32_t kBytesPerChecksum = 16 << 10;
@@ -41,18 +44,6 @@ void AppendIndexEntry(int64_t offset, int64_t size, std::string_view key, std::s
   if (key.size() > UINT8_MAX) out += static_cast<char>(key.size() >> 8);
   out += static_cast<char>(key.size());
   out += key;
-}
-
-std::string Varint(uint64_t value) {
-  std::string out;
-  AppendVarint(value, out);
-  return out;
-}
-
-std::string Delimited(std::string_view bytes) { return absl::StrCat(Varint(bytes.size()), bytes); }
-std::string Field(uint64_t number, int64_t value) { return Varint(number << 3) + Varint(value); }
-std::string Field(uint64_t number, std::string_view bytes) {
-  return Varint(number << 3 | 2) + Delimited(bytes);
 }
 
 }  // namespace

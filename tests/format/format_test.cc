@@ -95,7 +95,7 @@ TEST(DeleteBlock, IsEncodedAsJavaEncodesIt) {
       "0200"
       "0400"
       "00");
-  EXPECT_EQ(EncodeDeleteBlock({{.key = "TXN-002"}}), expected);
+  EXPECT_EQ(EncodeDeleteBlock({{.key = "TXN-002"}}, DeleteBlockForm::kAvro), expected);
 }
 
 TEST(AvroSchema, RefusesWhatWouldNeverEnd) {

@@ -8,9 +8,6 @@ namespace {
 
 using Kind = JavaValue::Kind;
 
-constexpr int32_t kKryoKeys = 1;
-constexpr int32_t kKryoRecords = 2;
-constexpr int32_t kAvroRecords = 3;
 // Several ordering values: a nullable array of the union before it.
 constexpr int64_t kArrayBranch = 12;
 
@@ -88,20 +85,7 @@ std::vector<DeleteEntry> DecodeAvro(std::string_view payload) {
   return entries;
 }
 
-}  // namespace
-
-std::vector<DeleteEntry> DecodeDeleteBlock(std::string_view content) {
-  ByteReader reader(content);
-  const auto version = reader.BigEndian<int32_t>();
-  const std::string_view payload = reader.Take(reader.BigEndian<int32_t>());
-  if (version == kAvroRecords) return DecodeAvro(payload);
-  if (version == kKryoKeys || version == kKryoRecords) {
-    return DecodeKryoDeletes(payload, version == kKryoRecords);
-  }
-  Fail(ErrorKind::kUnsupported, "delete blocks of version ", version, " aren't supported");
-}
-
-std::string EncodeDeleteBlock(const std::vector<DeleteEntry>& entries) {
+std::string EncodeAvro(const std::vector<DeleteEntry>& entries) {
   std::string payload;
   if (!entries.empty()) AppendZigzag(std::ssize(entries), payload);
   for (const DeleteEntry& entry : entries) {
@@ -120,8 +104,30 @@ std::string EncodeDeleteBlock(const std::vector<DeleteEntry>& entries) {
     AppendZigzag(0, payload);
   }
   AppendZigzag(0, payload);
+  return payload;
+}
+
+}  // namespace
+
+std::vector<DeleteEntry> DecodeDeleteBlock(std::string_view content) {
+  using enum DeleteBlockForm;
+  ByteReader reader(content);
+  const auto version = reader.BigEndian<int32_t>();
+  const auto form = static_cast<DeleteBlockForm>(version);
+  const std::string_view payload = reader.Take(reader.BigEndian<int32_t>());
+  if (form == kAvro) return DecodeAvro(payload);
+  if (form == kKryoKeys || form == kKryoRecords)
+    return DecodeKryoDeletes(payload, form == kKryoRecords);
+  Fail(ErrorKind::kUnsupported, "delete blocks of version ", version, " aren't supported");
+}
+
+std::string EncodeDeleteBlock(const std::vector<DeleteEntry>& entries, DeleteBlockForm form) {
+  const std::string payload =
+      form == DeleteBlockForm::kAvro
+          ? EncodeAvro(entries)
+          : EncodeKryoDeletes(entries, form == DeleteBlockForm::kKryoRecords);
   std::string content;
-  AppendBigEndian(kAvroRecords, content);
+  AppendBigEndian(static_cast<int32_t>(form), content);
   AppendBigEndian(static_cast<int32_t>(payload.size()), content);
   return content + payload;
 }

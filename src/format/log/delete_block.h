@@ -42,9 +42,14 @@ struct DeleteEntry {
   std::vector<JavaValue> ordering;
 };
 
+// The numbers are stored.
+enum class DeleteBlockForm : int32_t { kKryoKeys = 1, kKryoRecords = 2, kAvro = 3 };
+
 // Throws kCorrupt, or kUnsupported for a Java class that it doesn't know.
 std::vector<DeleteEntry> DecodeDeleteBlock(std::string_view content);
 
-std::string EncodeDeleteBlock(const std::vector<DeleteEntry>& entries);
+// The Kryo forms leave ordering values out, so their entries delete whatever is stored. Those
+// releases look at a delete's value only to pass over a stale one, which Parka never writes.
+std::string EncodeDeleteBlock(const std::vector<DeleteEntry>& entries, DeleteBlockForm form);
 
 }  // namespace parka

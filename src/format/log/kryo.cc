@@ -1,5 +1,6 @@
 #include "format/log/kryo.h"
 
+#include <algorithm>
 #include <bit>
 #include <map>
 
@@ -184,7 +185,65 @@ class KryoReader {
   std::vector<DeleteEntry> objects_;
 };
 
+// Names each class, since the numbers that Hudi registers them under differ between releases.
+class KryoWriter {
+ public:
+  std::string WriteArray(const std::vector<DeleteEntry>& entries, bool has_ordering) {
+    BeginObject(absl::StrCat("[L", has_ordering ? kRecordClass : kKeyClass, ";"));
+    AppendVarint(entries.size() + 1, out_);
+    for (const DeleteEntry& entry : entries) {
+      if (has_ordering) BeginObject(kRecordClass);
+      BeginObject(kKeyClass);
+      for (const std::string* text : {&entry.partition, &entry.key}) {
+        AppendVarint(kNewObject, out_);
+        WriteText(*text);
+      }
+      if (!has_ordering) continue;
+      AppendVarint(kIntTag, out_);
+      AppendZigzag(0, out_);
+    }
+    return std::move(out_);
+  }
+
+ private:
+  static constexpr std::string_view kKeyClass = "org.apache.hudi.common.model.HoodieKey";
+  static constexpr std::string_view kRecordClass = "org.apache.hudi.common.model.DeleteRecord";
+  static constexpr uint64_t kNewObject = 1;
+
+  void BeginObject(std::string_view class_name) {
+    const size_t number = std::ranges::find(class_names_, class_name) - class_names_.begin();
+    AppendVarint(kNamedTag, out_);
+    AppendVarint(number, out_);
+    if (number == class_names_.size()) WriteText(class_names_.emplace_back(class_name));
+    AppendVarint(kNewObject, out_);
+  }
+
+  // In the form that any text may have: its length in UTF-16 units, and each unit as UTF-8.
+  void WriteText(std::string_view text) {
+    const std::u16string units = ToUtf16(text);
+    const uint64_t length = units.size() + 1;
+    out_ += static_cast<char>(0x80 | (length >> 6 != 0 ? 0x40 : 0) | (length & 0x3F));
+    if (length >> 6 != 0) AppendVarint(length >> 6, out_);
+    for (const char16_t unit : units) {
+      if (unit < 0x80) {
+        out_ += static_cast<char>(unit);
+        continue;
+      }
+      if (unit >= 0x800) out_ += static_cast<char>(0xE0 | unit >> 12);
+      out_ += static_cast<char>((unit >= 0x800 ? 0x80 : 0xC0) | (unit >> 6 & 0x3F));
+      out_ += static_cast<char>(0x80 | (unit & 0x3F));
+    }
+  }
+
+  std::string out_;
+  std::vector<std::string> class_names_;
+};
+
 }  // namespace
+
+std::string EncodeKryoDeletes(const std::vector<DeleteEntry>& entries, bool has_ordering) {
+  return KryoWriter().WriteArray(entries, has_ordering);
+}
 
 std::vector<DeleteEntry> DecodeKryoDeletes(std::string_view payload, bool has_ordering) {
   return KryoReader(payload).ReadArray(has_ordering);

@@ -1,6 +1,7 @@
-// Decodes the delete blocks of Hudi before 0.14, which Java's Kryo library serialized.
+// The delete blocks of Hudi before 0.14, in the form of Java's Kryo library.
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -10,5 +11,7 @@ namespace parka {
 
 // Kryo's form of an array of HoodieKey, or of DeleteRecord if it has ordering values.
 std::vector<DeleteEntry> DecodeKryoDeletes(std::string_view payload, bool has_ordering);
+// Each DeleteRecord gets the ordering value 0.
+std::string EncodeKryoDeletes(const std::vector<DeleteEntry>& entries, bool has_ordering);
 
 }  // namespace parka

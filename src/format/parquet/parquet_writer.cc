@@ -245,6 +245,12 @@ bool ParquetWriter::CanCopyFrom(const ParquetReader& source) const {
       !footer.schema()->Equals(*state_->descriptor)) {
     return false;
   }
+  // In a file from Arrow or from Parka 0.1.0, their bounds may hide a NaN.
+  const auto has_nested_floats = [](const FieldPtr& field) {
+    return field->type()->num_fields() > 0 && HasFloats(*field->type());
+  };
+  if (!source.has_checksums() && std::ranges::any_of(source.schema()->fields(), has_nested_floats))
+    return false;
   for (int group = 0; group < footer.num_row_groups(); ++group) {
     const auto metadata = footer.RowGroup(group);
     for (int leaf = 0; leaf < footer.num_columns(); ++leaf) {

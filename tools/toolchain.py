@@ -41,6 +41,19 @@ SPARK_VERSION = "3.5.7"
 HUDI_VERSION = "1.2.0"
 OLDER_HUDI_VERSIONS = ("0.15.0", "1.0.2")  # The last to write table versions 6 and 8.
 HUDI_BUNDLE = "org.apache.hudi:hudi-spark3.5-bundle_2.12"
+# The releases before 0.14, which need Java 8: each one's Spark, and its jars.
+OLD_SPARK_RELEASES = {
+    "0.9.0": ("3.0.3", "hudi-spark3-bundle_2.12"),
+    "0.10.0": ("3.1.2", "hudi-spark3-bundle_2.12"),
+    "0.12.2": ("3.3.4", "hudi-spark3.3-bundle_2.12"),
+    "0.13.1": ("3.2.4", "hudi-spark3.2-bundle_2.12"),
+}
+JAVA_8 = ("openjdk=8",)
+JAVA_CLIENT_0_11 = ("org.apache.hudi:hudi-java-client:0.11.1",)
+PARQUET_AVRO = ("org.apache.parquet:parquet-avro:1.12.2",)
+FLINK_LIBRARIES = "apache-flink-libraries==1.16.3"
+HUDI_FLINK = ("org.apache.hudi:hudi-flink1.16-bundle:0.13.1",)
+HBASE = ("org.apache.hbase:hbase-server:2.4.9",)
 S3A = ("org.apache.hadoop:hadoop-aws:3.3.4", "com.amazonaws:aws-java-sdk-bundle:1.12.262")
 HDFS = ("org.apache.hadoop:hadoop-client-minicluster:3.3.4",)
 KAFKA = ("org.apache.kafka:kafka_2.13:4.1.1", "org.slf4j:slf4j-simple:1.7.36")
@@ -162,6 +175,20 @@ def fetch_spark(destination: Path, scratch: Path) -> None:
     pip("install", "--target", destination, f"pyspark=={SPARK_VERSION}")
 
 
+def fetch_jars_of_package(requirement: str, destination: Path, scratch: Path) -> None:
+    """The jars in a Python source package, whose Python code may be too old to run."""
+    pip("download", "--no-deps", "-d", scratch, requirement)
+    (source,) = scratch.glob("*.tar.gz")
+    destination.mkdir()
+    with tarfile.open(source) as archive:
+        for member in archive:
+            path = Path(member.name)
+            if path.suffix == ".jar" and path.parts[1:-1] in (("deps", "jars"), ("deps", "lib")):
+                content = archive.extractfile(member)
+                assert content is not None
+                (destination / path.name).write_bytes(content.read())
+
+
 def maven(*arguments: str) -> None:
     environment = installed("test")
     # conda-forge's Java knows nothing of certificates that the machine's owner added.
@@ -246,9 +273,37 @@ PARTS = {
         )
         for version in (HUDI_VERSION, *OLDER_HUDI_VERSIONS)
     },
+    "java-8": conda_part("java-8", JAVA_8),
+    **{
+        f"spark-{spark}": Part(
+            CACHE / f"spark-{spark}", partial(fetch_jars_of_package, f"pyspark=={spark}")
+        )
+        for spark, _ in OLD_SPARK_RELEASES.values()
+    },
+    **{
+        f"hudi-{version}": Part(
+            CACHE / f"hudi-{version}",
+            partial(
+                fetch_jars,
+                [
+                    f"org.apache.hudi:{bundle}:{version}",
+                    f"org.apache.spark:spark-avro_2.12:{spark}",
+                ],
+            ),
+        )
+        for version, (spark, bundle) in OLD_SPARK_RELEASES.items()
+    },
+    "flink": Part(
+        CACHE / f"flink-{short_hash(FLINK_LIBRARIES)}",
+        partial(fetch_jars_of_package, FLINK_LIBRARIES),
+    ),
     **{
         name: Part(CACHE / f"{name}-{short_hash(*jars)}", partial(fetch, jars))
         for name, fetch, jars in (
+            ("java-client-0.11.1", fetch_jars_and_their_needs, JAVA_CLIENT_0_11),
+            ("hudi-flink", fetch_jars, HUDI_FLINK),
+            ("parquet-avro", fetch_jars, PARQUET_AVRO),
+            ("hbase", fetch_jars_and_their_needs, HBASE),
             ("s3a", fetch_jars, S3A),
             ("hdfs", fetch_jars, HDFS),
             ("kafka", fetch_jars_and_their_needs, KAFKA),

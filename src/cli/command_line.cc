@@ -354,12 +354,13 @@ class CommandDeclarer {
                              ->type_name("INDEX")
                              ->delimiter(',')
                              ->allow_extra_args(false);
-    CLI::Option* drop = index
-                            .add_option("--drop", arguments_.dropped_indexes,
-                                        "Dropping files drops the metadata table")
-                            ->type_name("INDEX")
-                            ->delimiter(',')
-                            ->allow_extra_args(false);
+    CLI::Option* drop =
+        index
+            .add_option("--drop", arguments_.dropped_indexes,
+                        "Dropping files drops the metadata table, and hbase forgets an HBase index")
+            ->type_name("INDEX")
+            ->delimiter(',')
+            ->allow_extra_args(false);
     index.add_option("--columns", arguments_.columns, "Of the statistics or the secondary index")
         ->needs(build);
     index.add_flag("--dry-run", arguments_.dry_run, "List what would go, and change nothing")
@@ -372,7 +373,9 @@ class CommandDeclarer {
   void AddUpgrade() {
     CLI::App& app =
         AddTableCommand("upgrade", "Change a table's version, up or down", RunUpgrade, {});
-    app.add_option("--to", arguments_.table_version, "6, 8 or 9")->type_name("VERSION")->required();
+    app.add_option("--to", arguments_.table_version, "2 to 6, 8 or 9")
+        ->type_name("VERSION")
+        ->required();
     app.add_flag("--dry-run", arguments_.dry_run, "Say what it would take, and change nothing");
   }
 

@@ -5,6 +5,7 @@
 #include "core/lock/storage_lock_provider.h"
 #include "core/transaction/transaction.h"
 #include "engine/feature_check.h"
+#include "engine/index/remembered_hbase.h"
 #include "engine/table.h"
 
 namespace parka {
@@ -53,6 +54,10 @@ void Table::ReplaceStoredOptions(const Options& old, const Options& now) const {
   for (const auto& [key, value] : now.ToStored()) properties[key] = value;
   KeepRememberedLock(*current.context(), properties);
   StoreTableProperties(*context.storage, context.path, properties);
+}
+
+Table Table::WithHBaseIndexOf(const Options& options) const {
+  return RememberHBaseIndex(*context_, WriterOptions(options)) ? Refreshed() : *this;
 }
 
 void Table::MakePartition(const std::string& partition) const {

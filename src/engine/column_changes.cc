@@ -90,10 +90,23 @@ std::map<std::string, InstantTime> PastSchemas(const Timeline& timeline) {
   return schemas;
 }
 
+// A table that Flink has created doesn't show that it keeps a changelog until it has files.
+Snapshot WithChangelog(const Snapshot& snapshot) {
+  if (!ListSlices(snapshot).empty()) {
+    Fail(ErrorKind::kInvalidInput, "the files of ", snapshot.table().path, " have no column ",
+         kOperationColumn,
+         ", so it can't keep a changelog. Leave changelog.enabled out, or write "
+         "to a new table");
+  }
+  return snapshot.WithSchema(snapshot.schema->WithOperationColumn());
+}
+
 }  // namespace
 
 Snapshot ReviseColumns(const Snapshot& snapshot, const std::vector<ColumnChange>& changes,
                        const Options& options) {
+  if (options.Flag(Option::kChangelog) && !snapshot.schema->has_operation_column())
+    return ReviseColumns(WithChangelog(snapshot), changes, options);
   if (changes.empty() && !snapshot.schema->history) return snapshot;
   const bool starts_history = options.Flag(Option::kSchemaOnRead);
   for (const ColumnChange& change : changes) {

@@ -11,6 +11,7 @@
 #include "core/filegroup/file_view.h"
 #include "core/schema/value_text.h"
 #include "core/timeline/archive.h"
+#include "engine/index/remembered_hbase.h"
 #include "engine/metadata_table/metadata_table.h"
 #include "engine/table.h"
 
@@ -79,6 +80,7 @@ BatchPtr Table::DescribeFiles() const {
 
 BatchPtr Table::DescribeIndexes() const {
   RowBuilder rows({"index", "state", "columns"}, {"file_groups", "bytes"});
+  if (RemembersHBaseIndex(config())) rows.Add({kHBaseIndexName, "complete", std::nullopt}, {0, 0});
   const auto metadata = MetadataTable::Open(*timeline_);
   if (!metadata) return rows.Finish();
   for (const auto* indexes : {&config().indexes, &config().inflight_indexes}) {

@@ -10,8 +10,10 @@
 #include "core/config/file_names.h"
 #include "core/keys/keys.h"
 #include "core/schema/columns.h"
+#include "core/timeline/upgrade_state.h"
 #include "engine/metadata_table/definitions.h"
 #include "engine/metadata_table/expression_index.h"
+#include "engine/metadata_table/metadata_table.h"
 
 namespace parka {
 namespace {
@@ -87,17 +89,58 @@ void CheckReadable(const TableContext& table) {
 }
 
 void CheckVersionIsWritable(const TableContext& table) {
-  constexpr int kOldestWritable = 6;
-  if (table.config.version < kOldestWritable) {
-    Refuse(table, "write to", "it has table version ", table.config.version, ", and Parka writes ",
-           kOldestWritable, " to ", kNewestTableVersion,
-           ". One write from Java Hudi 0.14 or 0.15 upgrades it to ", kOldestWritable);
-  }
+  if (table.config.features.is_writable) return;
+  const int oldest = TableFeatures::OldestVersionWith(&TableFeatures::is_writable);
+  Refuse(table, "write to", "it has table version ", table.config.version, ", and Parka writes ",
+         oldest, " to ", kNewestTableVersion, ". Run ", UpgradeCommand(table, absl::StrCat(oldest)),
+         ", or name a later version there");
 }
 
 void CheckWritable(const Snapshot& snapshot) {
   const TableContext& table = snapshot.table();
   CheckVersionIsWritable(table);
+  CheckFeaturesAreWritable(snapshot);
+  CheckMetadataTableIsKeptUp(table);
+}
+
+std::vector<RequestedFeature> OlderFeaturesIn(const Options& options) {
+  using enum Option;
+  using Has = TableFeatures;
+  std::vector<RequestedFeature> features;
+  const auto add_if = [&](bool is_asked, bool Has::* flag, std::string_view description) {
+    if (is_asked) features.push_back({flag, description});
+  };
+  const std::string index = options.Text(kIndexType);
+  const std::string payload = options.Text(kPayloadClass);
+  add_if(index.starts_with("RECORD_") || options.Flag(kRecordIndex), &Has::has_record_index,
+         "a record index");
+  add_if(options.Flag(kChangeFiles), &Has::has_change_files, "change data capture");
+  add_if(payload.ends_with(".PartialUpdateAvroPayload"), &Has::has_partial_update_payload,
+         "PartialUpdateAvroPayload");
+  add_if(index == "BUCKET", &Has::has_bucket_index, "a bucket index");
+  add_if(options.Flag(kMetadataTable) || options.Flag(kColumnStats) || options.Flag(kBloomFilters),
+         &Has::lists_indexes, "a metadata table that Parka keeps up");
+  add_if(options.Text(kLogBlockFormat) == "parquet", &Has::has_parquet_blocks,
+         "a Parquet log block");
+  add_if(options.Flag(kSchemaOnRead), &Has::has_schema_on_read, "schema-on-read");
+  add_if(options.Flag(kDropPartitionColumns), &Has::can_drop_partition_columns,
+         "dropping partition columns");
+  add_if(absl::StrContains(payload, "Debezium"), &Has::has_debezium_payloads, "a Debezium payload");
+  return features;
+}
+
+void CheckVersionHasFeatures(const TableContext& table, const Options& options) {
+  for (const auto& [flag, description] : OlderFeaturesIn(options)) {
+    if (table.config.features.*flag) continue;
+    const int oldest = TableFeatures::OldestVersionWith(flag);
+    Fail(ErrorKind::kInvalidInput, description, " needs table version ", oldest, " or later, and ",
+         table.path, " has ", table.config.version, ". Leave the option out, or run ",
+         UpgradeCommand(table, absl::StrCat(oldest)));
+  }
+}
+
+void CheckFeaturesAreWritable(const Snapshot& snapshot) {
+  const TableContext& table = snapshot.table();
   if (const std::string feature = MissingFeature(snapshot); !feature.empty()) {
     Refuse(table, "write to", "it has ", feature, ", which Parka doesn't write. Use Java Hudi");
   }

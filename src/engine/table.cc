@@ -13,6 +13,7 @@
 #include "core/timeline/upgrade_state.h"
 #include "engine/column_changes.h"
 #include "engine/feature_check.h"
+#include "engine/index/hbase_updates.h"
 #include "engine/metadata_table/mirror.h"
 #include "engine/retry.h"
 #include "engine/table_definition.h"
@@ -26,7 +27,7 @@ TableContext ContextAt(const OperationContext& ctx, const Location& location) {
   return {.ctx = &ctx,
           .storage = location.storage,
           .path = location.path,
-          .listener = MetadataMirror(),
+          .listener = WithHBaseUpdates(MetadataMirror()),
           .commit_cache = std::make_shared<CommitCache>()};
 }
 
@@ -102,6 +103,7 @@ Table::Table(TableContext context, bool is_stored)
 std::optional<Table> Table::Load(TableContext context) {
   std::optional<TableConfig> config = LoadTableConfig(*context.storage, context.path);
   if (!config) return std::nullopt;
+  config->given_payload = context.config.given_payload;
   context.config = std::move(*config);
   return Table(std::move(context), /*is_stored=*/true);
 }
@@ -129,6 +131,16 @@ Table Table::InTimeZone(const Options& options) const {
   return table;
 }
 
+Table Table::WithPayloadOf(const Options& options) const {
+  const std::string payload = options.Text(Option::kPayloadClass);
+  if (payload.empty() || payload == kEmptyPayload || config().merge_on_read ||
+      config().features.has_merge_modes || !config().payload().empty())
+    return *this;
+  TableContext context = *context_;
+  context.config.given_payload = payload;
+  return {std::move(context), is_stored_};
+}
+
 Table Table::Define(const OperationContext& ctx, const Location& location,
                     const arrow::Schema& columns, const Options& options) {
   if (options.Text(Option::kPayloadClass) == kEmptyPayload) {
@@ -137,15 +149,9 @@ Table Table::Define(const OperationContext& ctx, const Location& location,
   }
   TableContext context = ContextAt(ctx, location);
   context.config = TableConfig::FromProperties(DefineTable(columns, options, context.path));
-  const bool is_named = options.Has(Option::kTableVersion);
-  if (IsMisreadAtVersion6(options) && !(is_named && context.config.features.has_completion_times)) {
-    ctx.warn(absl::StrCat(
-        "this machine's time zone isn't UTC. In such a zone Hudi 1.x misreads a merge-on-read "
-        "table of version 6, ",
-        is_named ? "as this one is. Start its JVMs with -Duser.timezone=UTC"
-                 : "so this one gets a later version. For Hudi 0.x, Athena and Trino, create it "
-                   "with hoodie.write.table.version=6"));
-  }
+  if (const std::string warning = TimeZoneWarning(options, context.config.features);
+      !warning.empty())
+    ctx.warn(warning);
   return {std::move(context), /*is_stored=*/false};
 }
 
@@ -218,8 +224,9 @@ Selection Table::Select(const SelectRequest& request) const {
 
 void Table::CheckWrite(const Options& options) const {
   CheckNoUpgradeIsUnfinished(*context_);
-  const Snapshot state = snapshot();
+  const Snapshot state = WithPayloadOf(options).snapshot();
   CheckWritable(state);  // Before any input is read. Each attempt checks its own snapshot again.
+  CheckVersionHasFeatures(*context_, options);
   CheckAgrees(options, state);
   CheckLockOptions(*context_, WriterOptions(options));
 }
@@ -227,8 +234,9 @@ void Table::CheckWrite(const Options& options) const {
 WriteSettings Table::SettingsFor(const Options& options) const {
   CheckWrite(options);
   const Options all = WriterOptions(options);
-  return RetryOnStaleSnapshot(
-      *this, [&](const Snapshot& state) { return WriteSettings::From(all, state); });
+  return RetryOnStaleSnapshot(WithPayloadOf(options), [&](const Snapshot& state) {
+    return WriteSettings::From(all, state);
+  });
 }
 
 std::vector<std::string> Table::IdentifyingFields(const Options& options) const {
@@ -269,7 +277,7 @@ PreparedWrite Table::Prepare(const std::vector<ColumnChange>& changes, const Opt
     settings.allows_null_ordering = true;
   }
   const Options all = WriterOptions(options);
-  const Snapshot revised = ReviseColumns(snapshot(), changes, all);
+  const Snapshot revised = ReviseColumns(WithPayloadOf(options).snapshot(), changes, all);
   CheckAddedColumnsFitFiles(revised, changes);
   return {changes, options, revised, settings,
           RetryOnStaleSnapshot(*this, [&](const Snapshot& state) {
@@ -317,7 +325,7 @@ WriteSummary Table::EmptyPartitions(const std::set<std::string>& partitions,
                                     const Options& options) const {
   const Options all = WriterOptions(options);
   WriteSettings settings{.operation = Operation::kDeletePartition,
-                         .flink_bootstraps_index = all.Flag(Option::kFlinkBootstrapsIndex)};
+                         .is_flink_stopped = all.Flag(Option::kFlinkBootstrapsIndex)};
   settings.SetCommitOptions(all, *context_->ctx);
   settings.allows_empty_commit = true;
   WriteSession session(*this, options, std::move(settings), KeyGenerator(config()));

@@ -156,6 +156,13 @@ class Table {
 
   static std::optional<Table> Load(TableContext context);
 
+  // Below table version 8, a copy-on-write table that Java created may record no payload class.
+  // Each write then merges by the one that its options name.
+  Table WithPayloadOf(const Options& options) const;
+  // The table once it remembers any HBase index that the options name. Throws if that is down.
+  Table WithHBaseIndexOf(const Options& options) const;
+  // What a service that changes files works with.
+  ServiceRequest BeginService(const ServiceOptions& options) const;
   // Create, which also says whether it was this call that stored the table.
   std::pair<Table, bool> Store() const;
   // Of exactly timeline(). It throws kConflict where snapshot() would move on to a newer one.

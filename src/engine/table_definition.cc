@@ -18,6 +18,7 @@
 #include "core/schema/columns.h"
 #include "core/schema/schema_change.h"
 #include "core/schema/value_text.h"
+#include "engine/feature_check.h"
 #include "engine/write/delete_marker.h"
 
 namespace parka {
@@ -192,16 +193,54 @@ void DefineMerging(const arrow::Schema& columns, Options options, const TableFea
   } else {
     properties["hoodie.compaction.record.merger.strategy"] = kEventTimeStrategy;
   }
+  if (payload.ends_with(".AWSDmsAvroPayload") && !features.has_partial_update_payload)
+    properties["hoodie.compaction.payload.class"] = "org.apache.hudi.payload.AWSDmsAvroPayload";
+}
+
+bool IsMachineInUtc() {
+  const absl::TimeZone zone = absl::LocalTimeZone();
+  const absl::Time now = absl::Now();
+  const absl::Time other_season = now + absl::Hours(182 * 24);
+  return zone.At(now).offset == 0 && zone.At(other_season).offset == 0;
+}
+
+// Whether Hudi 1.x would misread such a table of version 6 in this machine's time zone. It tells a
+// log's slice by the modification time of a commit's file, in the JVM's zone, and ours are in UTC.
+bool IsMisreadAtVersion6(const Options& options) {
+  return options.Text(Option::kTableType) == "MERGE_ON_READ" && !IsMachineInUtc();
 }
 
 }  // namespace
 
-bool IsMisreadAtVersion6(const Options& options) {
-  const absl::TimeZone zone = absl::LocalTimeZone();
-  const absl::Time now = absl::Now();
-  const absl::Time other_season = now + absl::Hours(182 * 24);
-  return options.Text(Option::kTableType) == "MERGE_ON_READ" &&
-         (zone.At(now).offset != 0 || zone.At(other_season).offset != 0);
+Properties KeyProperties(const arrow::Schema& columns, const Options& options,
+                         const TableFeatures& features) {
+  Properties properties;
+  DefineKeys(columns, options, features, properties);
+  return properties;
+}
+
+Properties OrderingProperties(const arrow::Schema& columns, const Options& options) {
+  const auto fields =
+      ResolveFields(columns, options, Option::kOrderingFields, "ordering", CanOrderBy);
+  if (fields.size() > 1) Fail(ErrorKind::kInvalidInput, "give one ordering field, not several");
+  if (fields.empty()) return {};
+  return {{"hoodie.table.precombine.field", fields[0]}};
+}
+
+std::string TimeZoneWarning(const Options& options, const TableFeatures& features) {
+  constexpr std::string_view kStart = "this machine's time zone isn't UTC. ";
+  if (!features.merges_as_hudi1 && !IsMachineInUtc()) {
+    return absl::StrCat(kStart,
+                        "Hudi before 0.14 ignores that the table's is, so start its JVMs "
+                        "with -Duser.timezone=UTC");
+  }
+  const bool is_named = options.Has(Option::kTableVersion);
+  if (!IsMisreadAtVersion6(options) || (is_named && features.has_completion_times)) return "";
+  return absl::StrCat(
+      kStart, "In such a zone Hudi 1.x misreads a merge-on-read table of version 6, ",
+      is_named ? "as this one is. Start its JVMs with -Duser.timezone=UTC"
+               : "so this one gets a later version. For Hudi 0.x, Athena and Trino, create it "
+                 "with hoodie.write.table.version=6");
 }
 
 int TableVersionFor(const Options& options) {
@@ -233,6 +272,11 @@ int TableVersionFor(const Options& options) {
       options.Flag(Option::kPartitionedRecordIndex)) {
     need(9, "a partitioned record index");
   }
+  if (FieldsIn(options, Option::kRecordKey).empty())
+    need(TableFeatures::OldestVersionWith(&TableFeatures::has_generated_keys),
+         "a table without a key");
+  for (const auto& [flag, description] : OlderFeaturesIn(options))
+    need(TableFeatures::OldestVersionWith(flag), description);
   return version;
 }
 
@@ -276,6 +320,7 @@ Properties DefineTable(const arrow::Schema& columns, const Options& options,
   if (options.Flag(Option::kChangeFiles))
     plain.insert(plain.end(), {Option::kChangeFiles, Option::kChangeFileMode});
   for (const Option option : plain) properties.emplace(OptionKey(option), options.Text(option));
+  if (options.Flag(Option::kChangelog)) properties[kHasOperationColumnKey] = "true";
   DefineKeys(columns, options, features, properties);
   DefineMerging(columns, options, features, properties);
   properties.merge(PropertiesOfDeleteMarker(columns, options));
@@ -300,13 +345,22 @@ void CheckAgrees(const Options& options, const Snapshot& snapshot) {
          "). Leave the setting out, or write to a new table");
   };
   const auto flag = [](bool on) { return on ? "true" : "false"; };
+  if (config.key_fields.empty() && !config.features.has_generated_keys) {
+    Fail(ErrorKind::kUnsupported, "can't write to ", snapshot.table().path,
+         ": it doesn't record its key. Record that with `parka upgrade ", snapshot.table().path,
+         " --to ", config.version, " -o ", OptionKey(Option::kRecordKey), "=COLUMNS`");
+  }
   check(Option::kRecordKey, "key", JoinList(config.key_fields));
   check(Option::kPartitionFields, "partitioning", JoinList(config.partition_fields));
   check(Option::kOrderingFields, "ordering field", JoinList(config.ordering_fields));
   check(Option::kPayloadOrdering, "ordering field", JoinList(config.ordering_fields));
   check(Option::kTableType, "type", config.merge_on_read ? "MERGE_ON_READ" : "COPY_ON_WRITE");
-  check(Option::kHiveStylePartitioning, "Hive-style naming", flag(config.hive_style_partitioning));
-  check(Option::kUrlEncodePartitioning, "path escaping", flag(config.url_encode_partitioning));
+  // If the table doesn't record these two, FindKeyGenerator compares them with its folders.
+  for (const auto& [option, what] : {std::pair(Option::kHiveStylePartitioning, "Hive-style naming"),
+                                     {Option::kUrlEncodePartitioning, "path escaping"}}) {
+    const std::string key(OptionKey(option));
+    if (config.properties.contains(key)) check(option, what, flag(config.IsOn(key.c_str())));
+  }
   check(Option::kDropPartitionColumns, "dropping of partition columns",
         flag(config.drops_partition_columns));
   check(Option::kMetaColumns, "storing of meta columns", flag(config.has_meta_columns));
@@ -332,8 +386,9 @@ void CheckAgrees(const Options& options, const Snapshot& snapshot) {
          ". Leave ", OptionKey(option), " out, or write to a new table");
   }
   DeleteMarker::From(options, *snapshot.rule);
-  const std::string payload =
-      config.Get({"hoodie.compaction.payload.class", "hoodie.table.legacy.payload.class"});
+  const std::string payload = config.payload().empty()
+                                  ? config.Get({"hoodie.table.legacy.payload.class"})
+                                  : config.payload();
   const bool names_mode =
       NamesMergeMode(options, options.Has(Option::kPayloadClass) || !payload.empty());
   if (options.Has(Option::kPayloadClass) && options.Text(Option::kPayloadClass) != kEmptyPayload) {

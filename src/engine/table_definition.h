@@ -13,9 +13,14 @@ namespace parka {
 Properties DefineTable(const arrow::Schema& columns, const Options& options,
                        const std::string& path);
 
-// Whether Hudi 1.x would misread such a table of version 6 in this machine's time zone. It tells a
-// log's slice by the modification time of a commit's file, in the JVM's zone, and ours are in UTC.
-bool IsMisreadAtVersion6(const Options& options);
+// Those of them that name the key and partition fields and the key generator.
+Properties KeyProperties(const arrow::Schema& columns, const Options& options,
+                         const TableFeatures& features);
+// The one that names the ordering field, below table version 9.
+Properties OrderingProperties(const arrow::Schema& columns, const Options& options);
+
+// What Java's users must know if such a table is created in this machine's time zone, or "".
+std::string TimeZoneWarning(const Options& options, const TableFeatures& features);
 
 // The version that the options name, or else the oldest that has the features that they ask for.
 // Throws if the named one lacks any of those.

@@ -6,6 +6,7 @@
 #include "core/filegroup/timeline_checks.h"
 #include "engine/commit_hook.h"
 #include "engine/feature_check.h"
+#include "engine/index/remembered_hbase.h"
 #include "engine/inline_indexes.h"
 #include "engine/metadata_table/definitions.h"
 #include "engine/metadata_table/indexing.h"
@@ -128,13 +129,15 @@ std::set<std::string> PartitionsUnder(const Table& table, const std::vector<std:
 
 }  // namespace
 
+ServiceRequest Table::BeginService(const ServiceOptions& options) const {
+  return ServiceRequestFor(options.dry_run ? *this : WithHBaseIndexOf(options.options), options);
+}
+
 ServiceReport Table::Compact(const CompactRequest& compact, const ServiceOptions& options) const {
   const ServiceRequest request = ServiceRequestFor(*this, options);
   if (!config().merge_on_read && !config().has_metadata_table())
     return {{"Nothing to compact: a copy-on-write table has no logs"}};
-  CompactionTrigger trigger = Policy::Of(request).compaction_trigger;
-  // By Java's default, a plan that is still waiting doesn't start the count again.
-  if (!request.options.Has(Option::kCompactTrigger)) trigger.counts_from_plan = false;
+  const CompactionTrigger trigger = TriggerOf(request.options, /*is_inline=*/false);
   const auto schedule = [&] {
     const bool waits = compact.only_if_due && !IsCompactionDue(Timeline(request.table), trigger);
     return waits ? ServiceReport() : ScheduleCompaction(request);
@@ -149,7 +152,7 @@ ServiceReport Table::Compact(const CompactRequest& compact, const ServiceOptions
 }
 
 ServiceReport Table::Cluster(const ClusterRequest& cluster, const ServiceOptions& options) const {
-  ServiceRequest request = ServiceRequestFor(*this, options);
+  ServiceRequest request = BeginService(options);
   request.partitions = cluster.partitions;
   CheckSortColumns(snapshot(), request.options);
   return RunService(*this, request, "Nothing to cluster", [&](ServiceReport& report) {
@@ -162,7 +165,7 @@ ServiceReport Table::Cluster(const ClusterRequest& cluster, const ServiceOptions
 
 ServiceReport Table::RunPlans(const std::set<InstantTime>& instants,
                               const ServiceOptions& options) const {
-  ServiceRequest request = ServiceRequestFor(*this, options);
+  ServiceRequest request = BeginService(options);
   request.plans = instants;
   return RunService(*this, request, "No plan is waiting", [&](ServiceReport& report) {
     report.Add(RunCompactionPlans(request));
@@ -220,13 +223,13 @@ ServiceReport Table::DeleteSavepoint(const InstantTime& instant,
 }
 
 ServiceReport Table::Restore(const InstantTime& instant, const ServiceOptions& options) const {
-  const ServiceRequest request = ServiceRequestFor(*this, options);
+  const ServiceRequest request = BeginService(options);
   return RunRepair(*this, request, "",
                    [&](ServiceReport& report) { report = RestoreWithIndexes(request, instant); });
 }
 
 ServiceReport Table::RollBack(const InstantTime& instant, const ServiceOptions& options) const {
-  const ServiceRequest request = ServiceRequestFor(*this, options);
+  const ServiceRequest request = BeginService(options);
   if (instant.empty()) {
     CheckWritable(snapshot());
     ServiceReport report = RollBackFailedWrites(request);
@@ -258,7 +261,7 @@ ServiceReport Table::DropPartitions(const std::vector<std::string>& paths,
 }
 
 ServiceReport Table::DropExpiredPartitions(const ServiceOptions& options) const {
-  const ServiceRequest request = ServiceRequestFor(*this, options);
+  const ServiceRequest request = BeginService(options);
   std::string idle = "No partition has expired";
   if (request.options.Number(Option::kTtlDays) <= 0)
     absl::StrAppend(&idle, ": none does until ", OptionKey(Option::kTtlDays), " is 1 or more");
@@ -269,20 +272,26 @@ ServiceReport Table::DropExpiredPartitions(const ServiceOptions& options) const 
 
 ServiceReport Table::BuildIndex(const BuildIndexRequest& index,
                                 const ServiceOptions& options) const {
-  const ServiceRequest request = ServiceRequestFor(*this, options);
-  const bool is_partitioned = index.name == kRecordIndex &&
+  ServiceRequest request = ServiceRequestFor(*this, options);
+  const bool replaces_hbase =
+      index.name == kRecordIndex && request.options.Text(Option::kIndexType) == "HBASE";
+  if (replaces_hbase) request.options.Set(Option::kIndexType, "RECORD_INDEX");
+  const bool is_partitioned = index.name == kRecordIndex && !replaces_hbase &&
                               (request.options.Flag(Option::kPartitionedRecordIndex) ||
                                request.options.Text(Option::kIndexType) == "RECORD_LEVEL_INDEX");
   const std::string idle = "The table has the index " + index.name + " already";
   return RunService(*this, request, idle, [&](ServiceReport& report) {
     report.Add(
         parka::BuildIndex(request, {index.name, index.fields, is_partitioned, index.expression}));
+    if (replaces_hbase) report.Add(ReplaceHBaseIndex(request, "RECORD_INDEX"));
   });
 }
 
 ServiceReport Table::DropIndex(const std::string& name, const ServiceOptions& options) const {
   const ServiceRequest request = ServiceRequestFor(*this, options);
   CheckVersionIsWritable(*request.table);
+  if (name == kHBaseIndexName && RemembersHBaseIndex(config()))
+    return ReplaceHBaseIndex(request, "GLOBAL_BLOOM");
   ServiceReport report = parka::DropIndex(request, name);
   report.Add(RunCommitHooks(request));
   return report;

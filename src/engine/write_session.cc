@@ -28,8 +28,8 @@ Table OpenForAttempt(const Table& opened, const Locking& locking) {
 
 }  // namespace
 
-WriteSession::WriteSession(Table table, PreparedWrite write)
-    : table_(std::move(table)),
+WriteSession::WriteSession(const Table& table, PreparedWrite write)
+    : table_(table.WithPayloadOf(write.options)),
       options_(std::move(write.options)),
       settings_(std::move(write.settings)),
       generator_(std::move(write.generator)),
@@ -37,9 +37,9 @@ WriteSession::WriteSession(Table table, PreparedWrite write)
       schema_options_(table_.WriterOptions(options_)),
       prepared_for_(std::move(write.snapshot)) {}
 
-WriteSession::WriteSession(Table table, const Options& options, WriteSettings settings,
+WriteSession::WriteSession(const Table& table, const Options& options, WriteSettings settings,
                            KeyGenerator generator)
-    : table_(std::move(table)),
+    : table_(table.WithPayloadOf(options)),
       options_(options),
       settings_(std::move(settings)),
       generator_(std::move(generator)),
@@ -75,7 +75,7 @@ WriteSummary WriteSession::Run() {
     hook->CheckBeforeWrite({.table = table_.context(), .options = table_.WriterOptions(options_)});
   const auto [table, is_new] = table_.is_stored_ ? std::pair(table_, false) : table_.Store();
   try {
-    return CommitWithRetries(table);
+    return CommitWithRetries(table.WithHBaseIndexOf(options_));
   } catch (const Error&) {
     // An empty table's definition would stand in the way of a corrected write.
     try {

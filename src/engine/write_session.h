@@ -21,9 +21,10 @@ class WriteSession {
   using RemoteExecutor = std::function<WriteOutcome(const Snapshot&, Transaction&)>;
 
   // For rows that have been fitted to the prepared columns. It fails if those change meanwhile.
-  WriteSession(Table table, PreparedWrite write);
+  WriteSession(const Table& table, PreparedWrite write);
   // For a write that takes the table's columns as each attempt finds them.
-  WriteSession(Table table, const Options& options, WriteSettings settings, KeyGenerator generator);
+  WriteSession(const Table& table, const Options& options, WriteSettings settings,
+               KeyGenerator generator);
 
   // Reads, checks and keys the rows of a prepared write.
   void Stage(const WriteInput& input);

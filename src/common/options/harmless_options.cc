@@ -147,7 +147,7 @@ constexpr HarmlessOptions kHarmlessGroups[] = {
      "hive_sync.{jdbc_url,password,username} "
      "hoodie.write.lock.{dynamodb.table_creation_timeout,zookeeper.connection_timeout_ms,"
      "zookeeper.port} "
-     "hoodie.{datasource.meta.sync.glue,errortable,gcp.bigquery.sync,hbase.index,index.hbase,"
+     "hoodie.{datasource.meta.sync.glue,errortable,gcp.bigquery.sync,index.hbase,"
      "meta.sync.datahub,metadata.table.service.manager,metaserver,table.service.manager,"
      "write.commit.callback}.*",
      /*may_be_secret=*/true},

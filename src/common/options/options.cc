@@ -98,11 +98,6 @@ bool IsSuperseded(std::string_view key, const OptionList& given) {
 }
 
 std::string CheckedValue(const OptionSpec& spec, std::string_view name, std::string_view value) {
-  if (spec.option == Option::kIndexType && absl::EqualsIgnoreCase(value, "HBASE")) {
-    Fail(ErrorKind::kUnsupported,
-         "the HBASE index isn't supported. Set hoodie.index.type=RECORD_INDEX, which does the same "
-         "job inside the table");
-  }
   // Options are stored with a table.
   if (WithoutUrlSecrets(value) != value) {
     Fail(ErrorKind::kInvalidInput, "option ", name,

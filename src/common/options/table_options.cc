@@ -35,7 +35,7 @@ constexpr OptionSpec kTableSpecs[] = {
     {kTableVersion, "hoodie.write.table.version", "hoodie.table.version", kTable, kChoice, "",
      "The [version](versions.md) of a new table: by default the oldest that has the features asked "
      "for. An existing table keeps its own.",
-     "6=SIX|8=EIGHT|9=NINE"},
+     "2=TWO|3=THREE|4=FOUR|5=FIVE|6=SIX|8=EIGHT|9=NINE"},
     {kKeyGenerator, "hoodie.datasource.write.keygenerator.class",
      "hoodie.datasource.write.keygenerator.type,hoodie.table.keygenerator.type,"
      "hoodie.table.keygenerator.class",
@@ -68,6 +68,10 @@ constexpr OptionSpec kTableSpecs[] = {
     {kChangeFileMode, "hoodie.table.cdc.supplemental.logging.mode", "cdc.supplemental.logging.mode",
      kTable, kChoice, "DATA_BEFORE_AFTER", "What change files hold.",
      "OP_KEY_ONLY|DATA_BEFORE|DATA_BEFORE_AFTER"},
+    {kChangelog, "hoodie.allow.operation.metadata.field", "changelog.enabled", kTable, kFlag,
+     "false",
+     "Keep [Flink's changelog](compatibility.md#changelogs) in the logs of a new table. One whose "
+     "files have it keeps it anyway."},
     {kBareComplexKey, "hoodie.write.complex.keygen.new.encoding", "", kWriter, kFlag, "",
      "Spell a complex key of one field `7`, and not `id:7`, if no stored row shows which. By "
      "default, below table version 9, unless `hoodie.write.complex.keygen.validation.enable` is "
@@ -114,11 +118,27 @@ constexpr OptionSpec kTableSpecs[] = {
      "RECORD_INDEX=GLOBAL_RECORD_LEVEL_INDEX=org.apache.hudi.index.SparkMetadataTableRecordIndex="
      "org.apache.hudi.index.SparkMetadataTableGlobalRecordLevelIndex|"
      "RECORD_LEVEL_INDEX=PARTITIONED_RECORD_INDEX="
-     "org.apache.hudi.index.SparkMetadataTableRecordLevelIndex"},
+     "org.apache.hudi.index.SparkMetadataTableRecordLevelIndex|"
+     "HBASE=org.apache.hudi.index.hbase.SparkHoodieHBaseIndex"},
     {kBucketCount, "hoodie.bucket.index.num.buckets", "", kShared, kCount, "256",
      "The buckets in a partition. Stored rows decide, if there are enough to tell."},
     {kBucketFields, "hoodie.bucket.index.hash.field", "", kShared, kText, "",
      "The key fields that pick a bucket. By default, all."},
+    {kHBaseQuorum, "hoodie.index.hbase.zkquorum", "", kShared, kText, "",
+     "The ZooKeeper servers of the [HBase index](indexes.md#the-hbase-index), separated by "
+     "commas."},
+    {kHBasePort, "hoodie.index.hbase.zkport", "", kShared, kCount, "2181",
+     "The port of those that name none."},
+    {kHBaseZNode, "hoodie.index.hbase.zknode.path", "", kShared, kText, "/hbase",
+     "HBase's node in ZooKeeper."},
+    {kHBaseTable, "hoodie.index.hbase.table", "", kShared, kText, "",
+     "The HBase table that holds the index."},
+    {kHBaseMovesRows, "hoodie.hbase.index.update.partition.path", "", kShared, kFlag, "false",
+     "Under that index, move a row whose partition changes."},
+    {kHBaseGetBatch, "hoodie.index.hbase.get.batch.size", "", kShared, kCount, "100",
+     "The most keys that one request to HBase looks up."},
+    {kHBasePutBatch, "hoodie.index.hbase.put.batch.size", "", kShared, kCount, "100",
+     "The most that one changes."},
     {kMovesRows, "hoodie.record.index.update.partition.path", "", kWriter, kFlag, "true",
      "Under a global index, move a row whose partition changes. Otherwise it stays in its folder."},
     {kBloomMovesRows, "hoodie.bloom.index.update.partition.path", "", kWriter, kFlag, "true",
@@ -128,7 +148,7 @@ constexpr OptionSpec kTableSpecs[] = {
     {kIndexIsGlobal, "index.global.enabled", "", kWriter, kFlag, "",
      "Flink's way to make a bloom or simple index global, or not."},
     {kFlinkBootstrapsIndex, "index.bootstrap.enabled", "", kWriter, kFlag, "false",
-     "Says that the table's Flink job is stopped, and will [load its index from the "
+     "Says that the table's Flink job is stopped, and will [load its index or its buckets from the "
      "table](compatibility.md#flink) when it starts."},
     {kDeleteHours, "parka.deletes.hours.retained", "", kWriter, kCount, "168",
      "How long a delete that has an ordering value is remembered, so that an older row stays out. "

@@ -79,7 +79,7 @@ WriteOutcome RunAndAdopt(const Snapshot& snapshot, Transaction& transaction, Ste
          "are lost. Nothing was committed; run this again");
   table.ForEachInParallelIo(all.staged.size(), [&](size_t i) {
     const StagedFile& file = all.staged[i];
-    transaction.AdoptFile(file.partition, file.name, file.rewrites_group,
+    transaction.AdoptFile(file.partition, file.name, file.has_group,
                           JoinPath(plan.staging_folder, file.staged_name));
   });
   return std::move(all.outcome);

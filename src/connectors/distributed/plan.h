@@ -45,7 +45,7 @@ inline constexpr std::string_view kStagingProof = "_driver";
 struct StagedFile {
   std::string partition;
   DataFileName name;
-  bool rewrites_group = false;
+  bool has_group = false;
   std::string staged_name;
 };
 
@@ -82,7 +82,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WriteOutcome, rows, assumptions, files, remem
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SeenCommits, times, last)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepPlan, seen, columns, options, instant, attempt,
                                    staging_folder)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StagedFile, partition, name, rewrites_group, staged_name)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StagedFile, partition, name, has_group, staged_name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskResult, outcome, staged, received)
 
 template <typename Value>

@@ -77,8 +77,8 @@ class Staging {
 
  private:
   std::unique_ptr<OutputFile> Create(const std::string& partition, const DataFileName& name,
-                                     bool rewrites_group) {
-    const StagedFile file{partition, name, rewrites_group, table_.ctx->NewUuid()};
+                                     bool has_group) {
+    const StagedFile file{partition, name, has_group, table_.ctx->NewUuid()};
     const std::scoped_lock lock(mutex_);
     result_.staged.push_back(file);
     return table_.storage->Create(JoinPath(plan_.staging_folder, file.staged_name));

@@ -67,7 +67,7 @@ DeleteTarget DeleteTargetOf(const std::optional<Table>& table, const IngestSetti
     deleting.Set(Option::kOperation, "delete");
     if (has_deletes) fields = table->IdentifyingFields(deleting);
   } else if (const std::string index = options.Text(Option::kIndexType);
-             !index.starts_with("GLOBAL_") && index != "RECORD_INDEX") {
+             !index.starts_with("GLOBAL_") && index != "RECORD_INDEX" && index != "HBASE") {
     std::ranges::copy(SplitList(options.Text(Option::kPartitionFields)),
                       std::back_inserter(fields));
   }

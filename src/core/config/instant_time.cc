@@ -41,6 +41,10 @@ std::optional<int64_t> InstantTime::ToMillis() const {
          (time.size() >= kMillisDigits ? number(kSecondsDigits, 3) : 0);
 }
 
+InstantTime InstantTime::WholeSeconds() const {
+  return InstantTime(std::string_view(text_).substr(0, kSecondsDigits));
+}
+
 InstantTime ParseQueryTime(std::string_view text,
                            const std::function<int64_t(int64_t)>& offset_at) {
   text = absl::StripAsciiWhitespace(text);

@@ -26,6 +26,8 @@ class InstantTime {
   // Between times and epoch milliseconds, as if in UTC. Nullopt if it is no date and time.
   static InstantTime FromMillis(int64_t millis);
   std::optional<int64_t> ToMillis() const;
+  // Its first 14 digits.
+  InstantTime WholeSeconds() const;
 
   const std::string& text() const { return text_; }
   bool empty() const { return text_.empty(); }

@@ -46,7 +46,8 @@ std::string CommentsAtTop(std::string_view bytes) {
   return comments;
 }
 
-// Takes a type such as COMPLEX_AVRO, or one of Hudi's class names.
+}  // namespace
+
 KeyGeneratorType ParseKeyGenerator(std::string_view name) {
   const std::string text = absl::AsciiStrToLower(name);
   const auto is = [&](std::string_view type, std::string_view class_prefix) {
@@ -61,14 +62,17 @@ KeyGeneratorType ParseKeyGenerator(std::string_view name) {
   return KeyGeneratorType::kUnknown;
 }
 
-}  // namespace
-
 std::string TableConfig::Get(std::initializer_list<const char*> keys) const {
   for (const char* key : keys) {
     const auto found = properties.find(key);
     if (found != properties.end() && !found->second.empty()) return found->second;
   }
   return "";
+}
+
+std::string TableConfig::payload() const {
+  const std::string recorded = Get({"hoodie.compaction.payload.class"});
+  return recorded.empty() ? given_payload : recorded;
 }
 
 bool TableConfig::IsOn(const char* key) const { return absl::EqualsIgnoreCase(Get({key}), "true"); }

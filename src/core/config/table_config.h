@@ -14,11 +14,16 @@ namespace parka {
 
 enum class KeyGeneratorType { kUnknown, kSimple, kComplex, kNonPartitioned, kTimestamp, kCustom };
 
+// Takes a type such as COMPLEX_AVRO, or one of Hudi's class names.
+KeyGeneratorType ParseKeyGenerator(std::string_view name);
+
 struct TableConfig {
   // As stored. A key that Parka doesn't know must survive an update.
   Properties properties;
   // The comments at the top of the file. Java writes a date there, which shows its time zone.
   std::string comments;
+  // The payload class that a writer gives, for a table that leaves that to each write. Not stored.
+  std::string given_payload;
 
   std::string name;
   int version = 0;
@@ -53,6 +58,9 @@ struct TableConfig {
     return Get({"hoodie.compaction.payload.class"}).ends_with(".HoodieMetadataPayload");
   }
   bool has_metadata_table() const { return HasIndex("files"); }
+
+  // The payload class that the table records, or else the given one, or "".
+  std::string payload() const;
 
   // The first of these properties that is set and not empty, or "".
   std::string Get(std::initializer_list<const char*> keys) const;

@@ -7,7 +7,45 @@ namespace parka {
 TableFeatures TableFeatures::Of(int version) {
   TableFeatures features;
   features.suits_other_engines = version == 6;
-  if (version >= 6) features.oldest_hudi_reader = "0.14";
+  features.names_single_complex_key_field = version < 6 || version >= 9;
+  if (version >= 2) {
+    features.oldest_hudi_reader = "0.9";
+    features.is_writable = true;
+  }
+  if (version >= 3) {
+    features.oldest_hudi_reader = "0.10";
+    features.has_millisecond_instants = true;
+    features.has_rollback_plans = true;
+    features.has_debezium_payloads = true;
+    features.records_key_generator = true;
+  }
+  if (version >= 4) {
+    features.oldest_hudi_reader = "0.11";
+    features.has_restore_plans = true;
+    features.has_parquet_blocks = true;
+    features.has_delete_records = true;
+    features.has_schema_on_read = true;
+    features.can_drop_partition_columns = true;
+    features.has_bucket_index = true;
+    features.lists_indexes = true;
+  }
+  if (version >= 5) {
+    features.oldest_hudi_reader = "0.12";
+    features.has_change_files = true;
+    features.has_partial_update_payload = true;
+    features.has_hive_default_partition = true;
+    features.may_have_hudi013_bucket_hashing = true;
+  }
+  if (version >= 6) {
+    features.oldest_hudi_reader = "0.14";
+    features.marks_logs_by_name = true;
+    features.has_avro_delete_blocks = true;
+    features.merges_as_hudi1 = true;
+    features.has_generated_keys = true;
+    features.has_hudi013_bucket_hashing = true;
+    features.ignores_unlisted_metadata_table = true;
+    features.has_record_index = true;
+  }
   if (version >= 7) features.oldest_hudi_reader = "1.0";
   if (version >= 8) {
     features.has_timeline_folder = true;
@@ -33,7 +71,6 @@ TableFeatures TableFeatures::Of(int version) {
     features.shows_record_positions = true;
     features.has_merge_properties = true;
     features.has_several_ordering_fields = true;
-    features.names_single_complex_key_field = true;
     features.has_index_versions = true;
     features.has_partitioned_record_index = true;
     features.has_table_format = true;
@@ -44,6 +81,12 @@ TableFeatures TableFeatures::Of(int version) {
 TableFeatures TableFeatures::OfProperty(std::string_view version) {
   int number = 0;
   return Of(absl::SimpleAtoi(version, &number) ? number : 0);
+}
+
+int TableFeatures::OldestVersionWith(bool TableFeatures::* feature) {
+  int version = 0;
+  while (version < kNewestTableVersion && !(Of(version).*feature)) ++version;
+  return version;
 }
 
 }  // namespace parka

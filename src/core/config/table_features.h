@@ -10,6 +10,16 @@ inline constexpr int kNewestTableVersion = 9;
 
 // The defaults are those of the oldest version.
 struct TableFeatures {
+  // Below version 2 the properties don't name the key, so such a table must be upgraded first.
+  bool is_writable = false;
+
+  // An instant's time has 17 digits, and not 14.
+  bool has_millisecond_instants = false;
+  // A rollback, or a restore, is first requested with its plan. Otherwise it begins inflight.
+  bool has_rollback_plans = false;
+  bool has_restore_plans = false;
+  // A log's marker has the log's name, and not that of its slice's base file.
+  bool marks_logs_by_name = false;
   // Timeline layout 2: instants have a folder of their own, with the archive inside it.
   bool has_timeline_folder = false;
   // A completed instant's name has its completion time, by which commits are ordered.
@@ -29,7 +39,22 @@ struct TableFeatures {
   // Log blocks store record positions where Java reads them. Otherwise only Parka sees them: see
   // WriteLogBlock.
   bool shows_record_positions = false;
+  bool has_parquet_blocks = false;
+  // A delete block holds DeleteRecords, and not HoodieKeys.
+  bool has_delete_records = false;
+  // It holds them in Avro, and not in Kryo.
+  bool has_avro_delete_blocks = false;
+  bool has_change_files = false;
+  // Columns may have ids, and a commit may be of the operation ALTER_SCHEMA.
+  bool has_schema_on_read = false;
+  bool can_drop_partition_columns = false;
 
+  // Hudi 1.x can write to it, and so rows merge as they do there. See MergeRule::is_as_hudi0.
+  bool merges_as_hudi1 = false;
+  // The classes EventTimeAvroPayload and those for Debezium exist.
+  bool has_debezium_payloads = false;
+  // PartialUpdateAvroPayload exists, and AWSDmsAvroPayload is in its present package.
+  bool has_partial_update_payload = false;
   // The properties name a merge mode, and not only a payload class.
   bool has_merge_modes = false;
   // The merge mode and further properties take the place of Hudi's own payload classes.
@@ -38,15 +63,30 @@ struct TableFeatures {
   // value for each.
   bool has_several_ordering_fields = false;
 
-  // The properties name the key generator's type, and not its class.
+  // The properties name the key generator, and say how folders are named.
+  bool records_key_generator = false;
+  // They name its type, and not its class.
   bool has_key_generator_type = false;
   // A custom key generator's partition fields are stored with `:SIMPLE` or `:TIMESTAMP`.
   bool has_partition_field_kinds = false;
   // By default a complex key of one field is spelled FIELD:VALUE, and not as the bare value.
   bool names_single_complex_key_field = false;
+  bool has_generated_keys = false;
+  // The partition of null is __HIVE_DEFAULT_PARTITION__, and not "default".
+  bool has_hive_default_partition = false;
+  bool has_bucket_index = false;
+  // Some of its writers hash keys as Hudi 0.13 does, or none as 0.11 does. See BucketHashing.
+  bool may_have_hudi013_bucket_hashing = false;
+  bool has_hudi013_bucket_hashing = false;
   // A key with a comma goes to the bucket that Hudi 1.x gives it. See kBucketsAsHudi1Key.
   bool has_hudi1_bucket_hashing = false;
 
+  // The properties list the metadata table's indexes. Parka keeps up no older metadata table.
+  bool lists_indexes = false;
+  // Java uses the metadata table only if it is listed, and not whenever its folder is there.
+  bool ignores_unlisted_metadata_table = false;
+  // The metadata table may have a record index, and its schema has the fields for one.
+  bool has_record_index = false;
   // A compaction of the metadata table takes the current time, and may follow the data table's
   // pending instants. Otherwise its time is derived from the metadata table's newest commit.
   bool has_independent_metadata_compaction = false;
@@ -75,6 +115,7 @@ struct TableFeatures {
   static TableFeatures Of(int version);
   // For a version as a property holds it. One that is missing counts as the oldest.
   static TableFeatures OfProperty(std::string_view version);
+  static int OldestVersionWith(bool TableFeatures::* feature);
 };
 
 }  // namespace parka

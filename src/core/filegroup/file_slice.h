@@ -28,7 +28,8 @@ struct FileSlice {
   std::optional<DataFile> base;
   std::vector<DataFile> logs;  // In the order that they merge.
 
-  // The instant that began the slice.
+  bool empty() const { return !base && logs.empty(); }
+  // The instant that began the slice, which must not be empty.
   const InstantTime& instant() const { return (base ? *base : logs.front()).parts.instant; }
   int64_t log_bytes() const {
     int64_t bytes = 0;

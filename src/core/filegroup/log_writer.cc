@@ -24,15 +24,21 @@ DataFileName NextLogName(const TableConfig& config, const FileSlice& slice,
   return name;
 }
 
+DeleteBlockForm DeleteBlockFormOf(const TableFeatures& features) {
+  if (features.has_avro_delete_blocks) return DeleteBlockForm::kAvro;
+  return features.has_delete_records ? DeleteBlockForm::kKryoRecords : DeleteBlockForm::kKryoKeys;
+}
+
 LogWriter::LogWriter(std::unique_ptr<OutputFile> file, const InstantTime& instant,
-                     const TableSchema& schema, int64_t block_bytes, InstantTime base_instant,
-                     bool hides_positions)
+                     const TableSchema& schema, const TableFeatures& features, int64_t block_bytes,
+                     InstantTime base_instant)
     : file_(std::move(file)),
       header_{{BlockKey::kInstant, instant.text()}, {BlockKey::kSchema, schema.stored_json}},
       schema_(schema),
       block_bytes_(block_bytes),
       base_instant_(std::move(base_instant)),
-      hides_positions_(hides_positions) {}
+      hides_positions_(!features.shows_record_positions),
+      delete_form_(DeleteBlockFormOf(features)) {}
 
 void LogWriter::AppendRows(const arrow::RecordBatch& rows, std::span<const int64_t> positions) {
   if (parquet_compression_) {
@@ -114,8 +120,8 @@ void LogWriter::FlushDeletes() {
   std::vector<DeleteEntry> entries;
   entries.reserve(deletes_.size());
   for (auto& [position, entry] : deletes_) entries.push_back(std::move(entry));
-  size_ += WriteLogBlock(BlockType::kDelete, header, EncodeDeleteBlock(entries), *file_,
-                         hides_positions_);
+  size_ += WriteLogBlock(BlockType::kDelete, header, EncodeDeleteBlock(entries, delete_form_),
+                         *file_, hides_positions_);
   deletes_.clear();
   delete_bytes_ = 0;
 }
@@ -123,6 +129,8 @@ void LogWriter::FlushDeletes() {
 int64_t LogWriter::Finish() {
   FlushRows();
   FlushDeletes();
+  // Java refuses an empty file.
+  if (size_ == 0) size_ = WriteLogBlock(BlockType::kAvro, header_, AvroContent(), *file_);
   file_->Finish();
   return size_;
 }

@@ -20,13 +20,16 @@ namespace parka {
 DataFileName NextLogName(const TableConfig& config, const FileSlice& slice,
                          const InstantTime& compaction, const InstantTime& instant, size_t task);
 
-// Writes one commit's changes to one file group as a new log file. Each key may be given once.
+DeleteBlockForm DeleteBlockFormOf(const TableFeatures& features);
+
+// Writes one commit's changes to one file group as a new log file. A key that is deleted may have
+// no row, and one with a position only one.
 class LogWriter {
  public:
   // The schema must outlive it. Unless `base_instant` is empty, every row and delete comes with its
-  // position in the base file of that time. See WriteLogBlock for `hides_positions`.
+  // position in the base file of that time.
   LogWriter(std::unique_ptr<OutputFile> file, const InstantTime& instant, const TableSchema& schema,
-            int64_t block_bytes, InstantTime base_instant = {}, bool hides_positions = false);
+            const TableFeatures& features, int64_t block_bytes, InstantTime base_instant = {});
 
   // Rows then go in Parquet blocks, and not in Avro's. Call it before any is appended.
   void UseParquet(std::string compression) { parquet_compression_ = std::move(compression); }
@@ -53,6 +56,7 @@ class LogWriter {
   int64_t block_bytes_;
   InstantTime base_instant_;
   bool hides_positions_;
+  DeleteBlockForm delete_form_;
   std::optional<std::string> parquet_compression_;
   // The rows of the next block: encoded for Avro, or as they came for Parquet.
   std::string records_;

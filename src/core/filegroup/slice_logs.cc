@@ -88,6 +88,15 @@ std::vector<DeleteEntry> ReadDeletes(const std::shared_ptr<InputFile>& file,
   return DecodeDeleteBlock(std::string_view(*content));
 }
 
+// The types of the columns that a logged delete's ordering values are compared with.
+std::vector<TypePtr> TypesOfDeleteOrdering(const MergeRule& rule, const arrow::Schema& columns) {
+  const bool is_advisory = rule.is_as_hudi0 && rule.ordering_fields.empty();
+  std::vector<TypePtr> types;
+  for (const std::string& field : is_advisory ? rule.advisory_fields : rule.ordering_fields)
+    types.push_back(TypeOfField(columns, field));
+  return types;
+}
+
 // Gives the keys of a block's records in turn: their positions, or else their record keys.
 class BlockKeys {
  public:
@@ -308,10 +317,7 @@ Overlay SliceLogs::Load(const SchemaPtr& columns, Shard shard, bool by_position)
          ", which Parka can't run. Compact the table with Java Hudi, or use --read-optimized");
   }
   Overlay overlay(*snapshot_.rule, columns, Overlay::Duplicates::kChangeFirst);
-  std::vector<TypePtr> ordering_types;
-  for (const std::string& field : snapshot_.rule->ordering_fields) {
-    ordering_types.push_back(TypeOfField(*columns, field));
-  }
+  const std::vector<TypePtr> ordering_types = TypesOfDeleteOrdering(*snapshot_.rule, *columns);
 
   const auto add_deletes = [&](const std::vector<DeleteEntry>& entries, BlockKeys& positions) {
     std::vector<std::string_view> keys;
@@ -323,7 +329,7 @@ Overlay SliceLogs::Load(const SchemaPtr& columns, Shard shard, bool by_position)
     }
     if (by_position) keys = positions.NextPositions(std::ssize(entries));
     shard.Keep(keys);
-    overlay.AddDeletes(keys, versions);
+    overlay.AddLoggedDeletes(keys, versions);
   };
   const auto add_rows = [&](const RowSource& source, const LogBlock& block, BlockKeys& positions) {
     const StoredRows stored(snapshot_, slice_.group.partition, columns, *source.schema(),

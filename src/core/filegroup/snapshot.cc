@@ -95,8 +95,10 @@ struct FoundSchema {
 // The schema of the newest visible commit that recorded one, or else the schema in a data file.
 FoundSchema FindSchema(const Snapshot& snapshot, const std::vector<Instant>& commits) {
   FoundSchema found;
-  // Only other writers add the operation column, and only their files tell of it.
-  bool must_open_file = !snapshot.table().config.created_by_parka;
+  const TableConfig& config = snapshot.table().config;
+  found.has_operation_column = config.IsOn(kHasOperationColumnKey);
+  // The newest commit with files tells whether there is an operation column.
+  bool must_open_file = true;
   std::string in_file;
   for (const Instant& commit : std::views::reverse(commits)) {
     if (!snapshot.Sees(commit.time)) continue;
@@ -104,7 +106,9 @@ FoundSchema FindSchema(const Snapshot& snapshot, const std::vector<Instant>& com
     if (!found.json.empty() && !must_open_file) continue;
     const CommitMetadata& metadata = snapshot.timeline->MetadataOf(commit);
     if (must_open_file && !metadata.files.empty()) {
-      in_file = SchemaInFile(snapshot, metadata);
+      if (!config.created_by_parka || !metadata.is_by_parka())
+        in_file = SchemaInFile(snapshot, metadata);
+      found.has_operation_column |= metadata.extra.contains(kHasOperationColumnKey);
       must_open_file = false;
     }
     // A table service may complete after a newer schema was committed, so its schema is used only
@@ -118,7 +122,7 @@ FoundSchema FindSchema(const Snapshot& snapshot, const std::vector<Instant>& com
     }
   }
   if (found.json.empty()) found.json = in_file;
-  found.has_operation_column =
+  found.has_operation_column |=
       in_file.find(absl::StrCat("\"", kOperationColumn, "\"")) != std::string::npos;
   return found;
 }
@@ -159,7 +163,6 @@ TableSchema ResolveSchema(const Snapshot& snapshot, const std::vector<Instant>& 
   TableSchema schema = DecodeFile(snapshot.table().TimelinePathOf(found.instant.text()), [&] {
     ParseAvroSchema(found.json);  // Bounds the depth.
     Json record = Json::parse(found.json);
-    if (found.has_operation_column) EnsureField(record, kOperationColumn, "");
     if (config.drops_partition_columns) {
       for (const std::string& field : config.partition_fields) EnsureField(record, field, declared);
     }
@@ -167,7 +170,7 @@ TableSchema ResolveSchema(const Snapshot& snapshot, const std::vector<Instant>& 
   });
   schema.history = history;
   schema.instant = found.instant;
-  return schema;
+  return found.has_operation_column ? schema.WithOperationColumn() : schema;
 }
 
 }  // namespace

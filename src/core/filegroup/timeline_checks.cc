@@ -27,14 +27,20 @@ bool IsInflight(const Timeline& timeline, const InstantTime& time) {
 
 // Whether Parka began the write and its heartbeat file is gone, which means that it completed. The
 // file survives a crash: it is deleted only after the commit completes or the inflight file is
-// removed. The timeline is listed again in case either has just happened.
+// removed. The timeline is listed again in case either has just happened, and the inflight file is
+// read again in case it is another attempt's by now.
 bool IsParkaWriteWithoutHeartbeat(const Timeline& timeline, const Instant& write) {
   const TableContext& table = timeline.table();
-  if (table.storage->OpenIfExists(table.PathOf(JoinPath(kHeartbeatFolder, write.time.text()))))
-    return false;
-  const auto content = table.storage->ReadIfExists(table.TimelinePathOf(write.FileName()));
-  return content && absl::StrContains(*content, kWriterKey) &&
-         IsInflight(Timeline(timeline.table_ptr()), write.time);
+  const auto has_heartbeat = [&] {
+    return table.storage->OpenIfExists(
+               table.PathOf(JoinPath(kHeartbeatFolder, write.time.text()))) != nullptr;
+  };
+  if (has_heartbeat()) return false;
+  const std::string path = table.TimelinePathOf(write.FileName());
+  const auto content = table.storage->ReadIfExists(path);
+  return content && absl::StrContains(*content, kWriterKey) && !has_heartbeat() &&
+         IsInflight(Timeline(timeline.table_ptr()), write.time) &&
+         table.storage->ReadIfExists(path) == content;
 }
 
 // All the instant's files are gone from the timeline, with no rollback, and its data files are not.

@@ -85,7 +85,15 @@ void CheckFolderKeepsValues(const KeyGenerator& generator, const arrow::RecordBa
   const bool slash_divides = generator.partition_fields.size() > 1 && !generator.url_encodes;
   for (const std::string& field : generator.partition_fields) {
     const ArrayPtr values = ValuesOfField(batch, field);
-    if (!values || values->type_id() != arrow::Type::STRING) continue;
+    if (!values) continue;
+    for (int64_t row = 0;
+         generator.default_partition != kDefaultPartition && row < values->length(); ++row) {
+      if (values->IsNull(row))
+        throw BadValue(
+            row, field,
+            "null can't be read back from a folder's name below table version 5. Change the value");
+    }
+    if (values->type_id() != arrow::Type::STRING) continue;
     for (int64_t row = 0; row < batch.num_rows(); ++row) {
       const std::string_view text = As<arrow::StringArray>(*values).GetView(row);
       const bool is_lost =
@@ -124,6 +132,8 @@ KeyGenerator::KeyGenerator(const TableConfig& config)
       names_fields(key_fields.size() > 1 || config.key_generator == KeyGeneratorType::kComplex),
       partition_fields(config.partition_fields),
       time_formatters(partition_fields.size()),
+      default_partition(config.features.has_hive_default_partition ? kDefaultPartition
+                                                                   : kOlderDefaultPartition),
       hive_style(config.hive_style_partitioning),
       url_encodes(config.url_encode_partitioning),
       slashes_dates(config.slashes_dates),
@@ -210,7 +220,7 @@ ArrayPtr KeyGenerator::Paths(const arrow::RecordBatch& batch) const {
       if (hive_style) absl::StrAppend(&out, partition_fields[i], "=");
       const size_t start = out.size();
       if (!time_formatters[i]) {
-        if (!AppendKeyText(*columns[i], row, in_paths, out)) out += kDefaultPartition;
+        if (!AppendKeyText(*columns[i], row, in_paths, out)) out += default_partition;
       } else if (!time_formatters[i]->Append(*columns[i], row, out)) {
         throw BadValue(row, partition_fields[i],
                        absl::StrCat(Quoted(ValueText(*columns[i], row)),

@@ -15,8 +15,9 @@
 
 namespace parka {
 
-// The partition of null and of the empty string.
+// The partition of null and of the empty string, and the same below table version 5.
 inline constexpr std::string_view kDefaultPartition = "__HIVE_DEFAULT_PARTITION__";
+inline constexpr std::string_view kOlderDefaultPartition = "default";
 
 // A value that can't be written. Whoever knows where the batch came from adds the file and row.
 class BadValue : public Error {
@@ -64,6 +65,7 @@ struct KeyGenerator {
   // For each partition field, null if its value is its folder's name.
   std::vector<std::shared_ptr<const TimePartitionFormatter>> time_formatters;
   KeyTimeFormat in_paths;
+  std::string_view default_partition;
   bool hive_style = false;
   bool url_encodes = false;
   bool slashes_dates = false;

@@ -60,7 +60,7 @@ bool ApplyPayload(std::string_view payload, MergeRule& rule) {
 // the id of a built-in merger.
 void ApplyMergeMode(const TableConfig& config, MergeRule& rule) {
   const std::string mode = config.Get({"hoodie.record.merge.mode"});
-  const std::string payload = config.Get({"hoodie.compaction.payload.class"});
+  const std::string payload = config.payload();
   const std::string strategy =
       config.Get({"hoodie.record.merge.strategy.id", "hoodie.compaction.record.merger.strategy"});
   const bool mode_decides = config.features.has_merge_modes && !mode.empty() && mode != "CUSTOM";
@@ -251,7 +251,9 @@ MergeRule MergeRule::For(const TableConfig& config, const AvroType& record) {
   MergeRule rule{.ordering_fields = config.ordering_fields};
   ApplyMergeMode(config, rule);
   ApplyProperties(config, rule);
-  if (!config.features.has_merge_modes && config.merge_on_read && rule.ordering_fields.empty())
+  rule.is_as_hudi0 = !config.features.merges_as_hudi1;
+  if (!config.features.has_merge_modes && (config.merge_on_read || rule.is_as_hudi0) &&
+      rule.ordering_fields.empty())
     rule.advisory_fields = config.ordering_fields;
   DropUnusableFields(*ToArrowSchema(record), rule);
   for (size_t i = 0; i < record.names.size(); ++i) {

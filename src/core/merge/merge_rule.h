@@ -38,9 +38,12 @@ struct MergeRule {
 
   // Empty for commit-time ordering, where the later write wins.
   std::vector<std::string> ordering_fields;
-  // The precombine field of an old merge-on-read table with commit-time ordering. It doesn't affect
-  // Parka's merge, but Hudi 0.x compares it between log records, so writers need its values.
+  // The precombine field of an old table with commit-time ordering. Hudi 0.x compares it between
+  // log records, and between the rows of one write, but never with the base row.
   std::vector<std::string> advisory_fields;
+  // The table's writers are all older than Hudi 0.14, and so Parka merges as they do. It compares
+  // the advisory fields. A logged delete's ordering value counts only against earlier log records.
+  bool is_as_hudi0 = false;
   Fill fill = Fill::kNothing;
   // For kDefaults: the columns whose default is not null, with that default as JSON.
   std::map<std::string, std::string> defaults;
@@ -77,7 +80,7 @@ struct RecordVersion {
   // has none.
   std::string ordering;
   bool is_delete = false;
-  // `ordering` is of the rule's advisory_fields: Hudi 0.x compares it, and Parka's merge doesn't.
+  // `ordering` is of the rule's advisory_fields.
   bool ordering_is_ignored = false;
   // The row is from Debezium's snapshot of the source table, so its log position doesn't say which
   // changes it includes: Postgres logs a change before it commits, and an incremental snapshot has
@@ -89,8 +92,9 @@ struct RecordVersion {
 
 // Whether the later write replaces the earlier. It wins a tie, and wins if either has no ordering
 // value. A Debezium change that follows a snapshot's row wins whatever its position.
-inline bool Supersedes(const RecordVersion& later, const RecordVersion& earlier) {
-  return later.ordering.empty() || later.ordering_is_ignored ||
+inline bool Supersedes(const RecordVersion& later, const RecordVersion& earlier,
+                       bool heeds_advisory_fields = false) {
+  return later.ordering.empty() || (later.ordering_is_ignored && !heeds_advisory_fields) ||
          later.ordering >= earlier.ordering || (earlier.is_snapshot && !later.is_snapshot);
 }
 

@@ -45,6 +45,16 @@ void Overlay::AddDeletes(std::span<const std::string_view> keys,
   }
 }
 
+void Overlay::AddLoggedDeletes(std::span<const std::string_view> keys,
+                               std::span<const RecordVersion> versions) {
+  AddDeletes(keys, versions);
+  if (!rule_.is_as_hudi0) return;
+  for (const int32_t number : keys_.Find(keys)) {
+    if (number != KeyMap::kAbsent && outcomes_[number].version.is_delete)
+      outcomes_[number].version = {.is_delete = true};
+  }
+}
+
 void Overlay::Add(int32_t key_number, Outcome later) {
   // Keys are numbered in the order that they are first added, so this is a new one.
   if (key_number == std::ssize(outcomes_)) {
@@ -56,8 +66,9 @@ void Overlay::Add(int32_t key_number, Outcome later) {
 
 Overlay::Outcome Overlay::Merge(const Outcome& earlier, const Outcome& later,
                                 const arrow::RecordBatch* base) const {
-  const bool later_wins = Supersedes(later.version, earlier.version) ||
-                          (base != nullptr && later.version.is_delete && rule_.deletes_beat_base);
+  const bool later_wins =
+      Supersedes(later.version, earlier.version, rule_.is_as_hudi0 && base == nullptr) ||
+      (base != nullptr && later.version.is_delete && rule_.deletes_beat_base);
   Outcome winner = later_wins ? later : earlier;
   const Outcome& loser = later_wins ? earlier : later;
   if (!has_gaps_ || winner.version.is_delete || loser.version.is_delete) return winner;

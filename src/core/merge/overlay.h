@@ -52,6 +52,9 @@ class Overlay {
   void AddRows(const BatchPtr& rows, std::span<const std::string_view> keys,
                std::vector<bool> absent = {});
   void AddDeletes(std::span<const std::string_view> keys, std::span<const RecordVersion> versions);
+  // The same for the entries of a delete block.
+  void AddLoggedDeletes(std::span<const std::string_view> keys,
+                        std::span<const RecordVersion> versions);
 
   // The key that stands for a row number of the base file. `position` must outlive it.
   static std::string_view PositionKey(const int64_t& position) {

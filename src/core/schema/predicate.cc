@@ -135,7 +135,8 @@ std::vector<std::pair<FieldPtr, Bounds>> BoundsOfFolder(const TableConfig& confi
   std::vector<std::pair<FieldPtr, Bounds>> all;
   for (size_t i = 0; values && i < std::min(values->size(), config.literal_partition_fields); ++i) {
     const int column = FindField(schema.fields(), leading.partition_fields[i]);
-    if (column < 0) break;
+    // An upgrade may have left that folder as it was.
+    if (column < 0 || (*values)[i] == kOlderDefaultPartition) break;
     const FieldPtr& field = schema.field(column);
     const bool may_continue =
         or_below && !config.url_encode_partitioning && field->type()->id() == arrow::Type::STRING;

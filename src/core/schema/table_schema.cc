@@ -85,6 +85,10 @@ Json ToAvro(const Json& type, Node& node, int depth) {
   return record;
 }
 
+Json MetaField(const char* name) {
+  return {{"name", name}, {"type", {"null", "string"}}, {"doc", ""}, {"default", nullptr}};
+}
+
 StoredName NamesOf(const Node& current, const Node& stored) {
   StoredName result{current.name, stored.name};
   for (const Node& child : current.children) {
@@ -138,15 +142,26 @@ void TableSchema::DropFromFiles(const std::vector<std::string>& columns) {
   without_partition_columns = std::make_shared<TableSchema>(Parse(record.dump()));
 }
 
+bool TableSchema::has_operation_column() const {
+  return stored->GetFieldIndex(kOperationColumn) >= 0;
+}
+
+TableSchema TableSchema::WithOperationColumn() const {
+  if (has_operation_column()) return *this;
+  Json record = Json::parse(stored_json);
+  record["fields"].push_back(MetaField(kOperationColumn));
+  TableSchema revised = Parse(record.dump());
+  revised.history = history;
+  revised.instant = instant;
+  return revised;
+}
+
 TableSchema TableSchema::Parse(std::string_view avro_json) {
   ToArrowSchema(*ParseAvroSchema(avro_json));  // Bounds the depth, and checks for a record.
   Json record = Json::parse(avro_json);
   Json meta_fields = Json::array();
   Json data_fields = Json::array();
-  for (const char* name : kMetaColumns) {
-    meta_fields.push_back(
-        {{"name", name}, {"type", {"null", "string"}}, {"doc", ""}, {"default", nullptr}});
-  }
+  for (const char* name : kMetaColumns) meta_fields.push_back(MetaField(name));
   for (const Json& field : record.at("fields")) {
     const auto name = field.at("name").get<std::string>();
     if (name == kOperationColumn) meta_fields.push_back(field);

@@ -87,6 +87,10 @@ struct TableSchema {
   const TableSchema& in_files() const {
     return without_partition_columns ? *without_partition_columns : *this;
   }
+  // Whether it keeps Flink's changelog, in a sixth meta column.
+  bool has_operation_column() const;
+  TableSchema WithOperationColumn() const;
+
   // Sets without_partition_columns.
   void DropFromFiles(const std::vector<std::string>& columns);
 };

@@ -45,9 +45,14 @@ struct WriteStat {
 // Parka's writes have this key in their extra metadata. Their logs hold no row that loses to the
 // stored one.
 inline constexpr const char* kWriterKey = "parka.writer";
+// In an inflight file, a random number. A write that starts again may get the same instant time.
+inline constexpr const char* kAttemptKey = "parka.attempt";
 // Every commit of Parka's names the one that completed last before it, or has "" if it is the
 // first.
 inline constexpr const char* kPreviousCommitKey = "parka.previous.commit";
+// Says that the files have the column `_hoodie_operation`, which Java's schemas leave out. A table
+// that Parka created with that column has this property too.
+inline constexpr const char* kHasOperationColumnKey = "parka.operation.column";
 // The checksum of the schema history that the commit stored.
 inline constexpr const char* kSchemasChecksumKey = "parka.schemas.crc32";
 

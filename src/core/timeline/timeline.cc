@@ -245,6 +245,13 @@ const CommitMetadata& Timeline::MetadataOf(const Instant& commit) const {
   return *metadata_.try_emplace(commit.time, std::move(parsed)).first->second;
 }
 
+Instant Timeline::PlanFileOf(const Instant& instant) const {
+  const TableFeatures& features = table_->config.features;
+  const bool has_request = (instant.action != Action::kRollback || features.has_rollback_plans) &&
+                           (instant.action != Action::kRestore || features.has_restore_plans);
+  return instant.In(has_request ? InstantState::kRequested : InstantState::kInflight);
+}
+
 std::vector<PlannedSlice> Timeline::InputsOf(const Instant& instant) const {
   if (instant.completed()) return {};
   if (instant.action == Action::kCompaction || instant.action == Action::kLogCompaction) {

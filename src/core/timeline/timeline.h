@@ -81,8 +81,11 @@ class Timeline {
   }
   template <typename Plan>
   Plan PlanOf(const Instant& instant) const {
-    return Read(instant.In(InstantState::kRequested), Plan::Parse);
+    return Read(PlanFileOf(instant), Plan::Parse);
   }
+  // The instant in the state whose file holds its plan. That is the request, but where the table's
+  // version has none for a rollback or restore, Parka keeps the plan in the inflight file.
+  Instant PlanFileOf(const Instant& instant) const;
 
   // What an unfinished compaction or clustering is going to rewrite. Empty for any other instant.
   std::vector<PlannedSlice> InputsOf(const Instant& instant) const;

@@ -1,5 +1,5 @@
-// Keeps the metadata table in step with its table. A listener runs before an instant completes, and
-// its failure stops the commit. For work that may lag behind, see engine/commit_hook.h.
+// Keeps a table's indexes in step with it. A listener runs before an instant completes, and its
+// failure stops the commit. For work that may lag behind, see engine/commit_hook.h.
 #pragma once
 
 #include <string>
@@ -21,6 +21,9 @@ class TimelineListener {
     static const TimelineListener none;
     return table.listener ? *table.listener : none;
   }
+
+  // Whether BeforeCommit may leave something that only BeforeRollback takes back.
+  virtual bool KeepsIndexOf(const TableConfig& /*table*/) const { return false; }
 
   // May throw kConflict, and changes nothing.
   virtual void CheckCommit(const Timeline& /*now*/, const Instant& /*instant*/,

@@ -98,7 +98,8 @@ InstantTime ExecuteRollback(TimelineEditor& editor, const RollbackPlan& plan) {
       });
   Heartbeat heartbeat(table, rollback.time, editor.locking().lease_millis);
   try {
-    editor.Publish(rollback, plan.Serialize(rollback, table.JavaPath()));
+    editor.Publish(editor.timeline()->PlanFileOf(rollback),
+                   plan.Serialize(rollback, table.JavaPath()));
     Execute(editor, rollback, plan, /*keeps_requests=*/false);
   } catch (const Error& error) {
     Fail(changes_rows ? ErrorKind::kOutcomeUnknown : error.kind(), "the ", rollback.action, " ",

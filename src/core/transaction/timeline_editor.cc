@@ -8,6 +8,18 @@
 #include "core/transaction/unlocked_commit.h"
 
 namespace parka {
+namespace {
+
+constexpr int64_t kSecond = 1000;
+
+// Java takes its instants from the clock alone, so within this second it would take the same one.
+void AwaitEndOfSecond(const TableContext& table, const InstantTime& time) {
+  Clock& clock = table.ctx->clock();
+  const int64_t left = table.MillisOf(time).value_or(0) + kSecond - clock.NowMillis();
+  if (left > 0) clock.SleepMillis(std::min(left, 2 * kSecond));
+}
+
+}  // namespace
 
 TimelineEditor::TimelineEditor(TableContextPtr table, const Locking& locking)
     : table_(std::move(table)), locking_(locking) {
@@ -43,7 +55,9 @@ void TimelineEditor::ObserveTimes() {
 
 InstantTime TimelineEditor::NextTime() {
   if (!timeline_) timeline();
-  const InstantTime time = table_->InstantTimeAt(table_->ctx->clock().NowMillis());
+  const bool has_millis = table_->config.features.has_millisecond_instants;
+  const InstantTime now = table_->InstantTimeAt(table_->ctx->clock().NowMillis());
+  const InstantTime time = has_millis ? now : now.WholeSeconds();
   if (time > newest_) return newest_ = time;
   const std::optional<int64_t> newest_millis = newest_.ToMillis();
   if (!newest_millis || table_->IsAheadOfClock(newest_)) {
@@ -55,7 +69,8 @@ InstantTime TimelineEditor::NextTime() {
         "first "
         "such commit's instant if there is one. Otherwise correct this machine's clock");
   }
-  return newest_ = InstantTime::FromMillis(*newest_millis + 1);
+  return newest_ = has_millis ? InstantTime::FromMillis(*newest_millis + 1)
+                              : InstantTime::FromMillis(*newest_millis + kSecond).WholeSeconds();
 }
 
 Instant TimelineEditor::NewInstant(Action action) {
@@ -75,6 +90,7 @@ void TimelineEditor::Publish(const Instant& instant, std::string_view content) {
     Fail(ErrorKind::kConflict, "a writer that doesn't share the lock took the instant ",
          instant.time);
   }
+  if (!table_->config.features.has_millisecond_instants) AwaitEndOfSecond(*table_, instant.time);
 }
 
 InstantTime TimelineEditor::Complete(const Instant& instant, std::string_view content) {

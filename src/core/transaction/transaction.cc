@@ -32,6 +32,18 @@ class TransactionFile : public OutputFile {
   Finisher finish_;
 };
 
+std::string MarkerName(const TableConfig& config, DataFileName file, bool has_group) {
+  const char* kind = has_group && !file.is_log() ? "MERGE" : "CREATE";
+  if (IsSharedLog(config, file)) {
+    kind = "APPEND";
+    if (!config.features.marks_logs_by_name) {
+      file.log_version = 0;
+      file.extension = "parquet";
+    }
+  }
+  return absl::StrCat(file.ToString(), ".marker.", kind);
+}
+
 // A small task on local disk mostly waits for its syncs, which the disk takes side by side.
 int WriteConcurrency(const TableContext& table, int64_t bytes_each) {
   constexpr int64_t kSmallTaskBytes = 4 << 20;
@@ -82,10 +94,13 @@ Transaction::Transaction(TimelineEditor& editor, const Instant& instant, std::st
     }
     throw;
   }
-  editor.Publish(instant_.In(InstantState::kInflight),
-                 instant.action == Action::kClustering
-                     ? ""
-                     : Serialize({.extra = {{kWriterKey, "parka"}}}, /*is_replace=*/false));
+  editor.Publish(
+      instant_.In(InstantState::kInflight),
+      instant.action == Action::kClustering
+          ? ""
+          : Serialize({.extra = {{kWriterKey, "parka"},
+                                 {kAttemptKey, absl::StrCat(table_->ctx->runtime().random())}}},
+                      /*is_replace=*/false));
 }
 
 Transaction::Transaction(TimelineEditor& editor, const Instant& plan)
@@ -102,22 +117,17 @@ Transaction::~Transaction() {
 }
 
 std::string Transaction::MarkFile(const std::string& partition, const DataFileName& name,
-                                  bool rewrites_group) {
+                                  bool has_group) {
   const std::string relative = JoinPath(partition, name.ToString());
   Storage& storage = *table_->storage;
   if (const std::scoped_lock lock(mutex_); files_.contains(table_->PathOf(relative)))
     return table_->PathOf(relative);
-  const char* kind = rewrites_group ? "MERGE" : "CREATE";
-  if (name.is_log() && !name.is_change_file() && !table_->config.features.has_log_per_commit)
-    kind = "APPEND";
-  storage.Create(absl::StrCat(MarkerFolder(*table_, time()), "/", relative, ".marker.", kind))
-      ->Finish();
+  const std::string marker = JoinPath(partition, MarkerName(table_->config, name, has_group));
+  storage.Create(JoinPath(MarkerFolder(*table_, time()), marker))->Finish();
   bool is_first_in_partition = false;
   {
     const std::scoped_lock lock(mutex_);
     files_.insert(table_->PathOf(relative));
-    // The partition of a group that is there has been marked. Only an index's may begin with a log.
-    const bool has_group = (rewrites_group || name.is_log()) && !table_->config.is_metadata_table();
     is_first_in_partition = !has_group && marked_partitions_.insert(partition).second;
   }
   if (is_first_in_partition) MarkPartition(*table_, partition, time());
@@ -125,16 +135,16 @@ std::string Transaction::MarkFile(const std::string& partition, const DataFileNa
 }
 
 std::unique_ptr<OutputFile> Transaction::CreateFile(const std::string& partition,
-                                                    const DataFileName& name, bool rewrites_group) {
+                                                    const DataFileName& name, bool has_group) {
   return std::make_unique<TransactionFile>(
-      table_->storage->Create(MarkFile(partition, name, rewrites_group)),
+      table_->storage->Create(MarkFile(partition, name, has_group)),
       std::bind_front(&Transaction::FinishFile, this));
 }
 
 void Transaction::MarkFiles(const std::vector<NewFile>& files) {
   if (table_->storage->is_remote()) return;
   const auto mark = [&](size_t i) {
-    MarkFile(files[i].partition, files[i].name, files[i].rewrites_group);
+    MarkFile(files[i].partition, files[i].name, files[i].has_group);
   };
   try {
     table_->ctx->ForEach(files.size(), mark, WriteConcurrency(*table_, 0));
@@ -170,9 +180,9 @@ void Transaction::ExplainFailure(const Error& error) const {
   if (error.kind() == ErrorKind::kIo) CheckStillOurs(Timeline(table_));
 }
 
-void Transaction::AdoptFile(const std::string& partition, const DataFileName& name,
-                            bool rewrites_group, const std::string& from) {
-  const std::string path = MarkFile(partition, name, rewrites_group);
+void Transaction::AdoptFile(const std::string& partition, const DataFileName& name, bool has_group,
+                            const std::string& from) {
+  const std::string path = MarkFile(partition, name, has_group);
   if (!heartbeat_.SeemsOurs()) FailTakenOver();
   table_->storage->MakeFolder(table_->PathOf(partition));
   table_->storage->Move(from, path);
@@ -243,6 +253,7 @@ InstantTime Transaction::Commit(const CommitMetadata& commit, const TableSchema&
   InstantTime completed;
   CommitMetadata recorded = commit;
   recorded.extra["schema"] = schema.in_files().data_json;
+  if (schema.has_operation_column()) recorded.extra[kHasOperationColumnKey] = "true";
   if (schema.history) {
     recorded.extra["latest_schema"] = schema.history->JsonAt(schema.instant);
     recorded.extra[kSchemasChecksumKey] = ChecksumOf({schema.history->json()});
@@ -259,9 +270,9 @@ InstantTime Transaction::Commit(const CommitMetadata& commit, const TableSchema&
         Serialize(recorded, instant_.completed_action() == Action::kReplaceCommit);
     listener.CheckCommit(*editor.timeline(), instant_, recorded);
     table_->ctx->CheckCancelled();
-    // Abort can't remove a schema history or a commit of the metadata table. If either may be left,
-    // the instant stays pending on failure, for the next writer to roll back.
-    rolls_back_on_exit_ = !schema.history && !table_->config.has_metadata_table();
+    // Abort can't remove a schema history or an index's entries. If either may be left, the instant
+    // stays pending on failure, for the next writer to roll back.
+    rolls_back_on_exit_ = !schema.history && !listener.KeepsIndexOf(table_->config);
     if (schema.history) StoreSchemaHistory(*table_, time(), schema.history->json());
     listener.BeforeCommit(editor, instant_, recorded);
     try {
@@ -281,12 +292,27 @@ InstantTime Transaction::Commit(const CommitMetadata& commit, const TableSchema&
   return completed;
 }
 
+// Below table version 8, others may have appended to our logs, or planned to compact them.
+bool Transaction::OthersMayNeedLogs() const {
+  if (instant_.action != Action::kDeltaCommit || files_.empty() ||
+      table_->config.features.has_log_per_commit)
+    return false;
+  if (OthersMayAppend(*table_)) return true;
+  const Timeline now(table_);
+  for (const Instant& plan : now.Pending()) {
+    for (const PlannedSlice& slice : now.InputsOf(plan)) {
+      for (const std::string& log : slice.logs) {
+        if (files_.contains(table_->PathOf(JoinPath(slice.group.partition, log)))) return true;
+      }
+    }
+  }
+  return false;
+}
+
 void Transaction::Abort() noexcept {
-  // Others may have appended to our logs, which then can't be deleted. The instant stays pending,
-  // and the next writer's rollback cancels our blocks.
-  if (instant_.action == Action::kDeltaCommit && !files_.empty() && OthersMayAppend(*table_))
-    return;
   try {
+    // The instant then stays pending, and the next writer's rollback cancels our blocks.
+    if (OthersMayNeedLogs()) return;
     Storage& storage = *table_->storage;
     // Files first, and durably: once the instant is gone, they would in time count as committed.
     const std::vector<std::string> paths(files_.begin(), files_.end());

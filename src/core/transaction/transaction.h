@@ -22,7 +22,7 @@ namespace parka {
 // All that a task needs of its transaction, wherever it runs.
 struct TaskFiles {
   using Create = std::function<std::unique_ptr<OutputFile>(
-      const std::string& partition, const DataFileName& name, bool rewrites_group)>;
+      const std::string& partition, const DataFileName& name, bool has_group)>;
 
   InstantTime time;
   uint32_t attempt = 0;
@@ -36,7 +36,8 @@ struct TaskFiles {
 struct NewFile {
   std::string partition;
   DataFileName name;
-  bool rewrites_group = false;
+  // Whether its file group has committed files already.
+  bool has_group = false;
 };
 
 // One instant that writes files, from its request to its completion. If it is destroyed uncommitted
@@ -58,9 +59,9 @@ class Transaction {
   // Records a marker, so that any rollback finds the file, and then creates it. Thread-safe. On
   // local disk its Finish may leave the sync to RunTasks or Commit, so that the thread can go on.
   std::unique_ptr<OutputFile> CreateFile(const std::string& partition, const DataFileName& name,
-                                         bool rewrites_group);
+                                         bool has_group);
   // The same for a file that has been written elsewhere on the table's storage.
-  void AdoptFile(const std::string& partition, const DataFileName& name, bool rewrites_group,
+  void AdoptFile(const std::string& partition, const DataFileName& name, bool has_group,
                  const std::string& from);
   // Records their markers ahead of CreateFile. Once the disk is busy with data, each sync is slow.
   void MarkFiles(const std::vector<NewFile>& files);
@@ -88,13 +89,14 @@ class Transaction {
   Transaction(TimelineEditor& editor, Instant instant, Request request);
 
   // Returns the path.
-  std::string MarkFile(const std::string& partition, const DataFileName& name, bool rewrites_group);
+  std::string MarkFile(const std::string& partition, const DataFileName& name, bool has_group);
   void FinishFile(std::unique_ptr<OutputFile> file);
   void SyncFiles();
   void ExplainFailure(const Error& error) const;
   std::string Serialize(const CommitMetadata& commit, bool is_replace) const;
   void CheckStillOurs(const Timeline& now) const;
   [[noreturn]] void FailTakenOver() const;
+  bool OthersMayNeedLogs() const;
   void Abort() noexcept;
 
   TableContextPtr table_;

@@ -12,7 +12,9 @@
 #include <nlohmann/json.hpp>
 
 #include "common/text.h"
+#include "core/filegroup/file_view.h"
 #include "core/filegroup/sample.h"
+#include "core/filegroup/slice_reader.h"
 #include "core/filegroup/stored_rows.h"
 #include "core/schema/columns.h"
 #include "format/utf16.h"
@@ -32,8 +34,18 @@ size_t EndOfValue(std::string_view key, size_t colon) {
   return next_colon == kNone ? key.size() : key.rfind(',', next_colon);
 }
 
+// What follows "FIELD:" in the key, up to a comma or colon.
+std::string_view FirstPartOfValue(std::string_view key, std::string_view field) {
+  for (const std::string_view part : absl::StrSplit(key, ',')) {
+    const std::pair<std::string_view, std::string_view> entry = absl::StrSplit(part, ':');
+    if (entry.first == field) return entry.second;
+  }
+  return "";
+}
+
 // The hash of a Java list of the fields' values, which are parsed back out of the key.
-int32_t HashOf(std::string_view key, const std::vector<std::string>& fields, bool splits_naively) {
+int32_t HashOf(std::string_view key, const std::vector<std::string>& fields,
+               BucketHashing hashing) {
   uint32_t hash = 1;
   bool has_values = false;
   const auto add = [&](std::string_view value) {
@@ -44,7 +56,11 @@ int32_t HashOf(std::string_view key, const std::vector<std::string>& fields, boo
     if (std::ranges::count(fields, name) > 0)
       add(value == "__null__" || value == "__empty__" ? "" : value);
   };
-  if (splits_naively) {
+  if (hashing == BucketHashing::kHudi011) {
+    if (key.find(':') == kNone) add(key);
+    for (size_t i = 0; key.find(':') != kNone && i < fields.size(); ++i)
+      add(FirstPartOfValue(key, fields[i]));
+  } else if (hashing == BucketHashing::kHudi013) {
     for (const std::string_view part :
          absl::StrSplit(key.substr(0, key.find_last_not_of(',') + 1), ',')) {
       const size_t colon = part.find(':');
@@ -65,10 +81,10 @@ int32_t HashOf(std::string_view key, const std::vector<std::string>& fields, boo
 // Whether some number of buckets puts all of `keys` in `bucket`. It would divide every key's hash
 // less the bucket.
 bool SomeCountFits(int32_t bucket, const std::vector<std::string_view>& keys,
-                   const std::vector<std::string>& fields, bool splits_naively) {
+                   const std::vector<std::string>& fields, BucketHashing hashing) {
   int64_t multiple = 0;
   for (const std::string_view key : keys)
-    multiple = std::gcd(multiple, int64_t{HashOf(key, fields, splits_naively)} - bucket);
+    multiple = std::gcd(multiple, int64_t{HashOf(key, fields, hashing)} - bucket);
   return std::ranges::any_of(std::views::iota(bucket + 1, kMaxBuckets + 1),
                              [&](int32_t count) { return multiple % count == 0; });
 }
@@ -90,8 +106,9 @@ bool KeysMayBeInBuckets(const Snapshot& snapshot) {
       for (size_t i = 0; i < config.key_fields.size(); ++i) {
         if ((subset >> i & 1) != 0) fields.push_back(config.key_fields[i]);
       }
-      fits =
-          SomeCountFits(bucket, keys, fields, false) || SomeCountFits(bucket, keys, fields, true);
+      for (const BucketHashing hashing :
+           {BucketHashing::kHudi011, BucketHashing::kHudi013, BucketHashing::kHudi1})
+        fits = fits || SomeCountFits(bucket, keys, fields, hashing);
     }
     if (!fits) return false;
   }
@@ -104,6 +121,8 @@ bool IsBucket(const FileGroupId& group) {
   return group.file_id.starts_with("000") && group.file_id.size() > kNumberDigits &&
          IsDigits(group.file_id.substr(0, kNumberDigits));
 }
+
+bool HasFixedId(const FileGroupId& group) { return group.file_id.ends_with(kFixedIdEnd); }
 
 bool HasBuckets(const Snapshot& snapshot, const Options& options) {
   if (options.Text(Option::kIndexType) == "BUCKET") return true;
@@ -130,10 +149,15 @@ Buckets::Buckets(const Snapshot& snapshot, const Options& options)
     : count_(static_cast<int32_t>(
           std::min<int64_t>(options.Number(Option::kBucketCount), kMaxBuckets + 1))),
       fields_(SplitList(options.Text(Option::kBucketFields))),
-      splits_naively_(!snapshot.table().config.features.has_hudi1_bucket_hashing &&
-                      !snapshot.table().config.IsOn(kBucketsAsHudi1Key)),
+      other_hashing_(snapshot.table().config.features.has_hudi013_bucket_hashing
+                         ? BucketHashing::kHudi1
+                         : BucketHashing::kHudi011),
       has_fixed_ids_(options.Text(Option::kConcurrencyMode).starts_with("NON_BLOCKING")) {
   const TableContext& table = snapshot.table();
+  const TableFeatures& features = table.config.features;
+  if (features.has_hudi1_bucket_hashing || !features.may_have_hudi013_bucket_hashing ||
+      (features.has_hudi013_bucket_hashing && table.config.IsOn(kBucketsAsHudi1Key)))
+    std::swap(hashing_, other_hashing_);
   if (count_ < 1 || count_ > kMaxBuckets)
     Fail(ErrorKind::kInvalidInput, OptionKey(Option::kBucketCount), " must be from 1 to ",
          kMaxBuckets);
@@ -153,7 +177,7 @@ Buckets::Buckets(const Snapshot& snapshot, const Options& options)
 
   std::vector<StoredKey> stored;
   for (const SampledRows& sample : SampleRows(snapshot, KeyFields(table.config))) {
-    has_fixed_ids_ = has_fixed_ids_ || sample.group.file_id.ends_with(kFixedIdEnd);
+    has_fixed_ids_ = has_fixed_ids_ || HasFixedId(sample.group);
     const ArrayPtr keys = KeysOf(table.config, *sample.rows);
     for (const std::string_view key : TextViews(*keys))
       stored.push_back({std::string(key), sample.group});
@@ -161,8 +185,8 @@ Buckets::Buckets(const Snapshot& snapshot, const Options& options)
   if (stored.empty()) return;
   if (!options.Has(Option::kBucketCount) && !has_stored_count_ && !table.config.created_by_parka)
     InferCount(stored, table.path);
-  if (Explained(stored, !splits_naively_) > Explained(stored, splits_naively_))
-    splits_naively_ = !splits_naively_;
+  if (Explained(stored, other_hashing_) > Explained(stored, hashing_))
+    std::swap(hashing_, other_hashing_);
   for (const auto& [key, group] : stored) {
     const int32_t count = CountIn(group.partition);
     if (OfGroup(group) == Of(key, count) || OfGroup(group) == OtherOf(key, count)) continue;
@@ -209,11 +233,11 @@ void Buckets::LoadPartitionRules(const Snapshot& snapshot) {
 // The count divides every key's hash less its bucket.
 void Buckets::InferCount(const std::vector<StoredKey>& stored, const std::string& table_path) {
   std::vector<int32_t> counts;
-  for (const bool splits_naively : {false, true}) {
+  for (const BucketHashing hashing : {hashing_, other_hashing_}) {
     int64_t multiple = 0;
     int32_t least = 1;
     for (const auto& [key, group] : stored) {
-      multiple = std::gcd(multiple, int64_t{Hash(key, splits_naively)} - OfGroup(group));
+      multiple = std::gcd(multiple, int64_t{Hash(key, hashing)} - OfGroup(group));
       least = std::max(least, OfGroup(group) + 1);
     }
     for (int32_t count = least; count <= kMaxBuckets; ++count) {
@@ -235,10 +259,27 @@ void Buckets::InferCount(const std::vector<StoredKey>& stored, const std::string
   count_ = counts[0];
 }
 
-size_t Buckets::Explained(const std::vector<StoredKey>& stored, bool splits_naively) const {
+size_t Buckets::Explained(const std::vector<StoredKey>& stored, BucketHashing hashing) const {
   return std::ranges::count_if(stored, [&](const StoredKey& entry) {
-    return Hash(entry.key, splits_naively) % CountIn(entry.group.partition) == OfGroup(entry.group);
+    return Hash(entry.key, hashing) % CountIn(entry.group.partition) == OfGroup(entry.group);
   });
+}
+
+std::optional<std::string> Buckets::FindKeyMissedBy(BucketHashing hashing,
+                                                    const Snapshot& snapshot) const {
+  const TableConfig& config = snapshot.table().config;
+  const SchemaPtr columns = ColumnsHolding(*snapshot.schema->stored, KeyFields(config));
+  for (const FileSlice& slice : ListSlices(snapshot)) {
+    const int32_t count = CountIn(slice.group.partition);
+    const BatchStream batches = ReadSlice(snapshot, slice, columns);
+    while (const BatchPtr rows = batches()) {
+      const ArrayPtr keys = KeysOf(config, *rows);
+      for (const std::string_view key : TextViews(*keys)) {
+        if (Hash(key, hashing) % count != OfGroup(slice.group)) return std::string(key);
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 int32_t Buckets::CountIn(const std::string& partition) const {
@@ -248,8 +289,8 @@ int32_t Buckets::CountIn(const std::string& partition) const {
   return count_;
 }
 
-int32_t Buckets::Hash(std::string_view key, bool splits_naively) const {
-  return HashOf(key, fields_, splits_naively);
+int32_t Buckets::Hash(std::string_view key, BucketHashing hashing) const {
+  return HashOf(key, fields_, hashing);
 }
 
 int32_t Buckets::OfGroup(const FileGroupId& group) {

@@ -14,11 +14,21 @@ namespace parka {
 
 bool IsBucket(const FileGroupId& group);
 
+// Whether every writer gives its bucket this ID, as in non-blocking concurrency control.
+bool HasFixedId(const FileGroupId& group);
+
 // Whether the options or the table's files say so.
 bool HasBuckets(const Snapshot& snapshot, const Options& options);
 
 // For a file group that is no bucket. It never looks like one's.
 std::string NewRandomFileId(const OperationContext& ctx);
+
+// Java's releases take a complex key apart in different ways before they hash it.
+enum class BucketHashing {
+  kHudi011,  // Cuts a value at a comma or colon, and takes the fields in the option's order.
+  kHudi013,  // Cuts it at a comma.
+  kHudi1,    // Keeps it whole.
+};
 
 class Buckets {
  public:
@@ -28,12 +38,15 @@ class Buckets {
 
   int32_t CountIn(const std::string& partition) const;
   // Where a new key goes, and where a release of Java that hashes in the other way would put it.
-  int32_t Of(std::string_view key, int32_t count) const {
-    return Hash(key, splits_naively_) % count;
-  }
+  int32_t Of(std::string_view key, int32_t count) const { return Hash(key, hashing_) % count; }
   int32_t OtherOf(std::string_view key, int32_t count) const {
-    return Hash(key, !splits_naively_) % count;
+    return Hash(key, other_hashing_) % count;
   }
+
+  // A stored key that this way of hashing would look for in another bucket. Reads them all.
+  std::optional<std::string> FindKeyMissedBy(BucketHashing hashing, const Snapshot& snapshot) const;
+
+  bool has_fixed_ids() const { return has_fixed_ids_; }
 
   // Throws kInvalidInput if the group is no bucket.
   static int32_t OfGroup(const FileGroupId& group);
@@ -45,15 +58,16 @@ class Buckets {
     FileGroupId group;
   };
 
-  int32_t Hash(std::string_view key, bool splits_naively) const;
+  int32_t Hash(std::string_view key, BucketHashing hashing) const;
   void LoadPartitionRules(const Snapshot& snapshot);
-  size_t Explained(const std::vector<StoredKey>& stored, bool splits_naively) const;
+  size_t Explained(const std::vector<StoredKey>& stored, BucketHashing hashing) const;
   void InferCount(const std::vector<StoredKey>& stored, const std::string& table_path);
 
   int32_t count_;
   std::vector<std::string> fields_;
-  // Hudi 0.x cuts a key at every comma.
-  bool splits_naively_;
+  // The two that the table's version may have.
+  BucketHashing hashing_ = BucketHashing::kHudi013;
+  BucketHashing other_hashing_;
   // As non-blocking writers need.
   bool has_fixed_ids_;
   bool has_stored_count_ = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/index/hbase_index.h"
 #include "engine/metadata_table/lookups.h"
 #include "engine/metadata_table/record_index_flags.h"
 
@@ -30,6 +31,7 @@ void CheckBucketsAreAsRecorded(const TableContext& table, const Options& options
 // Each kind of index has an option for this. Without it, that of another kind counts.
 bool MovesRows(const Options& options, std::string_view type) {
   using enum Option;
+  if (type == "HBASE") return options.Flag(kHBaseMovesRows);
   Option own = type.ends_with("SIMPLE") ? kSimpleMovesRows : kBloomMovesRows;
   if (type.starts_with("RECORD_")) own = kMovesRows;
   for (const Option option : {own, kMovesRows, kBloomMovesRows, kSimpleMovesRows}) {
@@ -63,7 +65,8 @@ Index Index::For(const Snapshot& snapshot, const Options& options) {
   index.moves_rows = MovesRows(options, type);
   index.uses_record_index = type.starts_with("RECORD_");
   index.uses_bloom_filters = !type.ends_with("SIMPLE");
-  index.is_global = type.starts_with("GLOBAL_") || type == "RECORD_INDEX";
+  index.is_global = type.starts_with("GLOBAL_") || type == "RECORD_INDEX" || type == "HBASE";
+  if (type == "HBASE") index.hbase = std::make_shared<HBaseIndex>(*table.ctx, options);
   if (index.uses_record_index && has_record_index && index.is_global == is_partitioned) {
     Fail(ErrorKind::kInvalidInput, "the record index of ", table.path, " is a ",
          is_partitioned ? "RECORD_LEVEL_INDEX" : "RECORD_INDEX", ", and not a ", type,
@@ -82,7 +85,9 @@ Index Index::For(const Snapshot& snapshot, const Options& options) {
 }
 
 GroupFinder::GroupFinder(const Index& index, const Snapshot& snapshot)
-    : index_(index), trusts_bucket_count_(snapshot.table().config.created_by_parka) {
+    : index_(index),
+      snapshot_(snapshot),
+      trusts_bucket_count_(snapshot.table().config.created_by_parka) {
   if (!index.uses_record_index || !snapshot.table().config.HasIndex(kRecordIndex) ||
       !HasOneLocationForEachKey(*snapshot.timeline))
     return;
@@ -95,6 +100,7 @@ std::vector<SoughtKeys> GroupFinder::Candidates(std::span<const FileSlice* const
                                                 const KeyMap& keys) const {
   if (slices.empty()) return {};
   if (index_.buckets) return InBuckets(slices, keys);
+  if (index_.hbase) return InHBase(slices, keys);
   return metadata_ ? InRecordIndex(slices, keys) : std::vector<SoughtKeys>(slices.size());
 }
 
@@ -118,6 +124,44 @@ std::vector<SoughtKeys> GroupFinder::InBuckets(std::span<const FileSlice* const>
     // Java may have given a partition that lacks some of its buckets fewer of them.
     const bool may_hash_otherwise = !trusts_bucket_count_ && std::ssize(slices) < count;
     candidates.push_back(may_hash_otherwise ? SoughtKeys() : SoughtKeys(by_bucket[bucket]));
+  }
+  return candidates;
+}
+
+// Java changes HBase before it commits, and by default doesn't change it back in a rollback. So an
+// entry is only a hint: a key that has none, or isn't where it says, is sought in every group.
+std::vector<SoughtKeys> GroupFinder::InHBase(std::span<const FileSlice* const> slices,
+                                             const KeyMap& keys) const {
+  std::vector<std::string_view> wanted(keys.size());
+  for (int32_t key = 0; key < keys.size(); ++key) wanted[key] = keys.key(key);
+  std::map<FileGroupId, std::vector<int32_t>> by_group;
+  index_.hbase->Find(wanted, [&](size_t key, const HBaseIndex::Entry& entry) {
+    if (snapshot_.Sees(entry.commit)) by_group[entry.group].push_back(static_cast<int32_t>(key));
+  });
+  std::vector<std::vector<int32_t>> confirmed(slices.size());
+  snapshot_.table().ctx->ForEach(slices.size(), [&](size_t i) {
+    const auto named = by_group.find(slices[i]->group);
+    if (named == by_group.end()) return;
+    std::ranges::sort(named->second);
+    FindKeys(snapshot_, *slices[i], keys, named->second, /*use_bloom_filter=*/false,
+             [&](const StoredKey& stored) {
+               if (!stored.current().is_delete) confirmed[i].push_back(stored.key_number);
+             });
+  });
+  std::vector<bool> is_found(keys.size());
+  for (const std::vector<int32_t>& some : confirmed) {
+    for (const int32_t key : some) is_found[key] = true;
+  }
+  std::vector<int32_t> others;
+  for (int32_t key = 0; key < keys.size(); ++key) {
+    if (!is_found[key]) others.push_back(key);
+  }
+  // Listing many keys for each slice would take more memory than it saves work.
+  constexpr size_t kMaxListedKeys = 1 << 22;
+  std::vector<SoughtKeys> candidates(slices.size());
+  for (size_t i = 0; others.size() * slices.size() <= kMaxListedKeys && i < slices.size(); ++i) {
+    std::ranges::copy(others, std::back_inserter(confirmed[i]));
+    std::ranges::sort(candidates[i].emplace(std::move(confirmed[i])));
   }
   return candidates;
 }

@@ -14,6 +14,8 @@
 
 namespace parka {
 
+class HBaseIndex;
+
 struct Index {
   // A key is unique in the table, and not only in its partition.
   bool is_global = false;
@@ -26,6 +28,7 @@ struct Index {
   // The table is another program's, and nothing says whether its keys are unique across partitions.
   bool may_be_global = false;
   std::shared_ptr<const Buckets> buckets;
+  std::shared_ptr<HBaseIndex> hbase;
 
   // By the options, and then by what the table shows. Throws if they contradict each other.
   static Index For(const Snapshot& snapshot, const Options& options);
@@ -49,7 +52,11 @@ class GroupFinder {
   std::vector<SoughtKeys> InRecordIndex(std::span<const FileSlice* const> slices,
                                         const KeyMap& keys) const;
 
+  std::vector<SoughtKeys> InHBase(std::span<const FileSlice* const> slices,
+                                  const KeyMap& keys) const;
+
   const Index& index_;
+  Snapshot snapshot_;
   std::shared_ptr<const MetadataTable> metadata_;
   bool may_lack_live_keys_ = false;
   bool trusts_bucket_count_;

@@ -108,6 +108,18 @@ std::string SchemaJson() {
       {{"TEXT", R"({"type":"string","avro.java.string":"String"})"}, {"?", R"(,"default":null})"}});
 }
 
+// As Hudi 0.11 to 0.13 have it: each of these lists has since gained its last two items.
+std::string OlderSchemaJson() {
+  nlohmann::ordered_json schema = nlohmann::ordered_json::parse(SchemaJson());
+  const std::string stats = "/fields/4/type/1/fields";
+  for (const std::string& path :
+       {stats + "/2/type", stats + "/3/type", stats, std::string("/fields")}) {
+    auto& list = schema.at(nlohmann::ordered_json::json_pointer(path));
+    list.erase(list.end() - 2, list.end());
+  }
+  return schema.dump();
+}
+
 std::string Encode(EntryType type, const char* member, json value) {
   return EncodeEntry({{"key", ""}, {"type", static_cast<int>(type)}, {member, std::move(value)}});
 }
@@ -128,6 +140,12 @@ std::string UuidText(uint64_t high, uint64_t low) {
 const std::shared_ptr<const TableSchema>& EntrySchema() {
   static const auto schema = std::make_shared<const TableSchema>(TableSchema::Parse(SchemaJson()));
   return schema;
+}
+
+const TableSchema& RecordedEntrySchema(const TableFeatures& features) {
+  if (features.has_record_index) return *EntrySchema();
+  static const TableSchema older = TableSchema::Parse(OlderSchemaJson());
+  return older;
 }
 
 std::string EncodeEntry(const json& record) {

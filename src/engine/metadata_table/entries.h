@@ -17,6 +17,9 @@ namespace parka {
 
 // The newest release's, which the older ones can read.
 const std::shared_ptr<const TableSchema>& EntrySchema();
+// What a commit of the metadata table records. A Java writer refuses a schema with fields that its
+// own lacks, though it can read entries that have them.
+const TableSchema& RecordedEntrySchema(const TableFeatures& features);
 std::string EncodeEntry(const nlohmann::json& record);
 
 inline constexpr const char* kAllPartitionsKey = "__all_partitions__";

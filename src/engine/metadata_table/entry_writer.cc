@@ -130,11 +130,12 @@ class EntryLog {
   EntryLog(const Snapshot& snapshot, const FileSlice& slice, const InstantTime& compaction,
            Transaction& transaction, size_t number)
       : header_{{BlockKey::kInstant, transaction.time().text()},
-                {BlockKey::kSchema, EntrySchema()->stored_json}} {
+                {BlockKey::kSchema, EntrySchema()->stored_json}},
+        delete_form_(DeleteBlockFormOf(snapshot.table().config.features)) {
     const DataFileName name =
         NextLogName(snapshot.table().config, slice, compaction, transaction.time(), number);
     stat_ = {slice.group, name.ToString(), name.instant};
-    file_ = transaction.CreateFile(slice.group.partition, name, /*rewrites_group=*/false);
+    file_ = transaction.CreateFile(slice.group.partition, name, /*has_group=*/false);
   }
 
   void Add(std::string_view key, std::string_view value) {
@@ -170,12 +171,14 @@ class EntryLog {
 
   void FlushDeletes() {
     stat_.deletes += std::ssize(deletes_);
-    stat_.file_size += WriteLogBlock(BlockType::kDelete, header_,
-                                     EncodeDeleteBlock(std::exchange(deletes_, {})), *file_);
+    stat_.file_size +=
+        WriteLogBlock(BlockType::kDelete, header_,
+                      EncodeDeleteBlock(std::exchange(deletes_, {}), delete_form_), *file_);
     delete_bytes_ = 0;
   }
 
   BlockHeader header_;
+  DeleteBlockForm delete_form_;
   WriteStat stat_;
   std::unique_ptr<OutputFile> file_;
   std::string content_;

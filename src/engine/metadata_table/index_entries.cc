@@ -8,10 +8,10 @@
 #include <nlohmann/json.hpp>
 
 #include "core/filegroup/base_writer.h"
-#include "core/filegroup/slice_logs.h"
-#include "core/filegroup/slice_reader.h"
+#include "core/filegroup/stored_rows.h"
 #include "core/schema/columns.h"
 #include "core/schema/value_text.h"
+#include "engine/index/key_difference.h"
 #include "engine/metadata_table/entries.h"
 #include "engine/metadata_table/expression_index.h"
 #include "engine/metadata_table/statistics.h"
@@ -20,8 +20,6 @@ namespace parka {
 namespace {
 
 using nlohmann::json;
-
-bool IsEmpty(const FileSlice& slice) { return !slice.base && slice.logs.empty(); }
 
 class EntryMaker {
  public:
@@ -168,43 +166,17 @@ class EntryMaker {
   void AddDifference(const TableChange::Rows& rows, const std::string& index,
                      const std::vector<std::string>& fields, const std::string& value,
                      const std::function<ArrayPtr(const arrow::RecordBatch&)>& keys_of) const {
-    constexpr int64_t kBytesPerKey = 150;
-    const SchemaPtr columns = ColumnsHolding(*state_.schema->stored, fields);
     EntryWriter::Batch batch(writer_, index, rows.after.group.partition);
     const int32_t shared_value = batch.Share(value);
-    const bool compares = !IsEmpty(rows.before) && !IsEmpty(rows.after);
-    for (Shard shard{
-             0, compares ? ShardsFor(EstimatedRows(state_, rows.before) * kBytesPerKey, ctx_) : 1};
-         shard.index < shard.count; ++shard.index) {
-      const auto for_each = [&](const FileSlice& slice, const auto& take) {
-        const BatchStream batches =
-            IsEmpty(slice) ? StreamOf({}) : ReadSlice(state_, slice, columns);
-        while (const BatchPtr stored = batches()) {
-          const ArrayPtr keys = keys_of(*stored);
-          std::vector<std::string_view> views = TextViews(*keys);
-          std::erase_if(views, [&](std::string_view key) {
-            return shard.count > 1 && ShardOf(key, shard.count) != shard.index;
-          });
-          take(views);
-        }
-      };
-      KeyMap earlier;
-      for_each(rows.before, [&](const std::vector<std::string_view>& keys) {
-        if (compares) earlier.Add(keys);
-        for (size_t i = 0; !compares && i < keys.size(); ++i) batch.Delete(keys[i]);
-      });
-      std::vector<bool> stays(earlier.size());
-      for_each(rows.after, [&](const std::vector<std::string_view>& keys) {
-        const std::vector<int32_t> numbers = earlier.Find(keys);
-        for (size_t i = 0; i < keys.size(); ++i) {
-          if (numbers[i] == KeyMap::kAbsent) batch.PutShared(keys[i], shared_value);
-          if (numbers[i] != KeyMap::kAbsent) stays[numbers[i]] = true;
-        }
-      });
-      for (int32_t number = 0; number < earlier.size(); ++number) {
-        if (!stays[number]) batch.Delete(earlier.key(number));
-      }
-    }
+    CompareKeys({state_, rows.before}, {state_, rows.after}, fields, keys_of,
+                {.added =
+                     [&](KeySpan keys) {
+                       for (const std::string_view key : keys) batch.PutShared(key, shared_value);
+                     },
+                 .removed =
+                     [&](KeySpan keys) {
+                       for (const std::string_view key : keys) batch.Delete(key);
+                     }});
     batch.Flush();
   }
 
@@ -249,7 +221,7 @@ FileSlice SliceOfFile(const FileGroupId& group, const std::string& name, int64_t
 }
 
 void TableChange::AddFile(const FileGroupId& group, const std::string& name, int64_t size) {
-  if (FileSlice file = SliceOfFile(group, name, size); !IsEmpty(file))
+  if (FileSlice file = SliceOfFile(group, name, size); !file.empty())
     added.push_back(std::move(file));
 }
 

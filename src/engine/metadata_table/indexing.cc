@@ -12,6 +12,7 @@
 #include "core/schema/columns.h"
 #include "core/schema/value_text.h"
 #include "core/transaction/conflicts.h"
+#include "engine/metadata_table/entries.h"
 #include "engine/metadata_table/expression_index.h"
 #include "engine/metadata_table/index_entries.h"
 #include "engine/metadata_table/record_index_flags.h"
@@ -31,9 +32,15 @@ std::string NeedOf(const std::string& index) {
 
 // "" if the table can have the index.
 std::string ObstacleTo(const std::string& index, const TableConfig& config) {
-  if ((index == kPartitionStats && !config.features.has_partition_stats) ||
-      (IsIndexOnColumn(index) && !config.features.has_secondary_indexes))
-    return "that needs table version 8 or later. Run `parka upgrade TABLE --to 8`";
+  bool TableFeatures::* feature = &TableFeatures::lists_indexes;
+  if (index == kRecordIndex) feature = &TableFeatures::has_record_index;
+  if (index == kPartitionStats) feature = &TableFeatures::has_partition_stats;
+  if (IsIndexOnColumn(index)) feature = &TableFeatures::has_secondary_indexes;
+  if (!(config.features.*feature)) {
+    const int version = TableFeatures::OldestVersionWith(feature);
+    return absl::StrCat("that needs table version ", version,
+                        " or later. Run `parka upgrade TABLE --to ", version, "`");
+  }
   if (index == kPartitionStats && config.partition_fields.empty())
     return "the table has no partitions";
   if ((index == kRecordIndex || index == kBloomFilters) && !config.has_meta_columns)
@@ -83,6 +90,7 @@ class Indexer {
     std::vector<std::string> unfinished = table_->config.inflight_indexes;
     std::vector<std::string> dropped = indexes;
     dropped.insert(dropped.end(), unfinished.begin(), unfinished.end());
+    if (dropped.empty() && HasUnlistedMetadataTable(*table_)) dropped = {kFilesIndex};
     if (std::ranges::count(dropped, name) == 0) {
       Fail(ErrorKind::kInvalidInput, table_->path, " has no index ", Quoted(name), ". It has ",
            dropped.empty() ? "none" : JoinList(dropped, ", "));
@@ -106,13 +114,13 @@ class Indexer {
       std::erase(unfinished, index);
     }
     Properties properties = table_->config.properties;
-    List(properties, indexes, unfinished);
+    if (table_->config.features.lists_indexes) List(properties, indexes, unfinished);
     if (name == kFilesIndex) {
-      IndexDefinitions::Delete(*table_);
+      DeleteMetadataTable(*table_);
     } else {
       IndexDefinitions().Store(*table_, name, properties);
+      table_->storage->DeleteFolder(table_->PathOf(folder), Durability::kSynced);
     }
-    table_->storage->DeleteFolder(table_->PathOf(folder), Durability::kSynced);
     return report;
   }
 
@@ -279,7 +287,7 @@ class Indexer {
                index.starts_with(kExpressionPrefix) ? built : table.definitions(), writer);
     Transaction transaction(editor, instant, "");
     transaction.Commit({.operation = "BULK_INSERT_PREPPED", .files = writer.Write(transaction)},
-                       *table.snapshot().schema);
+                       RecordedEntrySchema(table_->config.features));
     return instant.time;
   }
 
@@ -310,6 +318,15 @@ std::vector<IndexRequest> MissingIndexes(const TableConfig& config, const Option
 
 ServiceReport BuildIndex(const ServiceRequest& request, const IndexRequest& index) {
   return Indexer(request).Build(index);
+}
+
+void DeleteMetadataTable(const TableContext& table) {
+  IndexDefinitions::Delete(table);
+  const std::string folder = table.PathOf(kMetadataTableFolder);
+  // Java before 0.14 would use what is left of it, for as long as it opens.
+  if (!table.config.features.ignores_unlisted_metadata_table)
+    table.storage->Delete(JoinPath(folder, kPropertiesFile), Durability::kSynced);
+  table.storage->DeleteFolder(folder, Durability::kSynced);
 }
 
 ServiceReport DropIndex(const ServiceRequest& request, const std::string& name) {

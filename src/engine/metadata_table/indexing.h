@@ -25,5 +25,7 @@ std::vector<IndexRequest> MissingIndexes(const TableConfig& config, const Option
 ServiceReport BuildIndex(const ServiceRequest& request, const IndexRequest& index);
 // Dropping `files` drops the metadata table.
 ServiceReport DropIndex(const ServiceRequest& request, const std::string& name);
+// The files of one that the table doesn't list, and its indexes' definitions. Durably.
+void DeleteMetadataTable(const TableContext& table);
 
 }  // namespace parka

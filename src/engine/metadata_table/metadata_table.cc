@@ -46,6 +46,21 @@ TableContextPtr MetadataContext(const TableContextPtr& data) {
                                         data->utc_offset_millis);
 }
 
+bool HasUnlistedMetadataTable(const TableContext& data) {
+  return !data.config.features.ignores_unlisted_metadata_table &&
+         !data.config.has_metadata_table() &&
+         !data.storage->List(data.PathOf(kMetadataTableFolder)).empty();
+}
+
+void CheckMetadataTableIsKeptUp(const TableContext& data) {
+  if (!HasUnlistedMetadataTable(data)) return;
+  Fail(ErrorKind::kUnsupported, "can't write to ", data.path, ": it has a metadata table ",
+       data.config.features.lists_indexes ? "that its properties don't list"
+                                          : "from before Hudi 0.11",
+       ", which Parka can't keep up. Drop that with `parka index ", data.path,
+       " --drop files`. A Java writer that wants one builds it again");
+}
+
 InstantTime LastCompaction(const Timeline& metadata) {
   InstantTime time;
   for (const Instant& commit : metadata.commits()) {

@@ -18,6 +18,11 @@ namespace parka {
 // is none. It has no lock but that of `data`.
 TableContextPtr MetadataContext(const TableContextPtr& data);
 
+// Whether the table has one that Java would use, though Parka doesn't keep it up.
+bool HasUnlistedMetadataTable(const TableContext& data);
+// Throws kUnsupported if so, since Java would miss every file that Parka adds.
+void CheckMetadataTableIsKeptUp(const TableContext& data);
+
 // The time of its newest completed compaction, or empty.
 InstantTime LastCompaction(const Timeline& metadata);
 

@@ -6,6 +6,8 @@
 #include "core/config/instant_time.h"
 #include "core/filegroup/file_view.h"
 #include "core/transaction/rollback.h"
+#include "engine/index/key_difference.h"
+#include "engine/metadata_table/entries.h"
 #include "engine/metadata_table/index_entries.h"
 #include "engine/metadata_table/record_index_flags.h"
 #include "engine/services/archiving.h"
@@ -16,22 +18,6 @@ namespace {
 bool HasRowIndex(const TableConfig& config) {
   return config.HasIndex(kRecordIndex) || !config.inflight_indexes.empty() ||
          std::ranges::any_of(config.indexes, IsIndexOnColumn);
-}
-
-std::map<FileGroupId, FileSlice> SlicesOf(const Snapshot& snapshot,
-                                          const std::set<FileGroupId>& groups) {
-  std::set<std::string> partitions;
-  std::map<FileGroupId, FileSlice> slices;
-  for (const FileGroupId& group : groups) {
-    partitions.insert(group.partition);
-    slices[group] = {group};
-  }
-  for (const FileSlice& slice :
-       ListSlicesIn(snapshot, {partitions.begin(), partitions.end()},
-                    {.group = [&](const FileGroupId& group) { return groups.contains(group); }})) {
-    slices[slice.group] = slice;
-  }
-  return slices;
 }
 
 void AddRowChanges(Snapshot before, const CommitMetadata& commit, TableChange& change) {
@@ -118,7 +104,8 @@ class Session {
           " is now in two file groups, and the record index has one location for it. "
           "Parka will do without that index until it is built again, but Java may miss a copy"));
     }
-    transaction.Commit({.operation = "UPSERT_PREPPED", .files = files}, *table.snapshot().schema);
+    transaction.Commit({.operation = "UPSERT_PREPPED", .files = files},
+                       RecordedEntrySchema(config().features));
   }
 
  private:
@@ -141,10 +128,13 @@ void Mirror(const TimelineEditor& editor, const std::function<void(const Session
 
 class MetadataListener : public TimelineListener {
  public:
+  bool KeepsIndexOf(const TableConfig& table) const override { return table.has_metadata_table(); }
+
   // Logs merge by the time of their request, so the entries of a later instant would outrank this
   // one's: the keys that a rollback deletes, and the bounds that Java replaces.
   void CheckCommit(const Timeline& now, const Instant& instant,
                    const CommitMetadata& commit) const override {
+    CheckMetadataTableIsKeptUp(now.table());
     if (commit.only_moves_rows()) return;
     if (HasRowIndex(now.table().config)) CheckNoLaterRollback(now, instant);
     const auto has_partition_bounds = [](const std::string& index) {

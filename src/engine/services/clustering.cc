@@ -102,7 +102,7 @@ std::vector<WriteStat> ClusterSlices(const Snapshot& snapshot, const RewriteTask
       continue;
     }
     const DataFileName name = BaseFileName(snapshot, NewRandomFileId(ctx), files.time, number);
-    BaseFileWriter writer(files.create(partition, name, /*rewrites_group=*/false),
+    BaseFileWriter writer(files.create(partition, name, /*has_group=*/false),
                           {partition, name.ToString(), share}, snapshot,
                           ClusteredFileFormat(options, ctx));
     // The last file also takes what the estimate missed.

@@ -13,7 +13,7 @@
 #include "core/schema/value_text.h"
 #include "engine/index/buckets.h"
 #include "engine/services/last_service.h"
-#include "engine/write/other_indexes.h"
+#include "engine/write/flink_jobs.h"
 
 namespace parka {
 namespace {
@@ -207,8 +207,8 @@ ClusteringPlan PlanClustering(const ServiceRequest& request, const Snapshot& sna
          " has a bucket index, which fixes its file groups, so it can't be clustered. `parka "
          "compact` merges its logs");
   }
-  CheckFlinkWouldNotice(*request.table, request.options.Flag(Option::kFlinkBootstrapsIndex),
-                        "cluster rows");
+  CheckFlinkIsStopped(*snapshot.timeline, request.options.Flag(Option::kFlinkBootstrapsIndex),
+                      "cluster rows");
   return ClusteringPlanner(request, snapshot).Plan();
 }
 

@@ -13,6 +13,7 @@
 #include "engine/services/compaction_strategy.h"
 #include "engine/services/last_service.h"
 #include "engine/services/recovery.h"
+#include "engine/write/flink_jobs.h"
 
 namespace parka {
 namespace {
@@ -95,7 +96,7 @@ WriteStat CompactSlice(const Snapshot& snapshot, const FileSlice& slice, const O
   const OperationContext& ctx = *snapshot.table().ctx;
   const DataFileName name =
       files.OwnName(BaseFileName(snapshot, slice.group.file_id, files.time, number));
-  BaseFileWriter writer(files.create(slice.group.partition, name, /*rewrites_group=*/true),
+  BaseFileWriter writer(files.create(slice.group.partition, name, /*has_group=*/true),
                         {slice.group.partition, name.ToString(), EstimatedRows(snapshot, slice)},
                         snapshot, BaseFileFormat::From(options, ctx));
   RewriteSlice(snapshot, slice, writer);
@@ -114,6 +115,15 @@ ServiceReport ScheduleCompaction(const ServiceRequest& request, const InstantTim
   if (timeline->commits().empty()) return {};
   const CompactionPlan plan = PlanCompaction(Snapshot::At(timeline), request.options);
   if (plan.slices.empty()) return {};
+  // A running job always has a write open, so waiting for it would be of no use.
+  if (const InstantTime open = OpenWriteOfFlink(*timeline);
+      !open.empty() && !request.table->config.features.has_log_per_commit) {
+    if (request.is_automatic) return {};
+    return {{absl::StrCat("Planned no compaction, since a Flink job has the write ", open,
+                          " open, and plans its own. If the job won't be resumed, run `parka "
+                          "rollback TABLE ",
+                          open, "`")}};
+  }
   CheckNoWriteIsLogging(*timeline);
   CheckNoWriteIsStarting(*timeline);
   const Instant instant = time.empty() ? editor.NewInstant(Action::kCompaction)

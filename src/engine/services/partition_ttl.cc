@@ -159,10 +159,9 @@ InstantTime Drop(const ServiceRequest& request, Snapshot snapshot,
                  const std::set<std::string>& partitions) {
   CheckNoRollbackIsPending(*snapshot.timeline);
   CheckTimeline(*snapshot.timeline);
-  WriteSettings settings{
-      .operation = Operation::kDeletePartition,
-      .flink_bootstraps_index = request.options.Flag(Option::kFlinkBootstrapsIndex),
-      .emptied_partitions = partitions};
+  WriteSettings settings{.operation = Operation::kDeletePartition,
+                         .is_flink_stopped = request.options.Flag(Option::kFlinkBootstrapsIndex),
+                         .emptied_partitions = partitions};
   settings.commit_options.check = [&](const Timeline& now) {
     for (const std::string& partition : BusyPartitions(now, *snapshot.timeline)) {
       if (!partitions.contains(partition)) continue;

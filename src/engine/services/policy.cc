@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <absl/strings/match.h>
+
 namespace parka {
 namespace {
 
@@ -9,7 +11,9 @@ namespace {
 constexpr int64_t kMaxCount = 1'000'000;
 constexpr int64_t kMaxSeconds = 1'000'000'000;
 
-CompactionTrigger TriggerOf(const Options& options) {
+}  // namespace
+
+CompactionTrigger TriggerOf(const Options& options, bool is_inline) {
   const std::string name = options.Text(Option::kCompactTrigger);
   CompactionTrigger trigger{
       .delta_commits =
@@ -17,16 +21,14 @@ CompactionTrigger TriggerOf(const Options& options) {
               ? 1
               : std::clamp<int64_t>(options.Number(Option::kCompactDeltaCommits), 1, kMaxCount),
       .needs_both = name != "NUM_OR_TIME",
-      .counts_from_plan = name.empty() || name == "NUM_COMMITS_AFTER_LAST_REQUEST",
+      .counts_from_plan = name.empty() ? is_inline : name == "NUM_COMMITS_AFTER_LAST_REQUEST",
       .may_leave_logs = options.Has(Option::kCompactStrategy) ||
                         options.Has(Option::kCompactTargetIo) ||
                         options.Has(Option::kCompactLogBytes)};
-  if (!trigger.counts_from_plan && name != "NUM_COMMITS")
+  if (absl::StrContains(name, "TIME"))
     trigger.seconds = std::min(options.Number(Option::kCompactSeconds), kMaxSeconds);
   return trigger;
 }
-
-}  // namespace
 
 Policy Policy::Of(const ServiceRequest& request) {
   const Options& options = request.options;
@@ -46,7 +48,7 @@ Policy Policy::Of(const ServiceRequest& request) {
   policy.compacts = config.merge_on_read && (policy.only_schedules_compaction ||
                                              is_on(Option::kCompactInline, has_trigger));
   policy.runs_waiting_compactions = options.Flag(Option::kCompactInline);
-  policy.compaction_trigger = TriggerOf(options);
+  policy.compaction_trigger = TriggerOf(options, /*is_inline=*/true);
 
   const bool runs_clustering =
       options.Flag(Option::kClusterInline) || options.Flag(Option::kClusterAsync);

@@ -20,6 +20,10 @@ struct CompactionTrigger {
   bool may_leave_logs = false;
 };
 
+// Unless the options name a trigger, a plan that is still waiting starts the count again only for
+// the compaction that follows a write. Java's procedure doesn't count from it either.
+CompactionTrigger TriggerOf(const Options& options, bool is_inline);
+
 struct Policy {
   bool compacts = false;
   bool only_schedules_compaction = false;

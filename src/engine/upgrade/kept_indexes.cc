@@ -67,13 +67,11 @@ void RecordIndexes(const TableContext& table, Properties& properties) {
 }
 
 void DropMetadataTable(const ServiceRequest& request) {
-  const TableContext& table = *request.table;
-  if (table.config.has_metadata_table()) {
+  if (request.table->config.has_metadata_table()) {
     DropIndex(request, kFilesIndex);
-    return;
+  } else {
+    DeleteMetadataTable(*request.table);
   }
-  IndexDefinitions::Delete(table);
-  table.storage->DeleteFolder(table.PathOf(kMetadataTableFolder), Durability::kSynced);
 }
 
 ServiceReport BuildRecordedIndexes(const ServiceRequest& request,

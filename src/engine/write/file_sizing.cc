@@ -62,11 +62,12 @@ class TaskPlanner {
     return groups;
   }
 
-  // New keys go to base files, since Java's bloom index doesn't look in logs. In a merge-on-read
-  // table only a group with no logs, old or new, is rewritten for them.
+  // New keys mostly go to base files, since Java's bloom index doesn't look in logs. In a
+  // merge-on-read table only a group with no logs, old or new, is rewritten for them.
   bool TakesInserts(const GroupChanges& group) const {
-    const bool has_logs =
-        snapshot_.table().config.merge_on_read && (group.has_rows() || !group.slice.logs.empty());
+    if (settings_.logs_new_keys && group.outright_deletes) return false;
+    const bool has_logs = !settings_.logs_new_keys && snapshot_.table().config.merge_on_read &&
+                          (group.has_rows() || !group.slice.logs.empty());
     const std::optional<int64_t>& refill_bytes = settings_.commit_options.refill_bytes;
     return (refill_bytes ? group.slice.bytes() < *refill_bytes : !has_logs) &&
            group.slice.bytes() < settings_.small_file_bytes &&

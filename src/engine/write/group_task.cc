@@ -6,6 +6,7 @@
 #include "common/error.h"
 #include "common/flat_column.h"
 #include "core/filegroup/cdc_writer.h"
+#include "core/filegroup/changelog_rows.h"
 #include "core/filegroup/log_writer.h"
 #include "core/filegroup/slice_logs.h"
 #include "core/filegroup/slice_rewrite.h"
@@ -17,13 +18,18 @@ namespace parka {
 namespace {
 
 bool GoesToLog(const WriteJob& job, const GroupTask& task) {
+  if (!task.changes) return job.settings.logs_new_keys;
+  // A key that is deleted outright may be among the inserts, and would then merge with its base
+  // row.
+  const bool logs_inserts = job.settings.logs_new_keys && !task.changes->outright_deletes;
   return job.snapshot.table().config.merge_on_read && !task.changes->needs_rewrite &&
-         task.insert_count == 0;
+         (task.insert_count == 0 || logs_inserts);
 }
 
-// Of the file that takes the task's changes.
-DataFileName NameForChanges(const WriteJob& job, const GroupTask& task, size_t number) {
-  const GroupChanges& changes = *task.changes;
+// A task that begins a group must have its `new_file_id`.
+DataFileName NameOfFirstFile(const WriteJob& job, const GroupTask& task, size_t number) {
+  const GroupChanges fresh{.slice = {{task.partition, task.new_file_id}}};
+  const GroupChanges& changes = task.changes ? *task.changes : fresh;
   return GoesToLog(job, task)
              ? NextLogName(job.snapshot.table().config, changes.slice, changes.compaction,
                            job.instant, number)
@@ -46,10 +52,8 @@ class TaskRunner {
         rule_(*job.snapshot.rule) {}
 
   std::vector<WriteStat> Run() {
-    if (task_.changes) {
-      if (GoesToLog(job_, task_)) return {WriteLog(*task_.changes)};
-      Rewrite(*task_.changes);
-    }
+    if (GoesToLog(job_, task_)) return {WriteLog()};
+    if (task_.changes) Rewrite(*task_.changes);
     if (task_.insert_count > 0) AppendInserts();
     FinishBase();
     return std::move(stats_);
@@ -105,9 +109,7 @@ class TaskRunner {
         RepeatText(job_.instant.text(), rows), sequence,
         job_.key_column.empty() ? sequence : staged.GetColumnByName(job_.key_column),
         for_log(task_.partition), for_log(log_file_id)};
-    // As Flink marks an upsert when it isn't told which kind it is.
-    if (schema_.stored->GetFieldIndex(kOperationColumn) >= 0)
-      columns.push_back(RepeatText("I", rows));
+    if (schema_.has_operation_column()) columns.push_back(RepeatText(kInsertOperation, rows));
     for (int i = 0; i < schema_.data->num_fields(); ++i) columns.push_back(staged.column(i));
     return MakeBatch(schema_.stored, rows, std::move(columns));
   }
@@ -139,20 +141,58 @@ class TaskRunner {
     }
   }
 
-  WriteStat WriteLog(const GroupChanges& changes) {
-    const FileSlice& slice = changes.slice;
-    const DataFileName name = NameForChanges(job_, task_, number_);
-    WriteStat stat = StatFor(changes, name);
+  WriteStat WriteLog() {
+    const std::optional<GroupChanges>& changes = task_.changes;
+    const DataFileName name = NameOfFirstFile(job_, task_, number_);
+    WriteStat stat{.group = {task_.partition, name.file_id}, .file_name = name.ToString()};
+    if (changes) {
+      const PlannedSlice earlier = changes->slice.ForPlan();
+      stat = StatFor(*changes, name);
+      stat.base_file = earlier.base;
+      stat.earlier_logs = earlier.logs;
+    }
     if (!config().features.has_log_per_commit) stat.previous_commit = name.instant;
-    const PlannedSlice earlier = slice.ForPlan();
-    stat.base_file = earlier.base;
-    stat.earlier_logs = earlier.logs;
-    const bool has_positions = job_.settings.writes_positions && !changes.positions.empty();
-    LogWriter log(job_.create_file(task_.partition, name, /*rewrites_group=*/false), job_.instant,
-                  schema_.in_files(), job_.settings.log_block_bytes,
-                  has_positions ? slice.base.value().parts.instant : InstantTime(),
-                  /*hides_positions=*/!config().features.shows_record_positions);
+    const bool has_positions = job_.settings.writes_positions && changes &&
+                               !changes->positions.empty() && task_.insert_count == 0 &&
+                               !schema_.has_operation_column();
+    LogWriter log(job_.create_file(task_.partition, name, changes.has_value()), job_.instant,
+                  schema_.in_files(), config().features, job_.settings.log_block_bytes,
+                  has_positions ? changes->slice.base.value().parts.instant : InstantTime());
     if (job_.settings.writes_parquet_blocks) log.UseParquet(job_.settings.format.compression);
+    const auto append = [&](const BatchPtr& stored) {
+      ctx().CheckCancelled();
+      log.AppendRows(*ToFileColumns(job_.snapshot, stored));
+      stat.rows += stored->num_rows();
+    };
+    if (changes && schema_.has_operation_column()) {
+      ForEachChangelogBatch(
+          job_.snapshot, changes->slice, IncomingOf(*changes),
+          [&](const BatchPtr& rows) { append(AsWrittenNow(*rows, name.file_id)); });
+    } else if (changes) {
+      LogChanges(*changes, has_positions, log, stat);
+    }
+    const BatchStream inserts = task_.insert_count > 0
+                                    ? task_.inserts->Read(task_.first_insert, task_.insert_count)
+                                    : StreamOf({});
+    while (const BatchPtr batch = inserts()) append(WithMetaColumns(*batch, name.file_id));
+    stat.inserts += task_.insert_count;
+    stat.file_size = log.Finish();
+    return stat;
+  }
+
+  // Gives stored rows the meta columns of this write's log, apart from their keys and operations.
+  BatchPtr AsWrittenNow(const arrow::RecordBatch& stored, const std::string& file_id) {
+    const int64_t rows = stored.num_rows();
+    std::vector<ArrayPtr> columns = stored.columns();
+    columns[0] = RepeatText(job_.instant.text(), rows);
+    columns[1] = NextSequenceNumbers(rows);
+    columns[kPartitionIndex] = RepeatText(task_.partition, rows);
+    columns[kFileNameIndex] = RepeatText(file_id, rows);
+    return MakeBatch(schema_.stored, rows, std::move(columns));
+  }
+
+  void LogChanges(const GroupChanges& changes, bool has_positions, LogWriter& log,
+                  WriteStat& stat) {
     ForEachOutrightDelete(changes, [&](std::vector<std::string_view>& keys) {
       for (const std::string_view key : keys) log.AppendDelete({std::string(key), task_.partition});
     });
@@ -175,12 +215,10 @@ class TaskRunner {
       });
       if (!rows) continue;
       std::erase(positions, kNoPosition);
-      log.AppendRows(*ToFileColumns(job_.snapshot, WithMetaColumns(*rows, name.file_id)),
+      log.AppendRows(*ToFileColumns(job_.snapshot, WithMetaColumns(*rows, stat.group.file_id)),
                      positions);
       stat.rows += rows->num_rows();
     }
-    stat.file_size = log.Finish();
-    return stat;
   }
 
   Overlay LoadChanges(const GroupChanges& changes, const MergeRule& rule, Shard shard,
@@ -212,32 +250,37 @@ class TaskRunner {
     return overlay;
   }
 
-  void Rewrite(const GroupChanges& changes) {
-    const FileSlice& slice = changes.slice;
-    std::shared_ptr<const ParquetReader> base;
-    if (slice.base) base = BaseFile(job_.snapshot, slice).parquet();
-    const DataFileName name = NameForChanges(job_, task_, number_);
-    const int64_t stored_rows = base ? base->rows() : EstimatedRows(job_.snapshot, slice);
-    StartBase(StatFor(changes, name), name,
-              stored_rows + changes.counts.inserted + task_.insert_count);
-
-    if (config().IsOn("hoodie.table.cdc.enabled")) StartCdcFile(slice.group.file_id);
-
+  IncomingChanges IncomingOf(const GroupChanges& changes) {
     MergeRule rule = rule_;
     if (job_.settings.later_write_wins) rule.ordering_fields.clear();
     constexpr int64_t kOverlayBytesPerRow = 200;
     const int64_t bytes =
         changes.counts.deleted * kOverlayBytesPerRow +
         (changes.rows ? changes.rows->bytes() + changes.rows->rows() * kOverlayBytesPerRow : 0);
-    const IncomingChanges incoming{
-        .base = base,
-        .rule = rule,
-        .load = [&](Shard shard,
-                    bool by_position) { return LoadChanges(changes, rule, shard, by_position); },
-        .shards = ShardsFor(bytes, ctx()),
-        .is_empty = !changes.has_rows(),
-        .has_positions = !changes.positions.empty(),
-        .change_writer = cdc_writer_.get()};
+    return {.rule = rule,
+            .load =
+                [this, &changes, rule](Shard shard, bool by_position) {
+                  return LoadChanges(changes, rule, shard, by_position);
+                },
+            .shards = ShardsFor(bytes, ctx()),
+            .is_empty = !changes.has_rows(),
+            .has_positions = !changes.positions.empty()};
+  }
+
+  void Rewrite(const GroupChanges& changes) {
+    const FileSlice& slice = changes.slice;
+    std::shared_ptr<const ParquetReader> base;
+    if (slice.base) base = BaseFile(job_.snapshot, slice).parquet();
+    const DataFileName name = NameOfFirstFile(job_, task_, number_);
+    const int64_t stored_rows = base ? base->rows() : EstimatedRows(job_.snapshot, slice);
+    StartBase(StatFor(changes, name), name,
+              stored_rows + changes.counts.inserted + task_.insert_count);
+
+    if (config().IsOn("hoodie.table.cdc.enabled")) StartCdcFile(slice.group.file_id);
+
+    IncomingChanges incoming = IncomingOf(changes);
+    incoming.base = base;
+    incoming.change_writer = cdc_writer_.get();
     RewriteSlice(job_.snapshot, slice, *base_, &incoming);
   }
 
@@ -245,9 +288,9 @@ class TaskRunner {
     DataFileName name = DataFileName::OfLog(file_id, job_.instant, number_);
     name.extension = "cdc";
     stats_.back().change_file = name.ToString();
-    cdc_writer_ = std::make_unique<CdcWriter>(
-        job_.create_file(task_.partition, name, /*rewrites_group=*/false), job_.snapshot,
-        job_.instant, job_.settings.log_block_bytes);
+    cdc_writer_ =
+        std::make_unique<CdcWriter>(job_.create_file(task_.partition, name, /*has_group=*/true),
+                                    job_.snapshot, job_.instant, job_.settings.log_block_bytes);
   }
 
   void AppendInserts() {
@@ -264,10 +307,9 @@ class TaskRunner {
       for (int64_t first = 0; first < batch->num_rows(); first += step) {
         if (base_ && base_->size() >= max_bytes && task_.bucket < 0) FinishBase();
         if (!base_) {
-          const bool is_named = stats_.empty() && !task_.new_file_id.empty();
-          const DataFileName name =
-              BaseFileName(job_.snapshot, is_named ? task_.new_file_id : NewFileIdFor(job_, task_),
-                           job_.instant, number_);
+          const DataFileName name = BaseFileName(
+              job_.snapshot, stats_.empty() ? task_.new_file_id : NewFileIdFor(job_, task_),
+              job_.instant, number_);
           StartBase(
               {.group = FileGroupId{task_.partition, name.file_id}, .file_name = name.ToString()},
               name, rows_left);
@@ -316,17 +358,16 @@ std::vector<NewFile> NameFirstFiles(const WriteJob& job, std::vector<GroupTask>&
   for (GroupTask& task : tasks) {
     const size_t number = files.size();
     if (!task.changes) task.new_file_id = NewFileIdFor(job, task);
-    files.push_back({task.partition,
-                     task.changes
-                         ? NameForChanges(job, task, number)
-                         : BaseFileName(job.snapshot, task.new_file_id, job.instant, number),
-                     task.changes && !GoesToLog(job, task)});
+    files.push_back({task.partition, NameOfFirstFile(job, task, number), task.changes.has_value()});
   }
   return files;
 }
 
 std::vector<WriteStat> RunGroupTask(const WriteJob& job, const GroupTask& task, size_t number) {
-  return TaskRunner(job, task, number).Run();
+  if (task.changes || !task.new_file_id.empty()) return TaskRunner(job, task, number).Run();
+  GroupTask named = task;
+  named.new_file_id = NewFileIdFor(job, task);
+  return TaskRunner(job, named, number).Run();
 }
 
 }  // namespace parka

@@ -17,7 +17,7 @@ struct GroupTask {
   std::string partition;
   // Absent for a new group.
   std::optional<GroupChanges> changes;
-  // The range of `inserts` that goes into this group's base file.
+  // The range of `inserts` that goes into this group.
   std::shared_ptr<BatchBuffer> inserts;
   int64_t first_insert = 0;
   int64_t insert_count = 0;

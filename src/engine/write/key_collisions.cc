@@ -107,7 +107,7 @@ class CollisionCheck {
       return false;
     const int64_t fields = std::ssize(generator_.partition_fields);
     const std::vector<std::string> literal = LiteralPartitionFields(generator_);
-    return absl::StrContains(path_, kDefaultPartition) || generator_.slashes_dates ||
+    return absl::StrContains(path_, generator_.default_partition) || generator_.slashes_dates ||
            (literal.size() > 1 && std::ranges::count(path_, '/') != fields - 1) ||
            BlursTimes(schema, literal, generator_.in_paths);
   }

@@ -42,12 +42,24 @@ class FormFinder {
   FormFinder(const Snapshot& snapshot, const Options& options)
       : snapshot_(snapshot), config_(snapshot.table().config), options_(options) {}
 
-  KeyGenerator Find() {
-    const KeyGenerator with_keys = BestOf(KeyForms(), /*by_keys=*/true);
-    return BestOf(PathForms(with_keys), /*by_keys=*/false);
+  KeyGenerator FindKeys() { return BestOf(KeyForms(), /*by_keys=*/true); }
+  KeyGenerator Find() { return BestOf(PathForms(FindKeys()), /*by_keys=*/false); }
+
+  bool KeysFitAllRows() const {
+    return std::ranges::any_of(
+        KeyForms(), [&](const KeyGenerator& form) { return FitsAllRows(form, /*by_keys=*/true); });
   }
 
  private:
+  // A table below version 3 leaves it to its writers.
+  KeyGeneratorType GeneratorType() const {
+    const std::string given = options_.Text(Option::kKeyGenerator);
+    if (config_.key_generator != KeyGeneratorType::kUnknown ||
+        config_.features.records_key_generator)
+      return config_.key_generator;
+    return given.empty() ? KeyGeneratorType::kUnknown : ParseKeyGenerator(given);
+  }
+
   const arrow::DataType& TypeOf(const std::string& field) const {
     return *TypeOfField(*snapshot_.schema->data, field);
   }
@@ -91,7 +103,8 @@ class FormFinder {
           fields, [&](const std::string& field) { return TypeOf(field).id() == type; });
     };
     if (has(arrow::Type::DATE32)) {
-      // Only Flink records such a type.
+      // Only Flink records such a type. Its older releases, which record a class, spell dates as
+      // text.
       const bool is_flinks = config_.Get({"hoodie.table.keygenerator.type"}) == "COMPLEX_AVRO";
       Vary(generators, std::vector{is_flinks, !is_flinks},
            [&](KeyGenerator& generator, bool choice) {
@@ -114,7 +127,7 @@ class FormFinder {
 
   Generators KeyForms() const {
     Generators forms = {KeyGenerator(config_)};
-    const bool is_complex = config_.key_generator == KeyGeneratorType::kComplex;
+    const bool is_complex = GeneratorType() == KeyGeneratorType::kComplex;
     if (config_.key_fields.size() == 1 &&
         (is_complex || config_.key_generator == KeyGeneratorType::kUnknown)) {
       const std::string stored = config_.Get({"hoodie.table.complex.keygenerator.encoding"});
@@ -170,10 +183,14 @@ class FormFinder {
         SplitList(config_.Get({"hoodie.table.partition.fields"}));
     for (size_t i = 0; i < declared.size(); ++i) {
       std::vector<std::shared_ptr<const TimePartitionFormatter>> choices;
-      const bool is_untold = config_.key_generator == KeyGeneratorType::kCustom &&
-                             !absl::StrContains(declared[i], ':');
+      const KeyGeneratorType type = GeneratorType();
+      const bool is_untold =
+          (type == KeyGeneratorType::kCustom && !absl::StrContains(declared[i], ':')) ||
+          (type == KeyGeneratorType::kUnknown &&
+           config_.Get({"hoodie.table.keygenerator.class", "hoodie.table.keygenerator.type"})
+               .empty());
       // Below table version 8 the custom key generator doesn't record its fields' kinds.
-      const bool is_time = config_.key_generator == KeyGeneratorType::kTimestamp ||
+      const bool is_time = type == KeyGeneratorType::kTimestamp ||
                            absl::EndsWithIgnoreCase(declared[i], ":TIMESTAMP") ||
                            (is_untold && IsGivenAsTime(config_.partition_fields[i]));
       if (is_time) {
@@ -188,12 +205,31 @@ class FormFinder {
       });
     }
     VaryTimes(forms, config_.partition_fields, &KeyGenerator::in_paths);
-    if (!declared.empty() &&
-        !config_.properties.contains("hoodie.datasource.write.hive_style_partitioning")) {
-      Vary(forms, std::vector{false, true},
-           [](KeyGenerator& generator, bool choice) { generator.hive_style = choice; });
-    }
+    if (declared.empty()) return forms;
+    VaryUnlessRecorded(forms, Option::kHiveStylePartitioning, &KeyGenerator::hive_style);
+    VaryUnlessRecorded(forms, Option::kUrlEncodePartitioning, &KeyGenerator::url_encodes);
     return forms;
+  }
+
+  bool Records(Option option) const {
+    return config_.properties.contains(std::string(OptionKey(option)));
+  }
+
+  // Tables record these from version 3 on.
+  void VaryUnlessRecorded(Generators& forms, Option option, bool KeyGenerator::* flag) const {
+    if (Records(option)) return;
+    std::vector choices = {options_.Flag(option)};
+    if (!options_.Has(option)) {
+      // The samples may all be of folders with nothing to escape.
+      const auto is_escaped = [](const FileSlice& slice) {
+        return UrlDecoded(slice.group.partition) != slice.group.partition;
+      };
+      const bool is_likely =
+          option == Option::kUrlEncodePartitioning &&
+          std::ranges::any_of(ListSlices(snapshot_, {.allows_damaged = true}), is_escaped);
+      choices = {is_likely, !is_likely};
+    }
+    Vary(forms, choices, [&](KeyGenerator& generator, bool choice) { generator.*flag = choice; });
   }
 
   bool IsGivenAsTime(const std::string& field) const {
@@ -206,7 +242,9 @@ class FormFinder {
 
   void AddPossibleTimeFolders(const std::string& field,
                               std::vector<std::shared_ptr<const TimePartitionFormatter>>& choices) {
-    if (TypeOf(field).id() == arrow::Type::STRING && !options_.Has(Option::kTimeInputFormat))
+    const arrow::DataType& type = TypeOf(field);
+    if (type.id() == arrow::Type::BOOL ||
+        (type.id() == arrow::Type::STRING && !options_.Has(Option::kTimeInputFormat)))
       return;
     std::ranges::copy(TimeFolders(field), std::back_inserter(choices));
   }
@@ -260,6 +298,7 @@ class FormFinder {
     const auto& folders = forms[0].time_formatters;
     const bool is_certain =
         forms.size() == 1 && config_.key_generator != KeyGeneratorType::kUnknown &&
+        (by_keys || folders.empty() || Records(Option::kHiveStylePartitioning)) &&
         (by_keys || std::ranges::count(folders, nullptr) == std::ssize(folders));
     // Without these there is nothing to compare with.
     const bool is_stored = by_keys ? config_.has_meta_columns && !config_.key_fields.empty()
@@ -304,6 +343,15 @@ class FormFinder {
 
 KeyGenerator FindKeyGenerator(const Snapshot& snapshot, const Options& options) {
   return FormFinder(snapshot, options).Find();
+}
+
+bool KeysFollowFromRows(const Snapshot& snapshot, const Options& options) {
+  return !snapshot.table().config.has_meta_columns ||
+         FormFinder(snapshot, options).KeysFitAllRows();
+}
+
+KeyGenerator FindKeySpelling(const Snapshot& snapshot, const Options& options) {
+  return FormFinder(snapshot, options).FindKeys();
 }
 
 }  // namespace parka

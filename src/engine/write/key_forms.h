@@ -12,4 +12,10 @@ namespace parka {
 // writers differ and no row tells, the options decide. Throws if no spelling fits the rows.
 KeyGenerator FindKeyGenerator(const Snapshot& snapshot, const Options& options);
 
+// The same for the keys alone.
+KeyGenerator FindKeySpelling(const Snapshot& snapshot, const Options& options);
+
+// Whether some spelling of the key fields gives every stored row its key. Reads them all.
+bool KeysFollowFromRows(const Snapshot& snapshot, const Options& options);
+
 }  // namespace parka

@@ -23,7 +23,8 @@ bool DeleteBlocksHoldOrdering(const Snapshot& snapshot) {
 MergeDecider::MergeDecider(const Snapshot& snapshot, const WriteSettings& settings)
     : rule_(*snapshot.rule),
       later_write_wins_(settings.later_write_wins),
-      deletes_fit_logs_(DeleteBlocksHoldOrdering(snapshot)) {}
+      deletes_fit_logs_(DeleteBlocksHoldOrdering(snapshot)),
+      logs_old_rows_(snapshot.schema->has_operation_column()) {}
 
 MergeDecision MergeDecider::Decide(const RecordVersion& change, const StoredKey& stored,
                                    int32_t group, bool awaits_compaction) const {
@@ -33,7 +34,7 @@ MergeDecision MergeDecider::Decide(const RecordVersion& change, const StoredKey&
   return {.key = stored.key_number,
           .group = group,
           .is_live = !current.is_delete,
-          .wins = Wins(change, current),
+          .wins = later_write_wins_ || Supersedes(change, current),
           .is_needed = !repeats_delete,
           .fits_log = FitsLog(change, stored, awaits_compaction),
           .fills_gaps = FillsGaps(change, stored),
@@ -88,9 +89,11 @@ bool MergeDecider::JavaReadsAlike(const RecordVersion& change, const StoredKey& 
       in_base->ordering.empty() && !in_base->is_snapshot)
     return false;
 
-  // Hudi 0.x compares advisory fields among log records, and so would keep the earlier record.
-  if (change.ordering_is_ignored && !change.is_delete && in_logs != nullptr &&
-      change.ordering < in_logs->ordering)
+  // Hudi 0.x compares advisory fields among log records, and so would keep the earlier record. In a
+  // changelog, the row that is replaced becomes such a record.
+  const RecordVersion* logged = in_logs == nullptr && logs_old_rows_ ? in_base : in_logs;
+  if (change.ordering_is_ignored && !change.is_delete && logged != nullptr &&
+      change.ordering < logged->ordering)
     return false;
 
   return (in_logs == nullptr || JavaPicksSameWinner(change, *in_logs)) &&

@@ -27,8 +27,9 @@ class MergeDecider {
   // The snapshot must outlive it.
   MergeDecider(const Snapshot& snapshot, const WriteSettings& settings);
 
+  // Between two rows of the write.
   bool Wins(const RecordVersion& later, const RecordVersion& earlier) const {
-    return later_write_wins_ || Supersedes(later, earlier);
+    return later_write_wins_ || Supersedes(later, earlier, rule_.is_as_hudi0);
   }
   // `awaits_compaction` says that a plan is about to move the group's logs into a base file.
   MergeDecision Decide(const RecordVersion& change, const StoredKey& stored, int32_t group,
@@ -43,6 +44,7 @@ class MergeDecider {
   const MergeRule& rule_;
   bool later_write_wins_;
   bool deletes_fit_logs_;
+  bool logs_old_rows_;
 };
 
 }  // namespace parka

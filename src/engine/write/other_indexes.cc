@@ -117,20 +117,4 @@ void CheckNoKeyChangesPartition(const Snapshot& snapshot, const StagedRows& stag
       "the row. Nothing was committed");
 }
 
-void CheckFlinkWouldNotice(const TableContext& table, bool is_bootstrapped, std::string_view work) {
-  const auto is_flinks = [](const DirectoryEntry& entry) {
-    return entry.name.starts_with("view_storage_conf") || entry.name.starts_with("ckp_meta");
-  };
-  if (is_bootstrapped || table.config.key_fields.empty() ||
-      std::ranges::none_of(table.storage->List(table.PathOf(JoinPath(kMetaFolder, ".aux"))),
-                           is_flinks))
-    return;
-  Fail(
-      ErrorKind::kInvalidInput, "can't ", work, " in ", table.path,
-      ": Flink writes to it, and its index wouldn't learn of that, so it would duplicate or lose "
-      "rows. Stop the job, run this with index.bootstrap.enabled=true, and start the job with that "
-      "option too and without its old state. To run beside Flink, use a bucket index. Nothing was "
-      "committed");
-}
-
 }  // namespace parka

@@ -55,11 +55,17 @@ PrecombinedRows Precombine(const BatchBuffer& rows, const std::string& key_colum
         winners.push_back(std::move(row));
         continue;
       }
+      WinningRow& winner = winners[numbers[i]];
       if (keeps_repeats(result.keys.key(numbers[i]))) {
-        result.repeats.push_back({row.row, numbers[i], row.partition});
+        if (!row.version.is_delete && !winner.version.is_delete) {
+          result.repeats.push_back({row.row, numbers[i], row.partition});
+          continue;
+        }
+        // Where rows don't merge, one that is marked as deleted is only left out.
+        ++result.counts.absent;
+        if (winner.version.is_delete) winner = std::move(row);
         continue;
       }
-      WinningRow& winner = winners[numbers[i]];
       row.input_rows = ++winner.input_rows;
       row.has_only_inserts = winner.has_only_inserts &= row.has_only_inserts;
       const bool wins = decider.Wins(row.version, winner.version);

@@ -165,9 +165,10 @@ class Stager {
                                                    ? TextViews(*rows->GetColumnByName(key_column))
                                                    : std::vector<std::string_view>();
     const VersionReader versions(*snapshot_.rule, *rows);
+    const bool drops_deletes = !settings_.combines_keys && !settings_.inserts_into_logs;
     int64_t dropped = 0;
     for (int64_t row = 0; row < rows->num_rows(); ++row) {
-      const bool is_dropped = !settings_.combines_keys && versions.IsDelete(row);
+      const bool is_dropped = drops_deletes && versions.IsDelete(row);
       const auto [first, count] = targets[partitioning.rows[row]];
       const int32_t bucket = count > 1 ? buckets_->Of(keys[row], count) : 0;
       pending.buffer_of_row.push_back(is_dropped ? -1 : first + bucket);

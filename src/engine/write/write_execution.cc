@@ -36,7 +36,8 @@ WriteOutcome ExecuteWrite(const Snapshot& snapshot, const WriteSettings& setting
   transaction.MarkFiles(NameFirstFiles(job, tasks));
   outcome.files = transaction.RunTasks(
       "writing", tasks.size(), [&](size_t i) { return RunGroupTask(job, tasks[i], i); },
-      MaxBytesHeld(tasks, snapshot.table().config.merge_on_read));
+      MaxBytesHeld(tasks, snapshot.table().config.merge_on_read &&
+                              !snapshot.schema->has_operation_column()));
   outcome.remembered_deletes = plan.deletes->Store(transaction.time());
   return outcome;
 }

@@ -6,6 +6,7 @@
 #include "core/filegroup/file_view.h"
 #include "engine/index/remembered_deletes.h"
 #include "engine/write/file_sizing.h"
+#include "engine/write/flink_jobs.h"
 #include "engine/write/key_collisions.h"
 #include "engine/write/nested_partitions.h"
 #include "engine/write/omitted_columns.h"
@@ -138,8 +139,14 @@ PlannedWrite PlanWrite(const Snapshot& snapshot, const StagedRows& staged,
     CheckNoKeyChangesPartition(snapshot, staged, settings, finder);
 
   // Size the files: share the new rows among small groups and new ones, with a task for each.
-  return {WriteOutcome{rows, AssumptionsOf(routed, settings)}, merged.key_column,
-          PlanGroupTasks(snapshot, settings, merged.key_column, routed), deletes};
+  std::vector<GroupTask> tasks = PlanGroupTasks(snapshot, settings, merged.key_column, routed);
+  // Not only at the commit: a job that starts would take up a new bucket's uncommitted log.
+  const auto adds_bucket = [](const GroupTask& task) { return task.bucket >= 0 && !task.changes; };
+  if (settings.logs_new_keys && std::ranges::any_of(tasks, adds_bucket) &&
+      !settings.index.buckets->has_fixed_ids())
+    CheckFlinkIsStopped(*snapshot.timeline, settings.is_flink_stopped, "add buckets");
+  return {WriteOutcome{rows, AssumptionsOf(routed, settings)}, merged.key_column, std::move(tasks),
+          deletes};
 }
 
 }  // namespace parka

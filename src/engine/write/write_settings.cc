@@ -9,6 +9,7 @@
 
 #include "common/error.h"
 #include "common/text.h"
+#include "engine/write/flink_jobs.h"
 
 namespace parka {
 
@@ -77,7 +78,12 @@ WriteSettings WriteSettings::From(const Options& options, const Snapshot& snapsh
       // Only where every Java release that opens the table is known to take these headers.
       .writes_positions = options.Flag(Option::kWritesPositions),
       .format = BaseFileFormat::From(options, ctx)};
-  settings.flink_bootstraps_index = options.Flag(Option::kFlinkBootstrapsIndex);
+  settings.is_flink_stopped = options.Flag(Option::kFlinkBootstrapsIndex);
+  settings.logs_new_keys = settings.operation == Operation::kUpsert &&
+                           snapshot.table().config.merge_on_read &&
+                           !snapshot.table().config.key_fields.empty() &&
+                           (snapshot.schema->has_operation_column() ||
+                            options.Flag(Option::kChangelog) || IsWrittenByFlink(snapshot.table()));
   settings.delete_retention_millis =
       std::min(options.Number(Option::kDeleteHours), INT64_MAX / 2 / kHourMillis) * kHourMillis;
   settings.combines_keys =

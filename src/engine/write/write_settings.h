@@ -100,7 +100,9 @@ struct WriteSettings {
   // For this write alone. A table's own is in its MergeRule.
   std::optional<DeleteMarker> delete_marker;
 
-  bool flink_bootstraps_index = false;  // See CheckFlinkWouldNotice.
+  // New keys go to logs, as Flink's do. Its streaming readers may skip base files.
+  bool logs_new_keys = false;
+  bool is_flink_stopped = false;  // See flink_jobs.h.
   // How long deletes are remembered. Absent for a write of no rows, which lets none expire.
   std::optional<int64_t> delete_retention_millis;
   int64_t small_file_bytes = 0;

@@ -11,10 +11,9 @@
 #include "core/config/instant_time.h"
 #include "core/filegroup/file_view.h"
 #include "core/transaction/starting_writes.h"
-#include "engine/index/buckets.h"
 #include "engine/index/remembered_deletes.h"
+#include "engine/write/flink_jobs.h"
 #include "engine/write/nested_partitions.h"
-#include "engine/write/other_indexes.h"
 #include "engine/write/validators.h"
 
 namespace parka {
@@ -113,7 +112,10 @@ WriteTransaction::WriteTransaction(const Snapshot& snapshot, const WriteSettings
     : snapshot_(snapshot), settings_(settings) {
   if (settings.partitions_to_delete)
     partitions = PartitionsMatching(snapshot, *settings.partitions_to_delete);
-  commit_.operation = OperationName(settings.operation);
+  // An older release fails on a name that it doesn't know, and gives its own ALTER TABLE this one.
+  const bool lacks_name = settings.operation == Operation::kAlterSchema &&
+                          !snapshot.table().config.features.has_schema_on_read;
+  commit_.operation = OperationName(lacks_name ? Operation::kInsert : settings.operation);
   commit_.extra = ExtraMetadataOf(settings);
   if (settings.replaces_groups())
     commit_.replaced = GroupsToReplace(snapshot, partitions, settings, replacing_);
@@ -136,7 +138,6 @@ WriteSummary WriteTransaction::Commit(WriteOutcome outcome) {
   may_leave_remembered_deletes_ = !outcome.remembered_deletes.empty();
   commit_.files = std::move(outcome.files);
   CheckNoneNested(commit_.files);
-  CheckOtherWritersWouldSeeKeys();
 
   Assumptions& assumptions = outcome.assumptions;
   assumptions.replaces_table = replacing_.replaces_table;
@@ -151,7 +152,7 @@ WriteSummary WriteTransaction::Commit(WriteOutcome outcome) {
     RunValidators(settings_.validators, snapshot_.WithSchema(schema), validated, time, commit_);
   }
 
-  const bool looked_up_deletes = settings_.looks_up_keys() && settings_.combines_keys;
+  const bool looked_up_deletes = settings_.looks_up_keys();
   // A checkpoint, or a delete that is to be remembered, is worth a commit.
   if (!settings_.allows_empty_commit && commit_.files.empty() && commit_.replaced.empty() &&
       outcome.remembered_deletes.empty() && settings_.commit_options.extra_metadata.empty())
@@ -159,6 +160,7 @@ WriteSummary WriteTransaction::Commit(WriteOutcome outcome) {
 
   const auto under_lock = [&](const Timeline& now, std::map<std::string, std::string>& extra) {
     if (settings_.commit_options.check) settings_.commit_options.check(now);
+    CheckFlinkWouldNotice(now, time, commit_, settings_.is_flink_stopped);
     CheckConflicts(snapshot_, now, commit_, assumptions);
     CheckValidatedRowsUnchanged(snapshot_, now, validated);
     NextRememberedDeleteList(now, time, commit_, outcome.remembered_deletes,
@@ -167,18 +169,6 @@ WriteSummary WriteTransaction::Commit(WriteOutcome outcome) {
   };
   const InstantTime completed = transaction_->Commit(commit_, schema, under_lock);
   return {time, completed, outcome.rows, looked_up_deletes, std::ssize(commit_.replaced)};
-}
-
-// Keys in buckets are found by their hash, whoever wrote them.
-void WriteTransaction::CheckOtherWritersWouldSeeKeys() const {
-  const auto has_new_keys = [](const WriteStat& file) {
-    return file.inserts > 0 && !IsBucket(file.group);
-  };
-  if (std::ranges::any_of(commit_.files, has_new_keys) ||
-      !std::ranges::all_of(commit_.replaced, IsBucket)) {
-    CheckFlinkWouldNotice(snapshot_.table(), settings_.flink_bootstraps_index,
-                          commit_.replaced.empty() ? "insert keys" : "replace file groups");
-  }
 }
 
 }  // namespace parka

@@ -46,8 +46,6 @@ class WriteTransaction {
   WriteTransaction(const Snapshot& snapshot, const WriteSettings& settings, const Locking& locking,
                    std::set<std::string> partitions);
 
-  void CheckOtherWritersWouldSeeKeys() const;
-
   const Snapshot& snapshot_;
   const WriteSettings& settings_;
   CommitMetadata commit_;

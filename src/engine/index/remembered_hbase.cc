@@ -1,0 +1,99 @@
+#include "engine/index/remembered_hbase.h"
+
+#include <array>
+
+#include "common/text.h"
+#include "engine/index/hbase_index.h"
+
+namespace parka {
+namespace {
+
+constexpr std::array kHBaseOptions = {
+    Option::kHBaseQuorum,    Option::kHBasePort,     Option::kHBaseZNode,   Option::kHBaseTable,
+    Option::kHBaseMovesRows, Option::kHBaseGetBatch, Option::kHBasePutBatch};
+
+Options OptionsStoredIn(const TableConfig& config) {
+  Options stored;
+  stored.SetStored(config.properties);
+  return stored;
+}
+
+// Spark follows a bare key, and refuses other values. That isn't ours to ask of Java's tables.
+void StoreIndexOption(TableConfig& config, Option option, const std::string& value) {
+  const std::string key(OptionKey(option));
+  const bool is_bare = config.created_by_parka || config.properties.contains(key);
+  config.properties.erase("parka." + key);
+  config.properties[is_bare ? key : "parka." + key] = value;
+}
+
+// Returns whether the table lacked any of them.
+bool AddHBaseOptions(const TableContext& table, const Options& options, TableConfig& config) {
+  const Options stored = OptionsStoredIn(config);
+  if (stored.Text(Option::kIndexType) == "RECORD_INDEX") {
+    Fail(ErrorKind::kInvalidInput, table.path,
+         " uses the record index, and HBase would lack its "
+         "keys. Leave ",
+         OptionKey(Option::kIndexType), " out");
+  }
+  if (RemembersHBaseIndex(config) &&
+      stored.Text(Option::kHBaseTable) != options.Text(Option::kHBaseTable)) {
+    Fail(ErrorKind::kInvalidInput, "the index of ", table.path, " is the HBase table ",
+         Quoted(stored.Text(Option::kHBaseTable)), ". Leave ", OptionKey(Option::kHBaseTable),
+         " out, or first run `parka index ", table.path, " --drop ", kHBaseIndexName, "`");
+  }
+  const Properties before = config.properties;
+  if (!RemembersHBaseIndex(config)) StoreIndexOption(config, Option::kIndexType, "HBASE");
+  for (const Option option : kHBaseOptions) {
+    if (stored.Text(option) != options.Text(option))
+      StoreIndexOption(config, option, options.Text(option));
+  }
+  return config.properties != before;
+}
+
+TableConfig CurrentConfig(const TableContext& table) {
+  return LoadTableConfig(*table.storage, table.path).value_or(table.config);
+}
+
+}  // namespace
+
+bool RemembersHBaseIndex(const TableConfig& config) {
+  return OptionsStoredIn(config).Text(Option::kIndexType) == "HBASE";
+}
+
+bool RememberHBaseIndex(const TableContext& table, const Options& options) {
+  if (options.Text(Option::kIndexType) != "HBASE" && !RemembersHBaseIndex(table.config))
+    return false;
+  TableConfig config = table.config;
+  const bool has_news = AddHBaseOptions(table, options, config);
+  HBaseIndex(*table.ctx, options).CheckIsThere();
+  if (!has_news) return false;
+  const TableLock lock(table, Locking::From(options));
+  config = CurrentConfig(table);
+  if (AddHBaseOptions(table, options, config))
+    StoreTableProperties(*table.storage, table.path, config.properties);
+  return true;
+}
+
+ServiceReport ReplaceHBaseIndex(const ServiceRequest& request, const std::string& index_type) {
+  const TableContext& table = *request.table;
+  if (request.dry_run) return {{"Would replace the HBase index with " + index_type}};
+  const TableLock lock(table, request.locking());
+  TableConfig config = CurrentConfig(table);
+  for (const Option option : kHBaseOptions) {
+    config.properties.erase(std::string(OptionKey(option)));
+    config.properties.erase(absl::StrCat("parka.", OptionKey(option)));
+  }
+  StoreIndexOption(config, Option::kIndexType, index_type);
+  const Option moves = index_type == "RECORD_INDEX" ? Option::kMovesRows : Option::kBloomMovesRows;
+  const std::string moves_rows = request.options.Text(Option::kHBaseMovesRows);
+  config.properties[absl::StrCat("parka.", OptionKey(moves))] = moves_rows;
+  StoreTableProperties(*table.storage, table.path, config.properties);
+  return {{absl::StrCat("Parka no longer keeps HBase up. Before Java's next write, give it ",
+                        OptionKey(Option::kIndexType), "=", index_type, " and ", OptionKey(moves),
+                        "=", moves_rows,
+                        index_type == "RECORD_INDEX"
+                            ? absl::StrCat(", with ", OptionKey(Option::kRecordIndex), "=true")
+                            : "")}};
+}
+
+}  // namespace parka

@@ -6,9 +6,16 @@
 #include <string_view>
 #include <vector>
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
 
 #include "common/text.h"
+#include "core/filegroup/file_view.h"
+#include "core/filegroup/slice_reader.h"
+#include "core/schema/columns.h"
 #include "engine/write/key_forms.h"
 
 namespace parka {
@@ -52,8 +59,8 @@ const Generator* FindGenerator(const Properties& properties, const char* key,
 }
 
 // Gives the table the generator that has its folders, and spells a key of one field as its value.
-void ReplaceComplexGenerator(const TableConfig& config, Properties& properties,
-                             VersionChange& change) {
+void ReplaceComplexGenerator(const TableConfig& config, const TableFeatures& features,
+                             Properties& properties, VersionChange& change) {
   const size_t fields = config.partition_fields.size();
   std::string type = fields == 0 ? "NON_PARTITION" : "SIMPLE";
   std::string given_as;
@@ -61,20 +68,57 @@ void ReplaceComplexGenerator(const TableConfig& config, Properties& properties,
     type = "CUSTOM";
     std::vector<std::string> with_kinds = config.partition_fields;
     for (std::string& field : with_kinds) field += ":SIMPLE";
-    properties[kPartitionFieldsKey] = JoinList(with_kinds);
+    properties[features.has_partition_field_kinds ? kPartitionFieldsKey : kParkaPartitionKindsKey] =
+        JoinList(with_kinds);
     given_as = ", and their partition fields as " + JoinList(with_kinds);
   }
-  if (properties[kTypeKey].ends_with("_AVRO")) type += "_AVRO";
-  properties[kTypeKey] = type;
+  if (absl::StrContainsIgnoreCase(config.Get({kTypeKey, kClassKey}), "avro")) type += "_AVRO";
+  const std::string_view name = std::ranges::find(kGenerators, type, &Generator::type)->java_class;
   properties.erase(kClassKey);
+  if (features.has_key_generator_type) {
+    properties[kTypeKey] = type;
+  } else {
+    properties[kClassKey] = name;
+  }
   change.messages.push_back(absl::StrCat(
-      "At version 9 Java's complex key generator wouldn't find the stored keys, so the table's "
+      "At this version Java's complex key generator wouldn't find the stored keys, so the table's "
       "becomes ",
-      type, ". Jobs that name a key generator must name ",
-      FindGenerator(properties, kTypeKey, &Generator::type)->java_class, given_as));
+      type, ". Jobs that name a key generator must name ", name, given_as));
+}
+
+bool HasOlderDefaultName(std::string_view folder) {
+  return std::ranges::any_of(std::vector<std::string_view>(absl::StrSplit(folder, '/')),
+                             [](std::string_view name) {
+                               return name.substr(name.find('=') + 1) == kOlderDefaultPartition;
+                             });
 }
 
 }  // namespace
+
+std::optional<std::string> FindFolderOfNulls(const Snapshot& snapshot) {
+  const TableConfig& config = snapshot.table().config;
+  if (config.partition_fields.empty()) return std::nullopt;
+  KeyGenerator later(config);
+  later.default_partition = kDefaultPartition;
+  for (const FileSlice& slice : ListSlices(snapshot)) {
+    if (!HasOlderDefaultName(slice.group.partition)) continue;
+    const auto is_column = [&](const std::string& field) {
+      return TypeOfField(*snapshot.schema->stored, field) != nullptr;
+    };
+    // A field that the rows lack is null in all of them.
+    if (config.drops_partition_columns || !std::ranges::all_of(config.partition_fields, is_column))
+      return slice.group.partition;
+    const BatchStream batches = ReadSlice(
+        snapshot, slice, ColumnsHolding(*snapshot.schema->stored, config.partition_fields));
+    while (const BatchPtr rows = batches()) {
+      const ArrayPtr paths = later.Paths(*rows);
+      for (const std::string_view path : TextViews(*paths)) {
+        if (absl::StrContains(path, kDefaultPartition)) return slice.group.partition;
+      }
+    }
+  }
+  return std::nullopt;
+}
 
 void KeysToVersion8(const Snapshot& snapshot, const Options& options, Properties& properties) {
   if (const Generator* generator = FindGenerator(properties, kClassKey, &Generator::java_class))
@@ -111,9 +155,9 @@ void KeepKeysFindable(const Snapshot& snapshot, const Options& options,
   if (config.key_generator != KeyGeneratorType::kComplex || config.key_fields.size() != 1 ||
       snapshot.timeline->commits().empty())
     return;
-  const bool names_field = FindKeyGenerator(snapshot, options).names_fields;
+  const bool names_field = FindKeySpelling(snapshot, options).names_fields;
   if (features.names_single_complex_key_field && !names_field)
-    ReplaceComplexGenerator(config, properties, change);
+    ReplaceComplexGenerator(config, features, properties, change);
   const bool writers_name_field =
       options.Has(Option::kBareComplexKey) && !options.Flag(Option::kBareComplexKey);
   if (!features.names_single_complex_key_field && names_field && !writers_name_field) {

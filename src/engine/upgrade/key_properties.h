@@ -1,11 +1,17 @@
 // How each table version records its key generator.
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "common/options/options.h"
 #include "core/filegroup/snapshot.h"
 #include "engine/upgrade/version_steps.h"
 
 namespace parka {
+
+// A folder with rows whose partition value is null or empty, which version 5 names differently.
+std::optional<std::string> FindFolderOfNulls(const Snapshot& snapshot);
 
 void KeysToVersion8(const Snapshot& snapshot, const Options& options, Properties& properties);
 

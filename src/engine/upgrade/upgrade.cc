@@ -19,6 +19,8 @@
 #include "core/transaction/timeline_editor.h"
 #include "engine/feature_check.h"
 #include "engine/metadata_table/definitions.h"
+#include "engine/metadata_table/indexing.h"
+#include "engine/metadata_table/metadata_table.h"
 #include "engine/services/archiving.h"
 #include "engine/services/clustering.h"
 #include "engine/services/compaction.h"
@@ -26,6 +28,7 @@
 #include "engine/upgrade/kept_indexes.h"
 #include "engine/upgrade/log_copies.h"
 #include "engine/upgrade/timeline_copy.h"
+#include "engine/upgrade/unrecorded_keys.h"
 #include "engine/upgrade/version_steps.h"
 
 namespace parka {
@@ -56,14 +59,15 @@ class Upgrade {
     const std::string unfinished = config().Get({kUpgradeTargetKey});
     if (!unfinished.empty() && unfinished != absl::StrCat(version_))
       CheckNoUpgradeIsUnfinished(context());
-    if (from == version_ && unfinished.empty())
+    const bool switches = from != version_ || LacksKeyFields(config());
+    if (!switches && unfinished.empty())
       return {{absl::StrCat("The table has version ", version_, " already")}};
-    if (from != version_) Check();
-    if (request_.dry_run) return Outcome(from);
-    if (from != version_) Prepare();
+    if (switches) Check();
+    if (request_.dry_run) return Outcome(from, switches);
+    if (switches) Prepare();
     std::vector<std::string> failures;
     try {
-      if (from != version_) Switch();
+      if (switches) Switch();
       Finish(failures);
     } catch (const Error& error) {
       Fail(error.kind(), "the change to table version ", version_, " is unfinished: ", error.what(),
@@ -73,7 +77,7 @@ class Upgrade {
       Fail(ErrorKind::kInvalidInput, table_.path(), " now has table version ", version_,
            ", but lacks these indexes, which `parka index` must build: ", JoinList(failures, "; "));
     }
-    return Outcome(from);
+    return Outcome(from, switches);
   }
 
  private:
@@ -135,7 +139,7 @@ class Upgrade {
     }
     const size_t groups = change_.needs_compaction ? SlicesWithLogs().size() : 0;
     if (groups > 0 || (change_.needs_compaction && !timeline().Pending().empty()))
-      CheckWritable(table_.snapshot());
+      CheckFeaturesAreWritable(table_.snapshot());
     if (request_.dry_run) ReportPlan(groups, logs);
   }
 
@@ -146,6 +150,7 @@ class Upgrade {
       if (change_.needs_compaction && IsLastingPlan(timeline(), instant))
         add("Would run the plan ", instant.time);
     }
+    if (HasUnlistedMetadataTable(context())) add("Would drop the old metadata table");
     if (groups_to_compact > 0) add("Would compact ", Counted(groups_to_compact, "file group"));
     if (logs.originals() > 0) add("Would rename ", Counted(logs.originals(), "log"));
     if (const InstantTime last = LastCommitToArchive(timeline(), logs); !last.empty())
@@ -186,6 +191,16 @@ class Upgrade {
   // Ordinary work at the old version, after which no instant is pending and no current slice has
   // logs.
   void Prepare() {
+    if (HasUnlistedMetadataTable(context())) {
+      DeleteMetadataTable(context());
+      report_.lines.emplace_back("Dropped the old metadata table");
+    }
+    // In layout 0 an instant has one file, which is renamed. Layout 1 reads that too.
+    if (!config().features.is_writable && config().Get({kTimelineLayoutKey}) != "1") {
+      Properties properties = config().properties;
+      properties[kTimelineLayoutKey] = "1";
+      Store(std::move(properties));
+    }
     report_.Add(Recover(request_, timeline()));
     if (change_.needs_compaction) {
       report_.Add(RunCompactionPlans(request_));
@@ -262,10 +277,12 @@ class Upgrade {
     StoreTableProperties(*context().storage, table_.path(), std::move(properties));
   }
 
-  ServiceReport Outcome(int from) {
+  ServiceReport Outcome(int from, bool switches) {
     report_.Add({change_.messages});
     const bool dry_run = request_.dry_run;
-    if (from == version_) {
+    if (from == version_ && switches) {
+      report_.lines.emplace_back(dry_run ? "Would record the key" : "Recorded the key");
+    } else if (from == version_) {
       report_.lines.push_back(absl::StrCat(dry_run ? "Would finish" : "Finished",
                                            " the change to table version ", version_));
     } else {
@@ -290,11 +307,17 @@ class Upgrade {
 }  // namespace
 
 int ParseTableVersion(std::string_view text) {
-  for (const auto& [version, name] : {std::pair(6, "SIX"), {8, "EIGHT"}, {9, "NINE"}}) {
+  for (const auto& [version, name] : {std::pair(2, "TWO"),
+                                      {3, "THREE"},
+                                      {4, "FOUR"},
+                                      {5, "FIVE"},
+                                      {6, "SIX"},
+                                      {8, "EIGHT"},
+                                      {9, "NINE"}}) {
     if (text == absl::StrCat(version) || absl::EqualsIgnoreCase(text, name)) return version;
   }
   Fail(ErrorKind::kInvalidInput, "a table can't be changed to version ", Quoted(text),
-       ". Give 6, 8 or 9, or SIX, EIGHT or NINE");
+       ". Give 2 to 6, 8 or 9, or a name such as SIX");
 }
 
 ServiceReport ChangeTableVersion(const Table& table, int version, const Options& options,

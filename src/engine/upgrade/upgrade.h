@@ -18,7 +18,7 @@
 
 namespace parka {
 
-// Takes 6, 8 or 9, or Java's name for one, such as SIX.
+// Takes 2 to 6, 8 or 9, or Java's name for one, such as SIX.
 int ParseTableVersion(std::string_view text);
 
 // The work of Table::Upgrade. With `dry_run` it only checks and reports.

@@ -12,9 +12,11 @@
 #include "core/filegroup/file_view.h"
 #include "core/merge/merge_rule.h"
 #include "core/schema/table_schema.h"
+#include "engine/index/buckets.h"
 #include "engine/metadata_table/definitions.h"
 #include "engine/upgrade/key_properties.h"
 #include "engine/upgrade/merge_properties.h"
+#include "engine/upgrade/unrecorded_keys.h"
 
 namespace parka {
 namespace {
@@ -26,10 +28,47 @@ constexpr const char* kInitialVersionKey = "hoodie.table.initial.version";
 class Steps {
  public:
   Steps(const Snapshot& snapshot, const Options& options)
-      : snapshot_(snapshot),
-        table_(snapshot.table()),
+      : snapshot_(WithKeysRecorded(snapshot, options, change_.messages)),
+        table_(snapshot_.table()),
         options_(options),
-        properties_(table_.config.properties) {}
+        properties_(table_.config.properties) {
+    // The logs were written to merge without an ordering field that is only now recorded.
+    change_.needs_compaction =
+        table_.config.ordering_fields != snapshot.table().config.ordering_fields;
+  }
+
+  // Versions 1 to 4 differ in what their writers write from then on, and in the properties that
+  // WithKeysRecorded adds.
+  void ToNextNumber() {
+    const int version = TableConfig::FromProperties(properties_).version;
+    properties_[kVersionKey] = absl::StrCat(version + 1);
+    properties_[kTimelineLayoutKey] = "1";
+  }
+
+  void FourToFive() {
+    ToNextNumber();
+    if (const auto folder = FindFolderOfNulls(snapshot_)) {
+      Lose("track of the rows in the folder ", Quoted(*folder),
+           " that have no partition value, for which later writers look in ", kDefaultPartition,
+           " (delete them, and write them again afterwards)");
+    }
+  }
+
+  void FiveToSix() {
+    ToNextNumber();
+    CheckBucketHashing();
+    change_.needs_compaction = change_.rebuilds_indexes = true;
+  }
+
+  void SixToFive() {
+    properties_[kVersionKey] = "5";
+    if (table_.config.key_fields.empty()) Lose("its generated keys");
+    if (table_.config.HasIndex(kRecordIndex)) LoseIndex("the index ", kRecordIndex);
+    StopAskingForRecordIndex();
+    CheckBucketHashing();
+    properties_.erase(kBucketsAsHudi1Key);
+    change_.needs_compaction = change_.rebuilds_indexes = true;
+  }
 
   void SixToEight() {
     SetLayout(8);
@@ -126,14 +165,32 @@ class Steps {
         "RECORD_LEVEL_INDEX needs version 9, so the table's index type becomes BLOOM");
   }
 
+  // Keys stay unique across partitions.
+  void StopAskingForRecordIndex() {
+    properties_.erase(std::string(OptionKey(Option::kRecordIndex)));
+    const auto type = properties_.find(std::string(OptionKey(Option::kIndexType)));
+    if (type == properties_.end() || !absl::StrContains(type->second, "RECORD_")) return;
+    change_.messages.push_back(type->second +
+                               " needs version 6, so the table's index type becomes GLOBAL_BLOOM");
+    type->second = "GLOBAL_BLOOM";
+  }
+
+  // Hudi 0.13's way is the one that versions 5 and 6 have in common.
+  void CheckBucketHashing() {
+    if (!HasBuckets(snapshot_, options_)) return;
+    const Buckets buckets(snapshot_, options_);
+    if (const auto key = buckets.FindKeyMissedBy(BucketHashing::kHudi013, snapshot_)) {
+      Lose("track of keys such as ", Quoted(*key),
+           ", which the writers of that version look for in another bucket (copy the rows into a "
+           "new table)");
+    }
+  }
+
   // Java doesn't record the mode, but gives the buckets fixed ids in it.
   void CheckConcurrencyMode() {
     const std::string key(OptionKey(Option::kConcurrencyMode));
     const std::string mode = options_.Text(Option::kConcurrencyMode);
-    const auto has_fixed_id = [](const FileSlice& slice) {
-      return absl::StrContains(slice.group.file_id, "-0000-0000-0000-000000000000");
-    };
-    if (mode.empty() ? std::ranges::any_of(ListSlices(snapshot_), has_fixed_id)
+    if (mode.empty() ? std::ranges::any_of(ListSlices(snapshot_), HasFixedId, &FileSlice::group)
                      : mode.starts_with("NON_BLOCKING")) {
       Lose("non-blocking concurrency control (if no writer needs it any more, give -o ", key,
            "=OPTIMISTIC_CONCURRENCY_CONTROL)");
@@ -157,11 +214,11 @@ class Steps {
       change_.needs_compaction = true;
   }
 
-  const Snapshot& snapshot_;
+  VersionChange change_;
+  const Snapshot snapshot_;
   const TableContext& table_;
   const Options& options_;
   Properties properties_;
-  VersionChange change_;
 };
 
 struct Step {
@@ -172,7 +229,13 @@ struct Step {
 };
 
 // No release writes version 7.
-constexpr std::array kSteps = {Step{6, 8, &Steps::SixToEight, &Steps::EightToSix},
+constexpr std::array kSteps = {Step{0, 1, &Steps::ToNextNumber, nullptr},
+                               Step{1, 2, &Steps::ToNextNumber, nullptr},
+                               Step{2, 3, &Steps::ToNextNumber, nullptr},
+                               Step{3, 4, &Steps::ToNextNumber, nullptr},
+                               Step{4, 5, &Steps::FourToFive, nullptr},
+                               Step{5, 6, &Steps::FiveToSix, &Steps::SixToFive},
+                               Step{6, 8, &Steps::SixToEight, &Steps::EightToSix},
                                Step{8, 9, &Steps::EightToNine, &Steps::NineToEight}};
 
 }  // namespace
@@ -185,8 +248,12 @@ VersionChange PlanVersionChange(const Snapshot& snapshot, const Options& options
     const auto* step = std::ranges::find(kSteps, now, goes_up ? &Step::older : &Step::newer);
     if (step == kSteps.end()) {
       Fail(ErrorKind::kUnsupported, table.path, " has table version ", table.config.version,
-           ", and Parka changes tables between versions 6, 8 and 9. Take it to one of those with "
-           "Java Hudi");
+           ", which no release of Hudi writes. Take it to 6 or 8 with Java Hudi");
+    }
+    if (!goes_up && step->down == nullptr) {
+      Fail(ErrorKind::kUnsupported, "can't take ", table.path, " down to version ", version,
+           ": Parka goes no lower than ", now,
+           ". Copy its rows into a new table with -o hoodie.write.table.version=", version);
     }
     (steps.*(goes_up ? step->up : step->down))();
     now = goes_up ? step->newer : step->older;

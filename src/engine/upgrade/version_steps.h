@@ -10,6 +10,8 @@
 
 namespace parka {
 
+inline constexpr const char* kTimelineLayoutKey = "hoodie.timeline.layout.version";
+
 struct VersionChange {
   // The table's at the new version.
   TableConfig config;

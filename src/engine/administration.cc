@@ -57,7 +57,7 @@ void Table::ReplaceStoredOptions(const Options& old, const Options& now) const {
 }
 
 Table Table::WithHBaseIndexOf(const Options& options) const {
-  return RememberHBaseIndex(*context_, WriterOptions(options)) ? Refreshed() : *this;
+  return RememberHBaseIndex(context_, WriterOptions(options)) ? Refreshed() : *this;
 }
 
 void Table::MakePartition(const std::string& partition) const {

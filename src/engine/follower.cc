@@ -194,9 +194,10 @@ std::optional<Follower::Step> Follower::PlanNext() {
     for (const Instant& unseen : waiting_) before.exceptions[unseen.time] = false;
     Snapshot after = before;
     after.exceptions.erase(commit.time);
-    const UpdateForm updates = table_.config().IsOn("hoodie.table.cdc.enabled")
-                                   ? updates_with_change_files_
-                                   : usual_updates_;
+    const UpdateForm updates =
+        table_.config().IsOn("hoodie.table.cdc.enabled") || after.schema->has_operation_column()
+            ? updates_with_change_files_
+            : usual_updates_;
     step.rows = PlanOvertakable(table_.path(), "commit " + commit.time.text(), [&] {
       return PlanChangelog(commit, before, after, scan.schema(), updates);
     });

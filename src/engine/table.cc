@@ -17,6 +17,7 @@
 #include "engine/metadata_table/mirror.h"
 #include "engine/retry.h"
 #include "engine/table_definition.h"
+#include "engine/write/flink_jobs.h"
 #include "engine/write/key_forms.h"
 #include "engine/write_session.h"
 
@@ -132,10 +133,13 @@ Table Table::InTimeZone(const Options& options) const {
 }
 
 Table Table::WithPayloadOf(const Options& options) const {
-  const std::string payload = options.Text(Option::kPayloadClass);
-  if (payload.empty() || payload == kEmptyPayload || config().merge_on_read ||
-      config().features.has_merge_modes || !config().payload().empty())
+  if (config().merge_on_read || config().features.has_merge_modes || !config().payload().empty())
     return *this;
+  std::string payload = options.Text(Option::kPayloadClass);
+  if (payload.empty() && config().features.has_event_time_flink &&
+      !config().features.merges_as_hudi1 && IsWrittenByFlink(*context_))
+    payload = "org.apache.hudi.common.model.EventTimeAvroPayload";
+  if (payload.empty() || payload == kEmptyPayload) return *this;
   TableContext context = *context_;
   context.config.given_payload = payload;
   return {std::move(context), is_stored_};
@@ -226,7 +230,7 @@ void Table::CheckWrite(const Options& options) const {
   CheckNoUpgradeIsUnfinished(*context_);
   const Snapshot state = WithPayloadOf(options).snapshot();
   CheckWritable(state);  // Before any input is read. Each attempt checks its own snapshot again.
-  CheckVersionHasFeatures(*context_, options);
+  CheckVersionHasFeatures(*context_, WriterOptions(options));
   CheckAgrees(options, state);
   CheckLockOptions(*context_, WriterOptions(options));
 }

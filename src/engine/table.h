@@ -149,6 +149,10 @@ class Table {
   BatchPtr DescribeIndexes() const;
   BatchPtr Describe() const;
 
+  // Below table version 8, a copy-on-write table that Java created may record no payload class.
+  // Each write then merges by the one that its options name, or by its writers' default.
+  Table WithPayloadOf(const Options& options) const;
+
  private:
   friend class WriteSession;
 
@@ -156,9 +160,6 @@ class Table {
 
   static std::optional<Table> Load(TableContext context);
 
-  // Below table version 8, a copy-on-write table that Java created may record no payload class.
-  // Each write then merges by the one that its options name.
-  Table WithPayloadOf(const Options& options) const;
   // The table once it remembers any HBase index that the options name. Throws if that is down.
   Table WithHBaseIndexOf(const Options& options) const;
   // What a service that changes files works with.

@@ -272,6 +272,8 @@ ServiceReport Table::DropExpiredPartitions(const ServiceOptions& options) const 
 
 ServiceReport Table::BuildIndex(const BuildIndexRequest& index,
                                 const ServiceOptions& options) const {
+  if (index.name == kHBaseIndexName)
+    return BuildHBaseIndex(ServiceRequestFor(WithHBaseIndexOf(options.options), options));
   ServiceRequest request = ServiceRequestFor(*this, options);
   const bool replaces_hbase =
       index.name == kRecordIndex && request.options.Text(Option::kIndexType) == "HBASE";

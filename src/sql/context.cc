@@ -14,7 +14,11 @@ Target Context::Open(const TableName& name, const KeyValues& more_options) const
   const CatalogEntry entry = catalog.Get(name);
   Options more;
   more.SetAll(more_options);
-  Options all = entry.properties.AsOptions().With(OptionsFor(name)).With(more);
+  Options declared = entry.properties.AsOptions();
+  // In a job's declaration it doesn't say that the job is stopped now.
+  if (declared.Has(Option::kFlinkBootstrapsIndex))
+    declared.Set(Option::kFlinkBootstrapsIndex, "false");
+  Options all = declared.With(OptionsFor(name)).With(more);
   all.WarnOfUnknownKeys(more_options, ctx.warn);
   const Table table = Table::Open(ctx, entry.path, all);
   // Not WriterOptions, which refuses the very properties that ALTER TABLE may be about to remove.

@@ -114,7 +114,7 @@ constexpr HarmlessOptions kHarmlessGroups[] = {
     {"Java's checks of its own work, and its failures. In Parka a bad row always fails its write, "
      "and a service that fails after a commit always gives a warning",
      "hoodie.{block.writes.on.speculative.execution,merge.data.validation.enabled,"
-     "skip.default.partition.validation,write.complex.keygen.validation.enable} "
+     "write.complex.keygen.validation.enable} "
      "hoodie.fail.{job.on.duplicate.data.file.detection,on.timeline.archiving,"
      "writes.on.inline.table.service.exception} "
      "hoodie.{datasource.write.streaming.ignore.failed.batch,"

@@ -25,6 +25,7 @@ enum class Option {
   kTableVersion,
   kKeyGenerator,
   kBareComplexKey,
+  kSkipsDefaultPartitionCheck,
   kTimestampsAsText,
   kDropPartitionColumns,
   kMetaColumns,

@@ -74,8 +74,13 @@ constexpr OptionSpec kTableSpecs[] = {
      "files have it keeps it anyway."},
     {kBareComplexKey, "hoodie.write.complex.keygen.new.encoding", "", kWriter, kFlag, "",
      "Spell a complex key of one field `7`, and not `id:7`, if no stored row shows which. By "
-     "default, below table version 9, unless `hoodie.write.complex.keygen.validation.enable` is "
+     "default, at table versions 6 and 8, unless `hoodie.write.complex.keygen.validation.enable` "
+     "is "
      "false."},
+    {kSkipsDefaultPartitionCheck, "hoodie.skip.default.partition.validation", "", kCall, kFlag,
+     "false",
+     "[Upgrade](versions.md#what-is-refused) past version 4 though rows with no partition value "
+     "are in a folder `default`."},
     {kTimestampsAsText, "hoodie.datasource.write.keygenerator.consistent.logical.timestamp.enabled",
      "", kShared, kFlag, "false",
      "Spell timestamps in keys and folders as dates and times, if no stored row shows how."},
@@ -147,7 +152,7 @@ constexpr OptionSpec kTableSpecs[] = {
      "The same."},
     {kIndexIsGlobal, "index.global.enabled", "", kWriter, kFlag, "",
      "Flink's way to make a bloom or simple index global, or not."},
-    {kFlinkBootstrapsIndex, "index.bootstrap.enabled", "", kWriter, kFlag, "false",
+    {kFlinkBootstrapsIndex, "index.bootstrap.enabled", "", kCall, kFlag, "false",
      "Says that the table's Flink job is stopped, and will [load its index or its buckets from the "
      "table](compatibility.md#flink) when it starts."},
     {kDeleteHours, "parka.deletes.hours.retained", "", kWriter, kCount, "168",

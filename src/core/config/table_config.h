@@ -103,6 +103,10 @@ inline constexpr const char* kParkaKeyZoneKey = "parka.keys.timezone";
 // choose.
 inline constexpr const char* kBucketsAsHudi1Key = "parka.bucket.index.as.hudi1";
 
+// In a merge-on-read table that was upgraded from below version 6, its newest instant then. Earlier
+// snapshots keep the rules of Hudi 0.x.
+inline constexpr const char* kLastHudi0InstantKey = "parka.merges.as.hudi0.until";
+
 // The value of hoodie.table.checksum.
 std::string TableChecksum(const Properties& properties);
 

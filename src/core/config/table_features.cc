@@ -32,6 +32,7 @@ TableFeatures TableFeatures::Of(int version) {
   if (version >= 5) {
     features.oldest_hudi_reader = "0.12";
     features.has_change_files = true;
+    features.has_event_time_flink = true;
     features.has_partial_update_payload = true;
     features.has_hive_default_partition = true;
     features.may_have_hudi013_bucket_hashing = true;
@@ -44,6 +45,7 @@ TableFeatures TableFeatures::Of(int version) {
     features.has_generated_keys = true;
     features.has_hudi013_bucket_hashing = true;
     features.ignores_unlisted_metadata_table = true;
+    features.names_root_in_index_keys = true;
     features.has_record_index = true;
   }
   if (version >= 7) features.oldest_hudi_reader = "1.0";

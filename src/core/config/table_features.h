@@ -53,6 +53,8 @@ struct TableFeatures {
   bool merges_as_hudi1 = false;
   // The classes EventTimeAvroPayload and those for Debezium exist.
   bool has_debezium_payloads = false;
+  // Flink's default payload is EventTimeAvroPayload, and not that of Spark.
+  bool has_event_time_flink = false;
   // PartialUpdateAvroPayload exists, and AWSDmsAvroPayload is in its present package.
   bool has_partial_update_payload = false;
   // The properties name a merge mode, and not only a payload class.
@@ -85,6 +87,8 @@ struct TableFeatures {
   bool lists_indexes = false;
   // Java uses the metadata table only if it is listed, and not whenever its folder is there.
   bool ignores_unlisted_metadata_table = false;
+  // The keys of statistics and bloom filters have "." for an unpartitioned table's folder, not "".
+  bool names_root_in_index_keys = false;
   // The metadata table may have a record index, and its schema has the fields for one.
   bool has_record_index = false;
   // A compaction of the metadata table takes the current time, and may follow the data table's

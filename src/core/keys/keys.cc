@@ -229,6 +229,12 @@ ArrayPtr KeyGenerator::Paths(const arrow::RecordBatch& batch) const {
       }
       const bool is_escaped = in_paths.timestamps == KeyTimeFormat::Timestamps::kSqlFolder &&
                               columns[i]->type_id() == arrow::Type::TIMESTAMP;
+      if (!is_escaping_known && !is_escaped && UrlEncoded(out.substr(start)) != out.substr(start)) {
+        throw BadValue(row, partition_fields[i],
+                       absl::StrCat("the table doesn't record whether ", Quoted(out.substr(start)),
+                                    " is escaped in a folder's name. Set hoodie.datasource.write."
+                                    "partitionpath.urlencode as its other writers do"));
+      }
       if (url_encodes && !is_escaped)
         out.replace(start, out.size(), UrlEncoded(std::string_view(out).substr(start)));
       if (slashes_dates)
@@ -243,7 +249,8 @@ Partitioning KeyGenerator::Partition(const arrow::RecordBatch& batch) const {
   if (partition_fields.empty()) return {{""}, std::vector<int32_t>(batch.num_rows())};
   if (drops_partition_columns) CheckFolderKeepsValues(*this, batch);
   const ArrayPtr first = batch.GetColumnByName(partition_fields[0]);
-  const bool is_plain_text = partition_fields.size() == 1 && !time_formatters[0] && first &&
+  const bool is_plain_text = is_escaping_known && partition_fields.size() == 1 &&
+                             !time_formatters[0] && first &&
                              first->type_id() == arrow::Type::STRING && first->null_count() == 0;
   Partitioning result = is_plain_text ? PartitionByText(*this, *first) : GroupByPath(*Paths(batch));
   for (int32_t i = 0; i < std::ssize(result.paths); ++i) {

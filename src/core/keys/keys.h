@@ -68,6 +68,8 @@ struct KeyGenerator {
   std::string_view default_partition;
   bool hive_style = false;
   bool url_encodes = false;
+  // Otherwise the table doesn't show whether its writers escape, and a value that tells is refused.
+  bool is_escaping_known = true;
   bool slashes_dates = false;
   // Data files lack the partition columns, so their values must be recoverable from the path.
   bool drops_partition_columns = false;

@@ -34,6 +34,7 @@ bool ApplyPayload(std::string_view payload, MergeRule& rule) {
   } else if (payload == "OverwriteNonDefaultsWithLatestAvroPayload") {
     rule.ordering_fields.clear();
     rule.fill = MergeRule::Fill::kDefaults;
+    rule.hudi0_fills_only_from_base = true;
   } else if (payload == "PartialUpdateAvroPayload") {
     rule.fill = MergeRule::Fill::kDefaults;
     rule.meta_columns_of_later = true;
@@ -76,6 +77,8 @@ void ApplyMergeMode(const TableConfig& config, MergeRule& rule) {
     rule.custom_merger = "the merge mode CUSTOM";
   } else if (strategy == kCommitTimeStrategy || mode == "COMMIT_TIME_ORDERING") {
     rule.ordering_fields.clear();
+  } else if (!config.features.merges_as_hudi1) {
+    ApplyPayload(kOverwritePayload, rule);
   }
 }
 
@@ -247,13 +250,16 @@ ArrayPtr FieldIfOfType(const arrow::RecordBatch& batch, const char* name, arrow:
 
 }  // namespace
 
-MergeRule MergeRule::For(const TableConfig& config, const AvroType& record) {
+MergeRule MergeRule::For(const TableConfig& config, const AvroType& record,
+                         const InstantTime& as_of) {
   MergeRule rule{.ordering_fields = config.ordering_fields};
   ApplyMergeMode(config, rule);
   ApplyProperties(config, rule);
-  rule.is_as_hudi0 = !config.features.merges_as_hudi1;
-  if (!config.features.has_merge_modes && (config.merge_on_read || rule.is_as_hudi0) &&
-      rule.ordering_fields.empty())
+  rule.is_as_hudi0 = !config.features.merges_as_hudi1 ||
+                     (!as_of.empty() && as_of <= InstantTime(config.Get({kLastHudi0InstantKey})));
+  const bool has_hudi0_readers = !config.features.has_merge_modes && config.merge_on_read;
+  rule.hudi0_fills_only_from_base &= has_hudi0_readers || rule.is_as_hudi0;
+  if ((has_hudi0_readers || rule.is_as_hudi0) && rule.ordering_fields.empty())
     rule.advisory_fields = config.ordering_fields;
   DropUnusableFields(*ToArrowSchema(record), rule);
   for (size_t i = 0; i < record.names.size(); ++i) {

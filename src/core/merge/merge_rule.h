@@ -9,11 +9,16 @@
 #include <vector>
 
 #include "common/arrow_util.h"
+#include "core/config/instant_time.h"
 #include "core/config/table_config.h"
 #include "format/avro/avro_schema.h"
 #include "format/log/delete_block.h"
 
 namespace parka {
+
+// The default of Hudi 0.x.
+inline constexpr const char* kOverwritePayload =
+    "org.apache.hudi.common.model.OverwriteWithLatestAvroPayload";
 
 // The ids of Hudi's own mergers. With the last, the payload class decides.
 inline constexpr const char* kCommitTimeStrategy = "ce9acb64-bde0-424c-9b91-f6ebba25356d";
@@ -44,6 +49,8 @@ struct MergeRule {
   // The table's writers are all older than Hudi 0.14, and so Parka merges as they do. It compares
   // the advisory fields. A logged delete's ordering value counts only against earlier log records.
   bool is_as_hudi0 = false;
+  // Of several log records, Hudi 0.x takes one whole, and fills its gaps from the base row alone.
+  bool hudi0_fills_only_from_base = false;
   Fill fill = Fill::kNothing;
   // For kDefaults: the columns whose default is not null, with that default as JSON.
   std::map<std::string, std::string> defaults;
@@ -59,8 +66,9 @@ struct MergeRule {
   // If not empty, it describes the custom merge logic that the table needs and Parka can't run.
   std::string custom_merger;
 
-  // `record` is the table's schema.
-  static MergeRule For(const TableConfig& config, const AvroType& record);
+  // `record` is the table's schema. `as_of` is the time of an earlier snapshot.
+  static MergeRule For(const TableConfig& config, const AvroType& record,
+                       const InstantTime& as_of = {});
 
   // Whether rows are ordered by their position in MySQL's binlog, or in Postgres's log.
   bool orders_by_binlog() const;

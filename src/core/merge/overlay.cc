@@ -71,7 +71,9 @@ Overlay::Outcome Overlay::Merge(const Outcome& earlier, const Outcome& later,
       (base != nullptr && later.version.is_delete && rule_.deletes_beat_base);
   Outcome winner = later_wins ? later : earlier;
   const Outcome& loser = later_wins ? earlier : later;
-  if (!has_gaps_ || winner.version.is_delete || loser.version.is_delete) return winner;
+  if (!has_gaps_ || winner.version.is_delete || loser.version.is_delete ||
+      (base == nullptr && rule_.is_as_hudi0 && rule_.hudi0_fills_only_from_base))
+    return winner;
 
   // A partial update: the winner's gaps are filled from the loser, column by column.
   for (int column = 0; column < schema_->num_fields(); ++column) {

@@ -56,11 +56,11 @@ int32_t HashOf(std::string_view key, const std::vector<std::string>& fields,
     if (std::ranges::count(fields, name) > 0)
       add(value == "__null__" || value == "__empty__" ? "" : value);
   };
-  if (hashing == BucketHashing::kHudi011) {
-    if (key.find(':') == kNone) add(key);
-    for (size_t i = 0; key.find(':') != kNone && i < fields.size(); ++i)
-      add(FirstPartOfValue(key, fields[i]));
-  } else if (hashing == BucketHashing::kHudi013) {
+  if (key.find(':') == kNone && hashing != BucketHashing::kParka01) {
+    add(key);
+  } else if (hashing == BucketHashing::kHudi011) {
+    for (const std::string& field : fields) add(FirstPartOfValue(key, field));
+  } else if (hashing != BucketHashing::kHudi1) {
     for (const std::string_view part :
          absl::StrSplit(key.substr(0, key.find_last_not_of(',') + 1), ',')) {
       const size_t colon = part.find(':');
@@ -152,6 +152,7 @@ Buckets::Buckets(const Snapshot& snapshot, const Options& options)
       other_hashing_(snapshot.table().config.features.has_hudi013_bucket_hashing
                          ? BucketHashing::kHudi1
                          : BucketHashing::kHudi011),
+      may_have_parka01_keys_(snapshot.table().config.features.has_hudi013_bucket_hashing),
       has_fixed_ids_(options.Text(Option::kConcurrencyMode).starts_with("NON_BLOCKING")) {
   const TableContext& table = snapshot.table();
   const TableFeatures& features = table.config.features;
@@ -175,6 +176,11 @@ Buckets::Buckets(const Snapshot& snapshot, const Options& options)
       options.Has(Option::kBucketCount))
     return;
 
+  for (const Instant& commit : snapshot.timeline->commits()) {
+    if (commit.action != Action::kReplaceCommit) continue;
+    std::ranges::copy_if(snapshot.timeline->MetadataOf(commit).replaced,
+                         std::inserter(replaced_, replaced_.end()), HasFixedId);
+  }
   std::vector<StoredKey> stored;
   for (const SampledRows& sample : SampleRows(snapshot, KeyFields(table.config))) {
     has_fixed_ids_ = has_fixed_ids_ || HasFixedId(sample.group);
@@ -302,10 +308,12 @@ int32_t Buckets::OfGroup(const FileGroupId& group) {
   return std::stoi(group.file_id.substr(0, kNumberDigits));
 }
 
-std::string Buckets::NewFileId(int32_t bucket, const OperationContext& ctx) const {
-  return absl::StrFormat(
-      "%08d%s", bucket,
-      has_fixed_ids_ ? std::string(kFixedIdEnd) : ctx.NewUuid().substr(kNumberDigits) + "-0");
+std::string Buckets::NewFileId(const std::string& partition, int32_t bucket, bool overwrites,
+                               const OperationContext& ctx) const {
+  const std::string number = absl::StrFormat("%08d", bucket);
+  std::string fixed = absl::StrCat(number, kFixedIdEnd);
+  if (has_fixed_ids_ && !overwrites && !replaced_.contains({partition, fixed})) return fixed;
+  return absl::StrCat(number, ctx.NewUuid().substr(kNumberDigits), "-0");
 }
 
 }  // namespace parka

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,7 @@ enum class BucketHashing {
   kHudi011,  // Cuts a value at a comma or colon, and takes the fields in the option's order.
   kHudi013,  // Cuts it at a comma.
   kHudi1,    // Keeps it whole.
+  kParka01,  // As kHudi013, but it also cuts a key that has no colon. Version 6 tables have such.
 };
 
 class Buckets {
@@ -40,7 +42,10 @@ class Buckets {
   // Where a new key goes, and where a release of Java that hashes in the other way would put it.
   int32_t Of(std::string_view key, int32_t count) const { return Hash(key, hashing_) % count; }
   int32_t OtherOf(std::string_view key, int32_t count) const {
-    return Hash(key, other_hashing_) % count;
+    const bool is_plain = key.find(':') == std::string_view::npos;
+    return Hash(key,
+                is_plain && may_have_parka01_keys_ ? BucketHashing::kParka01 : other_hashing_) %
+           count;
   }
 
   // A stored key that this way of hashing would look for in another bucket. Reads them all.
@@ -50,7 +55,8 @@ class Buckets {
 
   // Throws kInvalidInput if the group is no bucket.
   static int32_t OfGroup(const FileGroupId& group);
-  std::string NewFileId(int32_t bucket, const OperationContext& ctx) const;
+  std::string NewFileId(const std::string& partition, int32_t bucket, bool overwrites,
+                        const OperationContext& ctx) const;
 
  private:
   struct StoredKey {
@@ -68,8 +74,11 @@ class Buckets {
   // The two that the table's version may have.
   BucketHashing hashing_ = BucketHashing::kHudi013;
   BucketHashing other_hashing_;
+  bool may_have_parka01_keys_;
   // As non-blocking writers need.
   bool has_fixed_ids_;
+  // Those with fixed IDs that a commit has replaced. Readers would ignore their new files.
+  std::set<FileGroupId> replaced_;
   bool has_stored_count_ = false;
   // Each gives a partition's count, or 0 if it has no say.
   std::vector<std::function<int32_t(const std::string&)>> partition_rules_;

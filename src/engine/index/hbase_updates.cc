@@ -2,16 +2,31 @@
 
 #include <algorithm>
 
+#include <absl/strings/match.h>
+
 #include "common/text.h"
 #include "core/filegroup/stored_rows.h"
 #include "core/transaction/heartbeat.h"
 #include "engine/index/hbase_index.h"
 #include "engine/index/remembered_hbase.h"
+#include "engine/metadata_table/record_index_flags.h"
+#include "engine/services/repeated_keys.h"
 
 namespace parka {
 namespace {
 
 constexpr std::string_view kHBaseUpdatesFolder = ".hoodie/.parka/hbase-updates";
+
+// It holds "repeated", or else the time of the last foreign insert before the index was filled.
+std::string PathOfUniqueness(const TableContext& table) {
+  return JoinPath(table.PathOf(kHBaseUpdatesFolder), "uniqueness");
+}
+
+Options OptionsOfHBaseIndex(const TableConfig& config) {
+  Options options;
+  options.SetStored(config.properties);
+  return options;
+}
 
 // Some file groups, as they are with or without a write.
 struct GroupStates {
@@ -26,10 +41,22 @@ using Writes = std::map<InstantTime, CommitMetadata>;
 // Works under the table's lock.
 class HBaseUpdater {
  public:
+  HBaseUpdater(TimelineEditor& editor, const Options& options)
+      : table_(editor.table()), timeline_(editor.timeline()), index_(*table_.ctx, options) {}
   explicit HBaseUpdater(TimelineEditor& editor)
-      : table_(editor.table()),
-        timeline_(editor.timeline()),
-        index_(*table_.ctx, StoredOptions()) {}
+      : HBaseUpdater(editor, OptionsOfHBaseIndex(editor.table().config)) {}
+
+  std::optional<std::string> Fill() {
+    RepairFailedUpdates();
+    GroupStates all{Snapshot::At(timeline_)};
+    const std::vector<FileSlice> slices = ListSlices(all.snapshot);
+    for (const FileSlice& slice : slices) all.slices[slice.group] = slice;
+    PutAllKeys(all);
+    std::optional<std::string> key = FindRepeatedKeys(all.snapshot, slices).in_two_groups;
+    table_.storage->Replace(PathOfUniqueness(table_),
+                            key ? "repeated" : LastForeignInsert(*timeline_).text());
+    return key;
+  }
 
   void Commit(const InstantTime& time, const CommitMetadata& commit) {
     std::set<FileGroupId> groups(commit.replaced.begin(), commit.replaced.end());
@@ -43,7 +70,15 @@ class HBaseUpdater {
         NotePath(time), SerializeCommitMetadata(commit, /*is_replace=*/true, CommitForm::kJson));
     const GroupStates after = With({{time, commit}}, groups);
     const GroupStates before = Without(after.snapshot, groups);
-    Update(before, after, time);
+    may_repeat_keys_ = absl::StrContains(commit.operation, "INSERT");
+    replaced_ = {commit.replaced.begin(), commit.replaced.end()};
+    try {
+      Update(before, after, time);
+    } catch (const Error& error) {
+      Fail(error.kind(), error.what(),
+           ". Some of HBase's entries may have changed, so before Java "
+           "writes to the table, write again or run `parka index TABLE --build hbase`");
+    }
   }
 
   // `added` are the logs that cancel blocks.
@@ -68,16 +103,23 @@ class HBaseUpdater {
     if (!committed.empty()) {
       const GroupStates before = With(committed, groups);
       Update(before, Without(before.snapshot, groups), {});
+      // Their blocks are cancelled already, so the keys that come back don't show as a difference.
+      for (const WriteStat& log : added) of_failed_writes.insert(log.group);
     }
     if (!of_failed_writes.empty() && !timeline_->commits().empty())
       PutAllKeys(Without(Snapshot::At(timeline_), of_failed_writes));
   }
 
  private:
-  Options StoredOptions() const {
-    Options options;
-    options.SetStored(table_.config.properties);
-    return options;
+  // For keys that an insert is about to give to `group`.
+  void NoteIfRepeated(KeySpan keys, const FileGroupId& group) {
+    bool is_repeated = false;
+    index_.Find(keys, [&](size_t /*key*/, const HBaseIndex::Entry& entry) {
+      is_repeated = is_repeated || (entry.group != group && !replaced_.contains(entry.group));
+    });
+    if (!is_repeated) return;
+    table_.storage->Replace(PathOfUniqueness(table_), "repeated");
+    may_repeat_keys_ = false;
   }
 
   std::string NotePath(const InstantTime& time) const {
@@ -113,6 +155,7 @@ class HBaseUpdater {
     for (const auto& [group, slice] : after.slices) {
       bool loses = false;
       const auto put = [&](KeySpan keys) {
+        if (may_repeat_keys_) NoteIfRepeated(keys, group);
         if (!keys.empty()) index_.Put(keys, {time.empty() ? slice.instant() : time, group});
       };
       Compare(before.Of(group), after.Of(group),
@@ -155,6 +198,9 @@ class HBaseUpdater {
   const TableContext& table_;
   TimelinePtr timeline_;
   HBaseIndex index_;
+  // Of the commit that is being applied.
+  bool may_repeat_keys_ = false;
+  std::set<FileGroupId> replaced_;
 };
 
 class HBaseListener : public TimelineListener {
@@ -198,6 +244,16 @@ class HBaseListener : public TimelineListener {
 };
 
 }  // namespace
+
+std::optional<std::string> FillHBaseIndex(TimelineEditor& editor, const Options& options) {
+  return HBaseUpdater(editor, options).Fill();
+}
+
+bool HBaseNamesEveryLocation(const Timeline& timeline) {
+  const TableContext& table = timeline.table();
+  return table.storage->ReadIfExists(PathOfUniqueness(table)).value_or("") ==
+         LastForeignInsert(timeline).text();
+}
 
 std::shared_ptr<const TimelineListener> WithHBaseUpdates(
     std::shared_ptr<const TimelineListener> listener) {

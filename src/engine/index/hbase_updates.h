@@ -4,7 +4,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <string>
 
+#include "common/options/options.h"
 #include "core/transaction/listener.h"
 
 namespace parka {
@@ -12,5 +15,13 @@ namespace parka {
 // Does all that `listener` does too. It adds nothing for a table that remembers no HBase index.
 std::shared_ptr<const TimelineListener> WithHBaseUpdates(
     std::shared_ptr<const TimelineListener> listener);
+
+// Gives every stored key its entry, and notes whether any key is in two file groups. Returns such a
+// key. `options` say where the index is.
+std::optional<std::string> FillHBaseIndex(TimelineEditor& editor, const Options& options);
+
+// False if a key may be in two file groups, of which HBase names only one: an insert has put it
+// there, or another program has inserted rows since the index was last filled.
+bool HBaseNamesEveryLocation(const Timeline& timeline);
 
 }  // namespace parka

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "engine/index/hbase_index.h"
+#include "engine/index/hbase_updates.h"
 #include "engine/metadata_table/lookups.h"
 #include "engine/metadata_table/record_index_flags.h"
 
@@ -87,7 +88,8 @@ Index Index::For(const Snapshot& snapshot, const Options& options) {
 GroupFinder::GroupFinder(const Index& index, const Snapshot& snapshot)
     : index_(index),
       snapshot_(snapshot),
-      trusts_bucket_count_(snapshot.table().config.created_by_parka) {
+      trusts_bucket_count_(snapshot.table().config.created_by_parka),
+      uses_hbase_(index.hbase && HBaseNamesEveryLocation(*snapshot.timeline)) {
   if (!index.uses_record_index || !snapshot.table().config.HasIndex(kRecordIndex) ||
       !HasOneLocationForEachKey(*snapshot.timeline))
     return;
@@ -100,7 +102,7 @@ std::vector<SoughtKeys> GroupFinder::Candidates(std::span<const FileSlice* const
                                                 const KeyMap& keys) const {
   if (slices.empty()) return {};
   if (index_.buckets) return InBuckets(slices, keys);
-  if (index_.hbase) return InHBase(slices, keys);
+  if (uses_hbase_) return InHBase(slices, keys);
   return metadata_ ? InRecordIndex(slices, keys) : std::vector<SoughtKeys>(slices.size());
 }
 

@@ -60,6 +60,7 @@ class GroupFinder {
   std::shared_ptr<const MetadataTable> metadata_;
   bool may_lack_live_keys_ = false;
   bool trusts_bucket_count_;
+  bool uses_hbase_;
 };
 
 }  // namespace parka

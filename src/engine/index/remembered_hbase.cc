@@ -1,9 +1,11 @@
 #include "engine/index/remembered_hbase.h"
 
+#include <algorithm>
 #include <array>
 
 #include "common/text.h"
 #include "engine/index/hbase_index.h"
+#include "engine/index/hbase_updates.h"
 
 namespace parka {
 namespace {
@@ -50,6 +52,16 @@ bool AddHBaseOptions(const TableContext& table, const Options& options, TableCon
   return config.properties != before;
 }
 
+bool MayHaveRowsOfParka(const Timeline& timeline) {
+  const TableContext& table = timeline.table();
+  const auto is_parkas = [&](const Instant& commit) {
+    return timeline.MetadataOf(commit).is_by_parka();
+  };
+  return !timeline.commits().empty() &&
+         (std::ranges::any_of(timeline.commits(), is_parkas) ||
+          !table.storage->List(table.PathOf(".hoodie/.parka")).empty());
+}
+
 TableConfig CurrentConfig(const TableContext& table) {
   return LoadTableConfig(*table.storage, table.path).value_or(table.config);
 }
@@ -60,18 +72,35 @@ bool RemembersHBaseIndex(const TableConfig& config) {
   return OptionsStoredIn(config).Text(Option::kIndexType) == "HBASE";
 }
 
-bool RememberHBaseIndex(const TableContext& table, const Options& options) {
+bool RememberHBaseIndex(const TableContextPtr& context, const Options& options) {
+  const TableContext& table = *context;
   if (options.Text(Option::kIndexType) != "HBASE" && !RemembersHBaseIndex(table.config))
     return false;
   TableConfig config = table.config;
   const bool has_news = AddHBaseOptions(table, options, config);
   HBaseIndex(*table.ctx, options).CheckIsThere();
   if (!has_news) return false;
-  const TableLock lock(table, Locking::From(options));
+  TimelineEditor editor(context, Locking::From(options));
   config = CurrentConfig(table);
+  if (!RemembersHBaseIndex(config) && MayHaveRowsOfParka(*editor.timeline()))
+    FillHBaseIndex(editor, options);
   if (AddHBaseOptions(table, options, config))
     StoreTableProperties(*table.storage, table.path, config.properties);
   return true;
+}
+
+ServiceReport BuildHBaseIndex(const ServiceRequest& request) {
+  if (request.options.Text(Option::kIndexType) != "HBASE") {
+    Fail(ErrorKind::kInvalidInput, request.table->path, " has no HBase index. Give ",
+         OptionKey(Option::kIndexType), "=HBASE, with the options that say where it is");
+  }
+  TimelineEditor editor(request.table, request.locking());
+  ServiceReport report{{"Gave every key its entry in HBase"}};
+  if (const auto key = FillHBaseIndex(editor, request.options)) {
+    report.lines.push_back(absl::StrCat("The key ", Quoted(*key),
+                                        " is in two file groups, so writes search the files"));
+  }
+  return report;
 }
 
 ServiceReport ReplaceHBaseIndex(const ServiceRequest& request, const std::string& index_type) {

@@ -15,7 +15,11 @@ bool RemembersHBaseIndex(const TableConfig& config);
 
 // `options` are the table's writer options, with the caller's on top. If they or the table name an
 // HBase index, it throws unless that is up. Returns whether the table's properties have changed.
-bool RememberHBaseIndex(const TableContext& table, const Options& options);
+// Rows that Parka has written before are given their entries.
+bool RememberHBaseIndex(const TableContextPtr& table, const Options& options);
+
+// The work of `parka index --build hbase`.
+ServiceReport BuildHBaseIndex(const ServiceRequest& request);
 
 // Makes `index_type`, another global index, the table's own in place of HBase's.
 ServiceReport ReplaceHBaseIndex(const ServiceRequest& request, const std::string& index_type);

@@ -166,8 +166,12 @@ std::string FilesValue(const std::map<std::string, int64_t>& sizes, bool of_part
                 std::move(files));
 }
 
+std::string PartitionInIndexKeys(const TableFeatures& features, const std::string& partition) {
+  return features.names_root_in_index_keys ? PartitionName(partition) : partition;
+}
+
 std::string StatsKey(const std::string& column, const std::string& partition) {
-  return NameHash(column) + NameHash(PartitionName(partition));
+  return NameHash(column) + NameHash(partition);
 }
 
 std::string ExpressionPartitionKey(const std::string& column, const std::string& partition) {
@@ -186,7 +190,7 @@ std::string FileHash(std::string_view file_name) {
 }
 
 std::string BloomKey(const std::string& partition, std::string_view file_name) {
-  return NameHash(PartitionName(partition)) + FileHash(file_name);
+  return NameHash(partition) + FileHash(file_name);
 }
 
 std::string BloomValue(std::string_view type, const InstantTime& instant, std::string_view base64) {

@@ -28,6 +28,8 @@ inline constexpr const char* kStatsMember = "ColumnStatsMetadata";
 
 // How keys name a partition: "." for that of an unpartitioned table.
 std::string PartitionName(const std::string& partition);
+// The same for StatsKey and BloomKey, where older versions leave the name empty.
+std::string PartitionInIndexKeys(const TableFeatures& features, const std::string& partition);
 // Names with their sizes. A negative size is of one that has been deleted.
 std::string FilesValue(const std::map<std::string, int64_t>& sizes, bool of_partitions);
 

@@ -182,7 +182,7 @@ void PutExpressionFilters(const Snapshot& state, const TableChange& change, Inde
                           EntryWriter::Batch& batch) {
   CheckSuitsFilters(*values.type());
   for (const FileSlice& file : FilesToIndex(change)) {
-    batch.Put(BloomKey(file.group.partition, FileOf(file).name),
+    batch.Put(BloomKey(PartitionName(file.group.partition), FileOf(file).name),
               BloomValue(BloomFilter::kTypeCode, change.time,
                          BloomFilterOf(values.Of(file), EstimatedRows(state, file))));
   }
@@ -201,7 +201,7 @@ void PutExpressionBounds(const TableChange& change, const IndexDefinition& defin
     // A file that a restore brings back may have an entry, which this must replace, not add to.
     nlohmann::json exact = stats;
     exact["isTightBound"] = true;
-    batch.Put(StatsKey(field, file.group.partition) + FileHash(FileOf(file).name),
+    batch.Put(StatsKey(field, PartitionName(file.group.partition)) + FileHash(FileOf(file).name),
               StatsValue(exact, /*of_partition=*/false));
     nlohmann::json& merged = by_partition[file.group.partition];
     if (!merged.is_null()) MergeStats(merged, stats);
@@ -254,8 +254,9 @@ void AddExpressionEntries(const Snapshot& state, const TableChange& change,
   }
   for (const auto& [partition, names] : change.removed) {
     for (const std::string& name : names)
-      batch.Delete(has_bounds ? StatsKey(definition.fields.at(0), partition) + FileHash(name)
-                              : BloomKey(partition, name));
+      batch.Delete(has_bounds ? StatsKey(definition.fields.at(0), PartitionName(partition)) +
+                                    FileHash(name)
+                              : BloomKey(PartitionName(partition), name));
   }
   batch.Flush();
 }

@@ -51,6 +51,10 @@ class EntryMaker {
     batch.Flush();
   }
 
+  std::string NameInKeys(const std::string& partition) const {
+    return PartitionInIndexKeys(state_.table().config.features, partition);
+  }
+
   void AddBloomFilters() const {
     ctx_.ForEach(change_.added.size(), [&](size_t i) {
       const FileSlice& file = change_.added[i];
@@ -58,7 +62,7 @@ class EntryMaker {
       const auto filter = parquet ? parquet->FooterValue(kBloomFilterKey) : std::nullopt;
       if (!filter) return;
       EntryWriter::Batch batch(writer_, kBloomFilters);
-      batch.Put(BloomKey(file.group.partition, FileOf(file).name),
+      batch.Put(BloomKey(NameInKeys(file.group.partition), FileOf(file).name),
                 BloomValue(parquet->FooterValue(kBloomTypeKey).value_or("SIMPLE"), change_.time,
                            *filter));
       batch.Flush();
@@ -66,7 +70,7 @@ class EntryMaker {
     EntryWriter::Batch batch(writer_, kBloomFilters);
     for (const auto& [partition, names] : change_.removed) {
       for (const std::string& name : names) {
-        if (!name.starts_with('.')) batch.Delete(BloomKey(partition, name));
+        if (!name.starts_with('.')) batch.Delete(BloomKey(NameInKeys(partition), name));
       }
     }
     batch.Flush();
@@ -85,7 +89,7 @@ class EntryMaker {
       if (of_files) PutFileStats(file, fields, all);
       const std::scoped_lock lock(mutex);
       for (size_t field = 0; of_partitions && field < fields.size(); ++field) {
-        json& merged = by_partition[StatsKey(fields[field], file.group.partition)];
+        json& merged = by_partition[StatsKey(fields[field], NameInKeys(file.group.partition))];
         if (!merged.is_null()) MergeStats(merged, all[field]);
         (merged = std::move(all[field]))["fileName"] = file.group.partition;
       }
@@ -145,7 +149,7 @@ class EntryMaker {
                     const std::vector<json>& all) const {
     EntryWriter::Batch batch(writer_, kColumnStats);
     for (size_t i = 0; i < fields.size(); ++i) {
-      batch.Put(StatsKey(fields[i], file.group.partition) + FileHash(FileOf(file).name),
+      batch.Put(StatsKey(fields[i], NameInKeys(file.group.partition)) + FileHash(FileOf(file).name),
                 StatsValue(all[i], /*of_partition=*/false));
     }
     batch.Flush();
@@ -156,7 +160,8 @@ class EntryMaker {
     for (const auto& [partition, names] : change_.removed) {
       for (const std::string& name : names) {
         const std::string hash = FileHash(name);
-        for (const std::string& field : fields) batch.Delete(StatsKey(field, partition) + hash);
+        for (const std::string& field : fields)
+          batch.Delete(StatsKey(field, NameInKeys(partition)) + hash);
       }
     }
     batch.Flush();

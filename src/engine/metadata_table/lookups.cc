@@ -103,8 +103,11 @@ void FindFileStats(const MetadataTable& metadata, const std::string& column,
   std::map<std::string, std::string, std::less<>> by_prefix;
   std::vector<std::string_view> prefixes;
   prefixes.reserve(partitions.size());
-  for (const std::string& partition : partitions)
-    prefixes.emplace_back(by_prefix.emplace(StatsKey(column, partition), partition).first->first);
+  for (const std::string& partition : partitions) {
+    const std::string name =
+        PartitionInIndexKeys(metadata.snapshot().table().config.features, partition);
+    prefixes.emplace_back(by_prefix.emplace(StatsKey(column, name), partition).first->first);
+  }
   Find(metadata, metadata.GroupsOf(kColumnStats), prefixes, KeyMatch::kPrefix, /*is_hashed=*/false,
        [&](std::string_view key, const json& record) {
          found(by_prefix.find(key.substr(0, prefixes[0].size()))->second, record.at(kStatsMember));

@@ -22,6 +22,8 @@ std::string PathOfBuildTime(const TableContext& table) {
   return JoinPath(table.PathOf(JoinPath(kMetadataTableFolder, kRecordIndex)), ".parka-built");
 }
 
+}  // namespace
+
 InstantTime LastForeignInsert(const Timeline& timeline) {
   InstantTime time = timeline.archive_summary().last_foreign_insert();
   for (const Instant& commit : timeline.commits()) {
@@ -29,8 +31,6 @@ InstantTime LastForeignInsert(const Timeline& timeline) {
   }
   return time;
 }
-
-}  // namespace
 
 void FlagAsBuilt(const Timeline& timeline) {
   if (const InstantTime time = LastForeignInsert(timeline); !time.empty())

@@ -25,4 +25,7 @@ void FlagAsBuilt(const Timeline& timeline);
 // rows without looking their keys up since Parka built the index.
 bool HasOneLocationForEachKey(const Timeline& timeline);
 
+// The newest commit in which another program inserted rows without looking their keys up, or empty.
+InstantTime LastForeignInsert(const Timeline& timeline);
+
 }  // namespace parka

@@ -19,6 +19,7 @@
 #include "engine/services/last_service.h"
 #include "engine/services/recovery.h"
 #include "engine/services/space_curve.h"
+#include "engine/write/flink_jobs.h"
 
 namespace parka {
 namespace {
@@ -29,6 +30,8 @@ ServiceReport RunClusteringPlan(const ServiceRequest& request, const ClusteringP
   // own.
   const Snapshot snapshot =
       Snapshot::ForPlan(std::make_shared<Timeline>(request.table), transaction.time());
+  const bool is_flink_stopped = request.options.Flag(Option::kFlinkBootstrapsIndex);
+  CheckFlinkIsStopped(*snapshot.timeline, is_flink_stopped, "cluster rows");
   const std::vector<std::string> sort_fields = SortFields(snapshot, plan.sort_columns);
   // In Java it is whoever runs a plan that chooses a curve.
   const std::string asked = request.options.Text(Option::kClusterLayout);
@@ -58,6 +61,7 @@ ServiceReport RunClusteringPlan(const ServiceRequest& request, const ClusteringP
   commit.files = request.runs_elsewhere ? request.runs_elsewhere(snapshot, transaction, tasks)
                                         : transaction.RunTasks("clustering", tasks.size(), run);
   transaction.Commit(commit, *snapshot.schema, [&](const Timeline& now, auto& /*extra*/) {
+    CheckFlinkIsStopped(now, is_flink_stopped, "cluster rows");
     CheckConflicts(snapshot, now, commit, {.own_plan = transaction.time()});
   });
   return {{absl::StrCat("Clustered ", Counted(commit.replaced.size(), "file group"), " into ",

@@ -14,6 +14,7 @@
 #include "core/transaction/conflicts.h"
 #include "core/transaction/rollback.h"
 #include "engine/services/recovery.h"
+#include "engine/write/flink_jobs.h"
 
 namespace parka {
 namespace {
@@ -68,6 +69,19 @@ void RedateServices(TimelineEditor& editor, ServiceReport& report) {
         absl::StrCat("Gave the present time to ", time, ", which was ahead of the clock"));
 }
 
+// The next commit would change how the logs of such a state merge.
+void CheckLeavesNoHudi0Logs(const TimelinePtr& timeline, const Instant& oldest_removed) {
+  const Snapshot state =
+      Snapshot::At(timeline, {Cutoff::Kind::kCompletedBefore, oldest_removed.sort_time()});
+  const auto has_logs = [](const FileSlice& slice) { return slice.logs.size() > 0; };
+  if (!state.rule->is_as_hudi0 || !timeline->table().config.features.merges_as_hudi1 ||
+      std::ranges::none_of(ListSlices(state), has_logs))
+    return;
+  Fail(ErrorKind::kInvalidInput,
+       "that would bring back logs from before the upgrade to version 6, "
+       "which merge by the rules of Hudi 0.x. First run `parka upgrade TABLE --to 5`");
+}
+
 // `writes` are newest first.
 ServiceReport RemoveWrites(const ServiceRequest& request, TimelineEditor& editor,
                            const std::vector<Instant>& writes, const InstantTime& savepoint) {
@@ -80,6 +94,11 @@ ServiceReport RemoveWrites(const ServiceRequest& request, TimelineEditor& editor
     if (const std::string why = LateWriteObstacle(*request.table, write); !why.empty())
       Fail(ErrorKind::kInvalidInput, "the commit ", write.time, " ", why,
            ". Roll it back after that");
+  }
+  if (!writes.empty() && writes.back().completed()) {
+    CheckFlinkIsStopped(*editor.timeline(), request.options.Flag(Option::kFlinkBootstrapsIndex),
+                        "undo a commit");
+    CheckLeavesNoHudi0Logs(editor.timeline(), writes.back());
   }
   RollbackPlan plan = PlanRollback(*editor.timeline(), writes);
   plan.savepoint = savepoint;

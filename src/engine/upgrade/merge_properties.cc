@@ -28,8 +28,6 @@ constexpr const char* kByEvent = "EVENT_TIME_ORDERING";
 constexpr const char* kByCommit = "COMMIT_TIME_ORDERING";
 constexpr const char* kCustom = "CUSTOM";
 
-constexpr const char* kOverwritePayload =
-    "org.apache.hudi.common.model.OverwriteWithLatestAvroPayload";
 constexpr const char* kDefaultPayload = "org.apache.hudi.common.model.DefaultHoodieRecordPayload";
 constexpr const char* kEventTimePayload = "org.apache.hudi.common.model.EventTimeAvroPayload";
 constexpr const char* kMySqlPayload =

@@ -22,6 +22,7 @@ Snapshot WithProperties(const Snapshot& snapshot, Properties properties) {
   auto table = std::make_shared<TableContext>(snapshot.table());
   table->config = TableConfig::FromProperties(std::move(properties));
   table->config.comments = snapshot.table().config.comments;
+  table->config.given_payload = snapshot.table().config.given_payload;
   return Snapshot::At(std::make_shared<Timeline>(std::move(table)));
 }
 
@@ -30,8 +31,7 @@ void CheckFieldsAreGiven(const Snapshot& snapshot, const Options& options) {
   std::vector<std::string> missing;
   if (options.Text(Option::kRecordKey).empty())
     missing.push_back(absl::StrCat("-o ", OptionKey(Option::kRecordKey), "=COLUMNS"));
-  if (snapshot.table().config.partition_fields.empty() &&
-      options.Text(Option::kPartitionFields).empty() &&
+  if (snapshot.table().config.partition_fields.empty() && !options.Has(Option::kPartitionFields) &&
       std::ranges::any_of(ListSlices(snapshot), has_folder))
     missing.push_back(absl::StrCat("-o ", OptionKey(Option::kPartitionFields), "=COLUMNS"));
   if (missing.empty()) return;
@@ -80,7 +80,8 @@ std::string_view ClassOf(const KeyGenerator& generator) {
 void RecordSpelling(const KeyGenerator& generator, Properties& properties) {
   const auto text = [](bool flag) { return flag ? "true" : "false"; };
   properties.emplace(OptionKey(Option::kHiveStylePartitioning), text(generator.hive_style));
-  properties.emplace(OptionKey(Option::kUrlEncodePartitioning), text(generator.url_encodes));
+  if (generator.is_escaping_known)
+    properties.emplace(OptionKey(Option::kUrlEncodePartitioning), text(generator.url_encodes));
   if (const std::string_view name = ClassOf(generator); !name.empty())
     properties.emplace(kGeneratorClassKey, name);
 }
@@ -111,6 +112,16 @@ Snapshot WithKeysRecorded(const Snapshot& snapshot, const Options& options,
       RecordSpelling(FindKeyGenerator(with_fields, options), properties);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kUnsupported) throw;
+    const TableConfig& given = with_fields.table().config;
+    if (given.partition_fields != config.partition_fields ||
+        given.key_generator != config.key_generator) {
+      Fail(ErrorKind::kInvalidInput, "the folders of ", snapshot.table().path,
+           " don't follow from the fields ", JoinList(given.partition_fields, ", "),
+           ". Give the partition fields, the key generator and its options as its writers do. If "
+           "they follow from no column, give an empty ",
+           OptionKey(Option::kPartitionFields),
+           ", and Parka will only read the table. Nothing was changed");
+    }
     messages.push_back(
         absl::StrCat("How its folders are named stays unrecorded, and Parka ", error.what()));
   }

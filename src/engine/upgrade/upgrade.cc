@@ -43,7 +43,7 @@ std::vector<std::string> FileNamesOf(const Timeline& timeline) {
 class Upgrade {
  public:
   Upgrade(const Table& table, int version, const Options& options, bool dry_run)
-      : table_(table.InTimeZone(options)),
+      : table_(table.InTimeZone(options).WithPayloadOf(options)),
         version_(version),
         request_{.options = table.WriterOptions(options),
                  .dry_run = dry_run,

@@ -47,15 +47,23 @@ class Steps {
 
   void FourToFive() {
     ToNextNumber();
+    if (options_.Flag(Option::kSkipsDefaultPartitionCheck)) return;
     if (const auto folder = FindFolderOfNulls(snapshot_)) {
       Lose("track of the rows in the folder ", Quoted(*folder),
            " that have no partition value, for which later writers look in ", kDefaultPartition,
-           " (delete them, and write them again afterwards)");
+           " (delete them, and write them again afterwards; or if they will never be updated, give "
+           "-o ",
+           OptionKey(Option::kSkipsDefaultPartitionCheck), "=true)");
     }
   }
 
   void FiveToSix() {
     ToNextNumber();
+    // Later versions have another default.
+    const std::string payload = table_.config.payload();
+    properties_["hoodie.compaction.payload.class"] = payload.empty() ? kOverwritePayload : payload;
+    if (table_.config.merge_on_read)
+      properties_[kLastHudi0InstantKey] = snapshot_.timeline->NewestTime().text();
     CheckBucketHashing();
     change_.needs_compaction = change_.rebuilds_indexes = true;
   }
@@ -67,6 +75,10 @@ class Steps {
     StopAskingForRecordIndex();
     CheckBucketHashing();
     properties_.erase(kBucketsAsHudi1Key);
+    properties_.erase(kLastHudi0InstantKey);
+    if (table_.config.payload().empty() && !snapshot_.rule->ordering_fields.empty())
+      properties_.emplace("hoodie.compaction.payload.class",
+                          "org.apache.hudi.common.model.DefaultHoodieRecordPayload");
     change_.needs_compaction = change_.rebuilds_indexes = true;
   }
 
@@ -131,6 +143,7 @@ class Steps {
   VersionChange Finish(int version) {
     KeepKeysFindable(snapshot_, options_, TableFeatures::Of(version), properties_, change_);
     change_.config = TableConfig::FromProperties(properties_);
+    change_.config.given_payload = table_.config.given_payload;
     CompareMergeRules();
     if (!change_.rebuilds_indexes) return change_;
     for (const std::string& index : table_.config.indexes) {
@@ -167,7 +180,8 @@ class Steps {
 
   // Keys stay unique across partitions.
   void StopAskingForRecordIndex() {
-    properties_.erase(std::string(OptionKey(Option::kRecordIndex)));
+    for (const char* prefix : {"", "parka."})
+      properties_.erase(absl::StrCat(prefix, OptionKey(Option::kRecordIndex)));
     const auto type = properties_.find(std::string(OptionKey(Option::kIndexType)));
     if (type == properties_.end() || !absl::StrContains(type->second, "RECORD_")) return;
     change_.messages.push_back(type->second +

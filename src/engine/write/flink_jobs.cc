@@ -34,7 +34,7 @@ void CheckNoWriteIsOpen(const Timeline& now, bool is_said_stopped, std::string_v
 
 // What the commit does that a job must learn of, or "".
 std::string_view NewsForFlink(const InstantTime& time, const CommitMetadata& commit) {
-  if (!std::ranges::all_of(commit.replaced, HasFixedId)) return "replace file groups";
+  if (!commit.replaced.empty()) return "replace file groups";
   for (const WriteStat& file : commit.files) {
     if (!IsBucket(file.group) && file.inserts > 0) return "insert keys";
     const bool is_new = file.previous_commit.empty() || file.previous_commit == time;

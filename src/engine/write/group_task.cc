@@ -39,7 +39,8 @@ DataFileName NameOfFirstFile(const WriteJob& job, const GroupTask& task, size_t 
 std::string NewFileIdFor(const WriteJob& job, const GroupTask& task) {
   const OperationContext& ctx = *job.snapshot.table().ctx;
   return task.bucket < 0 ? NewRandomFileId(ctx)
-                         : job.settings.index.buckets->NewFileId(task.bucket, ctx);
+                         : job.settings.index.buckets->NewFileId(
+                               task.partition, task.bucket, job.settings.replaces_groups(), ctx);
 }
 
 class TaskRunner {

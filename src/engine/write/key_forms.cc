@@ -43,7 +43,18 @@ class FormFinder {
       : snapshot_(snapshot), config_(snapshot.table().config), options_(options) {}
 
   KeyGenerator FindKeys() { return BestOf(KeyForms(), /*by_keys=*/true); }
-  KeyGenerator Find() { return BestOf(PathForms(FindKeys()), /*by_keys=*/false); }
+  KeyGenerator Find() {
+    if (config_.partition_fields.empty()) CheckHasNoFolders();
+    KeyGenerator found = BestOf(PathForms(FindKeys()), /*by_keys=*/false);
+    if (!config_.partition_fields.empty() && !Records(Option::kUrlEncodePartitioning) &&
+        !options_.Has(Option::kUrlEncodePartitioning) && !config_.drops_partition_columns &&
+        !samples().empty()) {
+      KeyGenerator other = found;
+      other.url_encodes = !found.url_encodes;
+      found.is_escaping_known = found.url_encodes || Matches(other, false) < Matches(found, false);
+    }
+    return found;
+  }
 
   bool KeysFitAllRows() const {
     return std::ranges::any_of(
@@ -58,6 +69,17 @@ class FormFinder {
         config_.features.records_key_generator)
       return config_.key_generator;
     return given.empty() ? KeyGeneratorType::kUnknown : ParseKeyGenerator(given);
+  }
+
+  void CheckHasNoFolders() const {
+    for (const Instant& commit : snapshot_.timeline->commits()) {
+      const std::vector<WriteStat>& files = snapshot_.timeline->MetadataOf(commit).files;
+      if (files.empty()) continue;
+      if (files[0].group.partition.empty()) return;
+      Fail(ErrorKind::kUnsupported, "can't write to ", snapshot_.table().path,
+           ": it has the folder ", Quoted(files[0].group.partition),
+           ", and records no partition fields. Use Java Hudi");
+    }
   }
 
   const arrow::DataType& TypeOf(const std::string& field) const {

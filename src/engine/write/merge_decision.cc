@@ -5,6 +5,7 @@
 #include <arrow/type.h>
 
 #include "core/schema/columns.h"
+#include "engine/write/flink_jobs.h"
 
 namespace parka {
 namespace {
@@ -24,7 +25,8 @@ MergeDecider::MergeDecider(const Snapshot& snapshot, const WriteSettings& settin
     : rule_(*snapshot.rule),
       later_write_wins_(settings.later_write_wins),
       deletes_fit_logs_(DeleteBlocksHoldOrdering(snapshot)),
-      logs_old_rows_(snapshot.schema->has_operation_column()) {}
+      logs_old_rows_(snapshot.schema->has_operation_column()),
+      ignores_logged_deletes_(logs_old_rows_ && !IsWrittenByFlink(snapshot.table())) {}
 
 MergeDecision MergeDecider::Decide(const RecordVersion& change, const StoredKey& stored,
                                    int32_t group, bool awaits_compaction) const {
@@ -34,7 +36,8 @@ MergeDecision MergeDecider::Decide(const RecordVersion& change, const StoredKey&
   return {.key = stored.key_number,
           .group = group,
           .is_live = !current.is_delete,
-          .wins = later_write_wins_ || Supersedes(change, current),
+          .wins = later_write_wins_ || Supersedes(change, current) ||
+                  (ignores_logged_deletes_ && current.is_delete),
           .is_needed = !repeats_delete,
           .fits_log = FitsLog(change, stored, awaits_compaction),
           .fills_gaps = FillsGaps(change, stored),
@@ -94,6 +97,9 @@ bool MergeDecider::JavaReadsAlike(const RecordVersion& change, const StoredKey& 
   const RecordVersion* logged = in_logs == nullptr && logs_old_rows_ ? in_base : in_logs;
   if (change.ordering_is_ignored && !change.is_delete && logged != nullptr &&
       change.ordering < logged->ordering)
+    return false;
+
+  if (rule_.hudi0_fills_only_from_base && IsPartialUpdate(change) && in_logs != nullptr)
     return false;
 
   return (in_logs == nullptr || JavaPicksSameWinner(change, *in_logs)) &&

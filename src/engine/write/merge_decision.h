@@ -45,6 +45,8 @@ class MergeDecider {
   bool later_write_wins_;
   bool deletes_fit_logs_;
   bool logs_old_rows_;
+  // A changelog's delete has the old row's ordering value. The remembered deletes have its own.
+  bool ignores_logged_deletes_;
 };
 
 }  // namespace parka

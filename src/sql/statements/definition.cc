@@ -8,6 +8,7 @@
 #include "catalog/hudi_entries.h"
 #include "common/text.h"
 #include "core/schema/columns.h"
+#include "engine/feature_check.h"
 #include "engine/index/index.h"
 #include "engine/metadata_table/definitions.h"
 #include "engine/table.h"
@@ -88,6 +89,7 @@ StatementResult Execute(const AlterProperties& statement, const Context& context
         Refuse("Changing " + key, "Drop the table, and declare it again");
       key == "comment" ? void(entry.comment = value) : entry.properties.Set(key, value);
     }
+    CheckVersionHasFeatures(*table.context(), entry.properties.AsOptions());
     CheckAgrees(entry.properties.AsOptions(), table.snapshot());
     Index::For(table.snapshot(), table.WriterOptions(entry.properties.AsOptions()));
     if (entry.shows_meta_columns) table.ReplaceStoredOptions(old, entry.properties.AsOptions());

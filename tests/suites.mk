@@ -3,7 +3,7 @@
 
 # Each of these runs the tests marked `long` in its paths. Together they cover every folder.
 PYTEST_SUITES := common storage kerberos core damage order locks engine catalogs connectors sql \
-  tpc scenarios packages reference turns readers
+  tpc scenarios packages reference turns readers hudi0 flink hbase
 paths-common := tests/common tests/format tests/cli
 paths-kerberos := tests/storage/test_kerberos.py
 paths-storage := tests/storage --ignore=$(paths-kerberos)
@@ -20,9 +20,13 @@ paths-sql := tests/sql $(addprefix --ignore=,$(paths-tpc) $(paths-scenarios))
 paths-packages := tests/python
 paths-turns := tests/reference/test_turns_with_java.py
 paths-readers := tests/reference/test_other_readers.py
-paths-reference := tests/reference $(addprefix --ignore=,$(paths-turns) $(paths-readers))
+paths-hudi0 := tests/reference/test_turns_with_hudi0.py
+paths-flink := tests/reference/test_turns_with_flink.py
+paths-hbase := tests/reference/test_turns_through_hbase.py
+paths-reference := tests/reference \
+  $(foreach suite,turns readers hudi0 flink hbase,--ignore=$(paths-$(suite)))
 
-ALL_SUITES := quick sweeps upgrade-sweeps histories $(PYTEST_SUITES) zones presets asan tsan
+ALL_SUITES := quick sweeps hudi0-sweeps upgrade-sweeps histories $(PYTEST_SUITES) zones presets asan tsan
 SUITES ?= $(ALL_SUITES)
 .PHONY: test-long $(ALL_SUITES:%=suite-%) sanitized-tests
 
@@ -33,7 +37,10 @@ test-long:
 suite-quick: test
 
 suite-sweeps: test-programs
-	$(SHARDED_UNIT_TESTS) --gtest_filter='Long*:-*/Upgrade*'
+	$(SHARDED_UNIT_TESTS) --gtest_filter='Long*:-*/Upgrade*:LongHudi0*'
+
+suite-hudi0-sweeps: test-programs
+	$(SHARDED_UNIT_TESTS) --gtest_filter='LongHudi0*'
 
 suite-upgrade-sweeps: test-programs
 	$(SHARDED_UNIT_TESTS) --gtest_filter='Long*/Upgrade*'
@@ -45,6 +52,10 @@ suite-histories: test-programs
 # What a suite needs installed, if that isn't Hadoop's jars.
 parts-readers := daft moto trino
 parts-tpc := tpc
+parts-hudi0 := java-8 parquet-avro java-client-0.11.1 $(addprefix spark-,3.0.3 3.1.2 3.2.4 3.3.4) \
+  $(addprefix hudi-,0.9.0 0.10.0 0.12.2 0.13.1)
+parts-flink := java-8 hdfs flink hudi-flink spark-3.3.4 spark-3.2.4 hudi-0.13.1
+parts-hbase := java-8 hbase hdfs spark-3.2.4 hudi-0.13.1
 parts-kerberos := hdfs hive-4
 parts-locks := moto hudi-aws aws-for-java java-client-0.15.0
 parts-catalogs := $(parts-locks) hdfs hive-4

@@ -83,10 +83,11 @@ def test_buckets_are_told_from_the_stored_rows(parka, java):
     assert values_of(parka.rows(table)) == {key: 1 + (key >= 50) + (key >= 60) for key in range(70)}
 
 
-def test_hbase_is_refused_for_the_record_index(parka):
+def test_an_hbase_index_must_say_where_it_is(parka):
     source = parka.parquet([{"id": 1}])
     message = parka.fails("write", "t", source, "--key=id", "-ohoodie.index.type=HBASE")
-    assert "HBASE" in message and "RECORD_INDEX" in message
+    assert "hoodie.index.hbase.zkquorum" in message
+    assert not (parka.folder / "t").exists()
 
 
 def test_indexes_built_on_a_live_table_serve_java(parka, java, table_type):
@@ -239,3 +240,27 @@ def test_an_insert_into_merge_on_read_buckets_loses_no_newer_row(parka):
     assert "ordering value is null" in parka.fails("write", "t", source, "--op=insert")
     found = sorted((one["p"], one["ts"]) for one in parka.rows("t"))
     assert found == [("a", 5), ("b", 1), ("b", 100)]
+    parka.write("t", [row("a", 6, deleted=True)], "--op=insert")
+    assert {one["p"] for one in parka.rows("t")} == {"b"}
+
+
+def test_buckets_with_fixed_ids_take_rows_after_they_are_replaced(parka):
+    options = {
+        "hoodie.index.type": "BUCKET",
+        "hoodie.bucket.index.num.buckets": 1,
+        "hoodie.write.concurrency.mode": "NON_BLOCKING_CONCURRENCY_CONTROL",
+    }
+    table = KeyedTable(parka, "mor", options)
+    table.upsert([0, 1])
+    table.overwrite([2])
+    table.verify()
+    table.run("drop-partition", "p1")
+    del table.model[1]
+    table.upsert([2, 3])
+    table.verify()
+
+
+def test_a_key_with_commas_and_no_colon_is_hashed_whole(parka):
+    buckets = ["-ohoodie.index.type=BUCKET", "-ohoodie.bucket.index.num.buckets=16"]
+    parka.write("t", [{"id": "Smith,John"}], "--key=id", "-ohoodie.write.table.version=6", *buckets)
+    assert parka.rows("t", "--meta")[0]["_hoodie_file_name"].startswith("00000003")

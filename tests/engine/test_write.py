@@ -234,16 +234,6 @@ def test_a_timeline_from_the_future_is_refused(parka):
     assert "time zone" in parka.fails("write", "t", source)
 
 
-def test_a_version_below_6_is_read_only(parka, corpus):
-    table = shutil.copytree(
-        corpus / "tables" / "gen__0.13.1_mor_kryo_deletes_int", parka.folder / "t"
-    )
-    before = sorted(table.rglob("*"))
-    message = parka.fails("write", "t", parka.parquet(parka.arrow("t")))
-    assert "Parka writes 6 to 9" in message and "Java Hudi 0.14" in message
-    assert sorted(table.rglob("*")) == before
-
-
 def test_groups_that_wait_for_clustering_are_left_alone(parka, corpus):
     shutil.copytree(corpus / "tables" / "gen__1.2.0_mor_pending_clustering", parka.folder / "t")
     assert "until the clustering" in parka.fails("write", "t", parka.parquet(parka.arrow("t")))

@@ -1,5 +1,6 @@
 #include "process.h"
 
+#include <absl/strings/match.h>
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
@@ -65,13 +66,20 @@ Options OptionsOf(const std::map<Option, std::string>& values) {
 }
 
 std::string NameOf(Form form) {
-  return std::array{"Plain", "Version6", "Indexed", "IndexedVersion6"}.at(static_cast<int>(form));
+  return std::array{"Plain",    "Version6", "Indexed",        "IndexedVersion6",
+                    "Version2", "Version5", "IndexedVersion5"}
+      .at(static_cast<int>(form));
 }
 
 Options OptionsOf(Form form) {
   Options options;
-  const bool is_6 = form == Form::kVersion6 || form == Form::kIndexedVersion6;
-  options.Set(Option::kTableVersion, is_6 ? "6" : "9");
+  const std::string name = NameOf(form);
+  options.Set(Option::kTableVersion,
+              absl::StrContains(name, "Version") ? name.substr(name.size() - 1) : "9");
+  if (form == Form::kIndexedVersion5) {
+    options.Set(Option::kColumnStats, "true");
+    options.Set(Option::kMetadataDeltaCommits, "3");
+  }
   if (form == Form::kIndexed || form == Form::kIndexedVersion6) {
     options.Set(Option::kIndexType, "RECORD_INDEX");
     options.Set(Option::kMetadataDeltaCommits, "3");

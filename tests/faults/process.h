@@ -59,7 +59,15 @@ class Process {
 Options OptionsOf(const std::map<Option, std::string>& values);
 
 // The kinds of table whose writes and services differ in what they store.
-enum class Form { kPlain, kVersion6, kIndexed, kIndexedVersion6 };
+enum class Form {
+  kPlain,
+  kVersion6,
+  kIndexed,
+  kIndexedVersion6,
+  kVersion2,
+  kVersion5,
+  kIndexedVersion5
+};
 std::string NameOf(Form form);
 Options OptionsOf(Form form);
 

@@ -229,6 +229,16 @@ INSTANTIATE_TEST_SUITE_P(Old, Sweep,
                          testing::ValuesIn(ScenariosOf(Form::kVersion6, {"Upsert", "RollBack"})),
                          kName);
 INSTANTIATE_TEST_SUITE_P(LongOld, Sweep, testing::ValuesIn(ScenariosOf(Form::kVersion6)), kName);
+INSTANTIATE_TEST_SUITE_P(Version2, Sweep,
+                         testing::ValuesIn(ScenariosOf(Form::kVersion2, {"Upsert"})), kName);
+INSTANTIATE_TEST_SUITE_P(LongHudi0Version2, Sweep, testing::ValuesIn(ScenariosOf(Form::kVersion2)),
+                         kName);
+INSTANTIATE_TEST_SUITE_P(LongHudi0Version5, Sweep, testing::ValuesIn(ScenariosOf(Form::kVersion5)),
+                         kName);
+INSTANTIATE_TEST_SUITE_P(LongHudi0Indexed, Sweep,
+                         testing::ValuesIn(ScenariosOf(Form::kIndexedVersion5,
+                                                       {"Upsert", "Compact", "RollBack"})),
+                         kName);
 INSTANTIATE_TEST_SUITE_P(LongIndexed, Sweep,
                          testing::ValuesIn(ScenariosOf(Form::kIndexed,
                                                        {"Upsert", "Delete", "Compact", "Clean",

@@ -36,6 +36,7 @@ std::vector<Change> AllChanges() {
       if (from != to) all.insert(all.end(), {{from, to, "cow", true}, {from, to, "mor", true}});
     }
   }
+  all.insert(all.end(), {{2, 6, "mor", false}, {5, 9, "mor", false}, {6, 5, "mor", false}});
   return all;
 }
 
@@ -141,7 +142,7 @@ class VersionChangeTest : public testing::TestWithParam<Change> {
     EXPECT_EQ(table.config().indexes, indexes_);
     for (const auto& [query, past] : history_) EXPECT_EQ(process.RowsOf(table, query), past);
     for (const auto& [path, file] : disk.files) {
-      const bool is_of_other_layout = GetParam().to == 6
+      const bool is_of_other_layout = GetParam().to <= 6
                                           ? path.starts_with("/table/.hoodie/timeline/")
                                           : path.starts_with("/table/.hoodie/2") ||
                                                 path.starts_with("/table/.hoodie/archived/");
@@ -211,7 +212,7 @@ TEST_P(UpgradeSweep, AReaderIsOvertaken) {
     EXPECT_THAT(failure->kind(), testing::AnyOf(ErrorKind::kConflict, ErrorKind::kNotFound))
         << failure->what();
   }
-  EXPECT_EQ(conflicts > 0, GetParam().from == 6 || GetParam().to == 6);
+  EXPECT_EQ(conflicts > 0, (GetParam().from <= 6) != (GetParam().to <= 6));
 }
 
 // Either the change is refused, or the write is, or it commits in the form that the table then has.

@@ -1,4 +1,7 @@
-"""Every public table of version 6 or later takes an update, an insert and a delete."""
+"""Every public table of version 2 or later takes an update, an insert and a delete.
+
+Those below version 6 can be upgraded.
+"""
 
 import collections
 import re
@@ -7,6 +10,7 @@ import shutil
 import pyarrow as pa
 import pytest
 from harness import META, unordered
+from keyed_table import option_flags
 
 REFUSALS = (
     "bootstrapped",
@@ -14,6 +18,7 @@ REFUSALS = (
     "vector column",
     "blob column",
     "until the clustering",
+    "partition field not_there",
 )
 
 
@@ -25,9 +30,11 @@ def properties_of(table):
     return dict(re.findall(r"^([\w.]+)=(.*)$", text.replace("\\:", ":"), re.MULTILINE))
 
 
-def writable_tables(corpus):
+def tables_of(corpus, versions):
     tables = [path.parents[1] for path in (corpus / "tables").glob("*/.hoodie/hoodie.properties")]
-    return sorted(t for t in tables if int(properties_of(t).get("hoodie.table.version", 0)) >= 6)
+    return sorted(
+        t for t in tables if int(properties_of(t).get("hoodie.table.version", 0)) in versions
+    )
 
 
 def other_value(value):
@@ -56,6 +63,9 @@ class Copy:
         try:
             return self.parka.write(self.table, source, *flags, *self.options).counts
         except AssertionError as refusal:
+            if "--drop files" in str(refusal):
+                self.parka.run("index", self.table, "--drop", "files")
+                return self.write(rows, *flags)
             # What the table doesn't show, as its owner would give it.
             asked = {
                 f"-o{key}={value}" for key, value in SETTLING.items() if key in str(refusal)
@@ -119,26 +129,61 @@ def check_tables(parka, tables, verify=None):
 
 
 def test_parka_reads_the_result_for_some(parka, corpus):
-    check_tables(parka, writable_tables(corpus)[::5])
+    check_tables(parka, tables_of(corpus, range(2, 10))[::5])
+
+
+def check_with_java(java, copy):
+    history = any(copy.table.glob(".hoodie/.schema/*.schemacommit"))
+    options = {"hoodie.schema.on.read.enable": str(history).lower()}
+    try:
+        theirs = java.rows(copy.table, options)
+    except AssertionError:
+        with pytest.raises(AssertionError):
+            java.rows(copy.source, options)
+        return "written, but Java can't read even the original"
+    ours = copy.parka.rows(copy.table, "--meta")
+    # Java gives the partition columns from the folders' names.
+    names = set(ours[0] if ours else []) - {META[4], *copy.partition_fields}
+    assert unordered({name: row[name] for name in names} for row in theirs) == unordered(
+        {name: row[name] for name in names} for row in ours
+    )
+    return "written"
 
 
 @pytest.mark.long
-def test_java_reads_the_result(parka, corpus, java):
-    def verify(copy):
-        history = any(copy.table.glob(".hoodie/.schema/*.schemacommit"))
-        options = {"hoodie.schema.on.read.enable": str(history).lower()}
-        try:
-            theirs = java.rows(copy.table, options)
-        except AssertionError:
-            with pytest.raises(AssertionError):
-                java.rows(copy.source, options)
-            return "written, but Java can't read even the original"
-        ours = parka.rows(copy.table, "--meta")
-        # Java gives the partition columns from the folders' names.
-        names = set(ours[0] if ours else []) - {META[4], *copy.partition_fields}
-        assert unordered({name: row[name] for name in names} for row in theirs) == unordered(
-            {name: row[name] for name in names} for row in ours
-        )
-        return "written"
+@pytest.mark.parametrize("versions", [range(2, 6), range(6, 10)], ids=["2-5", "6-9"])
+def test_java_reads_the_result(parka, corpus, java, versions):
+    check_tables(parka, tables_of(corpus, versions), lambda copy: check_with_java(java, copy))
 
-    check_tables(parka, writable_tables(corpus), verify)
+
+UNRECORDED_FIELDS = {
+    "impala__hudi_parquet": ("_row_key", "partition"),
+    "presto__hudi_part_mor_rt": ("id", ""),  # Its folder matches none of its columns.
+}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("version", [6, 9])
+def test_java_reads_every_old_table_after_an_upgrade(parka, corpus, java, version):
+    failures = []
+    for source in tables_of(corpus, range(6)):
+        copy = Copy(parka, source)
+        options = SETTLING | {"hoodie.write.complex.keygen.new.encoding": "false"}
+        if copy.partition_fields == ["not_there"]:  # Java's own upgrade asks for this too.
+            options["hoodie.skip.default.partition.validation"] = "true"
+        if fields := UNRECORDED_FIELDS.get(source.name):
+            copy.partition_fields = fields[1:]
+            options["hoodie.table.recordkey.fields"] = fields[0]
+            options["hoodie.table.partition.fields"] = fields[1]
+        try:
+            before = unordered(parka.rows(copy.table))
+            parka.run("upgrade", copy.table, "--to", version, *option_flags(options))
+            assert parka.report("info", copy.table)["version"] == version
+            assert unordered(parka.rows(copy.table)) == before
+            if any(source.rglob(".hoodie_partition_metadata*")):
+                assert check_with_java(java, copy) == "written"
+            else:  # Java finds no partition without that file.
+                assert java.rows(copy.table) == java.rows(source) == []
+        except AssertionError as failure:
+            failures.append(f"{source.name}: {str(failure)[:600]}")
+    assert not failures, "\n".join(failures)

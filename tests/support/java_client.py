@@ -1,13 +1,12 @@
 """Java Hudi without Spark: its sync tools, its lock providers and its plain write client."""
 
 import json
-import os
 import re
-import sys
 
-from tools.catalog_servers import SMALL_JVM, SPARK_JARS
+from gateway import Gateway, jars
+
+from tools.catalog_servers import SPARK_JARS
 from tools.servers import ACCESS_KEY, SECRET_KEY
-from tools.toolchain import PARTS
 
 WITH_AWS = "0.15.0"  # The newest release whose hudi-aws is to be had.
 ROW_SCHEMA = {
@@ -17,18 +16,11 @@ ROW_SCHEMA = {
 }
 
 
-class Jvm:
+class Jvm(Gateway):
     def __init__(self, scratch, release):
-        sys.path.append(str(PARTS["spark"].folder))
-        from py4j.java_gateway import GatewayParameters, JavaGateway, launch_gateway
-
-        def jars(*parts):
-            return [f"{PARTS[part].folder}/*" for part in parts]
-
         path = [*jars("hive-client", f"hudi-{release}", f"java-client-{release}"), SPARK_JARS]
         path += jars("hudi-aws", "aws-for-java") * (release == WITH_AWS)
         settings = {
-            "user.timezone": "UTC",
             "aws.accessKeyId": ACCESS_KEY,
             "aws.secretAccessKey": SECRET_KEY,
             "aws.region": "us-east-1",
@@ -36,39 +28,7 @@ class Jvm:
         opened = ("lang", "nio", "util", "net")
         flags = [f"-D{key}={value}" for key, value in settings.items()]
         flags += [f"--add-opens=java.base/java.{name}=ALL-UNNAMED" for name in opened]
-        self.log = (scratch / "jvm.log").open("w")
-        port, self.process = launch_gateway(
-            jarpath=str(next((PARTS["spark"].folder / "pyspark" / "jars").glob("py4j-*.jar"))),
-            classpath=os.pathsep.join(path),
-            java_path=str(SMALL_JVM[0]),
-            javaopts=[*SMALL_JVM[1:], *flags],
-            cwd=scratch,
-            die_on_exit=True,
-            return_proc=True,
-            redirect_stdout=self.log,
-            redirect_stderr=self.log,
-        )
-        parameters = GatewayParameters(port=port, auto_convert=True)
-        self.gateway = JavaGateway(gateway_parameters=parameters)
-        self.classes = self.gateway.jvm
-        self.apache = self.classes.org.apache
-        self.hudi = self.apache.hudi
-
-    def stop(self):
-        self.gateway._gateway_client.is_connected = (
-            False  # Or its objects would call it as they go.
-        )
-        self.process.kill()
-        self.process.wait()
-
-    def find(self, name):
-        return getattr(self.classes, name)
-
-    def properties(self, options):
-        properties = self.hudi.common.config.TypedProperties()
-        for key, value in options.items():
-            properties.setProperty(key, str(value))
-        return properties
+        super().__init__(scratch, path, flags)
 
     def storage(self):
         return self.hudi.storage.hadoop.HadoopStorageConfiguration(

@@ -1,0 +1,69 @@
+"""Tables that look like Flink's. tests/reference has Flink itself."""
+
+import pytest
+from harness import json_lines
+from keyed_table import KeyedTable
+
+STOPPED = "-oindex.bootstrap.enabled=true"
+BUCKETS = {"hoodie.index.type": "BUCKET", "hoodie.bucket.index.num.buckets": 1}
+
+
+def flinks_table(parka, options=None):
+    table = KeyedTable(parka, "mor", options)
+    table.upsert([0, 2])
+    (table.path / ".hoodie/.aux/view_storage_conf.properties").touch()
+    return table
+
+
+def test_new_keys_go_only_into_buckets_that_exist(parka):
+    table = flinks_table(parka, BUCKETS)
+    table.upsert([4])
+    source = parka.parquet([{"id": 1, "ts": 9, "part": "p1"}])
+    assert "can't add buckets" in parka.fails("write", table.path, source)
+    table.upsert([1], STOPPED)
+    table.verify()
+
+
+def test_a_waiting_clustering_and_a_rollback_need_the_job_stopped(parka):
+    table = flinks_table(parka)
+    last = table.upsert([0]).instant
+    assert "Stop the job" in parka.fails("rollback", table.path, last)
+    table.run("cluster", "--schedule", "--sort-by=ts", STOPPED)
+    assert "Stop the job" in parka.fails("cluster", table.path)
+    assert "Clustered" in table.run("cluster", STOPPED)
+
+
+def test_a_jobs_declaration_doesnt_say_that_it_is_stopped(parka):
+    table = flinks_table(parka)
+    parka.sql(
+        f"CREATE TABLE f USING hudi LOCATION '{table.path}' "
+        "TBLPROPERTIES ('index.bootstrap.enabled' = 'true')"
+    )
+    insert = "INSERT INTO f (id, ts, part) VALUES (7, 9, 'p1')"
+    assert "Stop the job" in parka.sql_fails(insert)
+    parka.sql(f"SET index.bootstrap.enabled = true; {insert}")
+    assert table.values()[7] == 9
+
+
+@pytest.mark.parametrize(("operation", "kept"), [("delete", {0: 3}), ("upsert", {})])
+def test_only_a_changelogs_delete_with_an_ordering_value_keeps_older_rows_out(
+    parka, operation, kept
+):
+    def row(ts, is_deleted=False):
+        return [{"id": 0, "ts": ts, "part": "p0", "_hoodie_is_deleted": is_deleted}]
+
+    table = KeyedTable(parka, "mor", {"changelog.enabled": "true"})
+    table.write(row(5))
+    table.write(row(6, is_deleted=True), "--op", operation)
+    parka.run("write", table.path, parka.parquet(row(3)))
+    assert table.values() == kept
+
+
+def test_a_follower_of_a_changelog_gets_the_old_row_of_an_update(parka):
+    table = KeyedTable(parka, "mor", {"changelog.enabled": "true"})
+    follow = ["read", table.path, "--checkpoint=position", "--format=jsonl"]
+    table.upsert([0])
+    parka.run(*follow)
+    table.upsert([0])
+    changes = json_lines(parka.run(*follow).stdout)
+    assert [(row["op"], row["ts"]) for row in changes] == [("-U", 1), ("+U", 2)]

@@ -190,7 +190,7 @@ std::optional<Follower::Step> Follower::PlanNext() {
     position_ = PositionAmong(timeline, timeline.commits(), timeline.NewestTime());
   } else {
     const Instant commit = waiting_.front();
-    Snapshot before = scan.snapshot();
+    Snapshot before = scan.snapshot().WithRuleAt(commit.time);
     for (const Instant& unseen : waiting_) before.exceptions[unseen.time] = false;
     Snapshot after = before;
     after.exceptions.erase(commit.time);

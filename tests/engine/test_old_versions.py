@@ -241,3 +241,49 @@ def test_escaping_that_no_folder_shows_is_not_guessed(parka):
     table.write(source, f"-o{escaping}=true")
     assert table.write(source).counts == {"updated": 1}
     assert (table.path / "a%2Fb").is_dir()
+
+
+def table_with_a_late_row(parka):
+    """Its logs have ts 9 and then 7, and it has no ordering field. The last commit is saved."""
+    definition = ["--key=id", "--type=mor", "-ohoodie.write.table.version=5"]
+    instants = [parka.write("t", [{"id": 1, "ts": ts}], *definition).instant for ts in (5, 9, 7)]
+    parka.run("savepoint", "t")
+    return instants
+
+
+def test_a_precombine_field_that_an_upgrade_records_leaves_the_past_alone(parka):
+    last = table_with_a_late_row(parka)[-1]
+    parka.run("upgrade", "t", "--to=5", "-ohoodie.datasource.write.precombine.field=ts")
+    assert properties_of(parka.folder / "t")["hoodie.table.precombine.field"] == "ts"
+    assert parka.rows("t") == parka.rows("t", "--as-of", last) == [{"id": 1, "ts": 7}]
+    assert "changed how they merge" in parka.fails("restore", "t", last)
+
+
+def test_logs_of_hudi0_give_the_same_past_and_changes_after_an_upgrade(parka):
+    first, _, last = table_with_a_late_row(parka)
+    forget(parka.folder / "t")
+    with (parka.folder / "t/.hoodie/hoodie.properties").open("a") as properties:
+        properties.write("hoodie.table.precombine.field=ts\n")
+
+    def past():
+        position = parka.folder / "position"
+        position.unlink(missing_ok=True)
+        followed = parka.run("read", "t", "--since", first, "--checkpoint", position).stdout
+        changes = parka.run("read", "t", "--changes", "--since", first).stdout
+        return parka.rows("t", "--as-of", last), followed, changes
+
+    before = past()
+    assert before[0] == [{"id": 1, "ts": 9}]
+    parka.run("upgrade", "t", "--to=6")
+    assert past() == before
+    assert "--to 5" in parka.fails("restore", "t", last)
+
+
+@pytest.mark.parametrize("target", [5, 8])
+def test_a_change_of_version_records_the_payload_that_it_is_given(parka, target):
+    table = KeyedTable(parka, "cow", at_version(6))
+    table.write([{"id": 0, "ts": 5, "part": "p0"}])
+    forget(table.path, "payload", "merger")
+    table.run("upgrade", "--to", target, f"-o{PAYLOAD}OverwriteWithLatestAvroPayload")
+    table.write([{"id": 0, "ts": 1, "part": "p0"}])
+    assert table.values() == {0: 1}

@@ -202,7 +202,7 @@ def test_renamed_columns_keep_their_history(parka):
     ]:
         assert parka.sql(f"CALL {call}; SELECT id, b FROM t") == [(True,), (1, "x")]
         assert {"_" in path.name for path in folder.glob("*.schemacommit")} == {has_completion}
-    assert "Give 6, 8 or 9" in parka.sql_fails("CALL upgrade_table('t', 'SEVEN')")
+    assert "Give 2 to 6, 8 or 9" in parka.sql_fails("CALL upgrade_table('t', 'SEVEN')")
 
 
 @pytest.mark.parametrize(

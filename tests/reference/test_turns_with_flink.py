@@ -1,9 +1,9 @@
 """Flink 1.16 with Hudi 0.13 and Parka share a partitioned merge-on-read table on HDFS."""
 
 import pytest
-from hudi0 import SparkHudi0
 from flink import ChangeFiles, DeletedBaseRowError, Flink, Job, StreamingRead, declaration
 from harness import eventually, json_lines, running, unordered
+from hudi0 import SparkHudi0
 from turns import SCHEMA, Turns
 
 pytestmark = pytest.mark.long

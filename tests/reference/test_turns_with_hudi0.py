@@ -4,7 +4,6 @@ import signal
 
 import pyarrow as pa
 import pytest
-
 from hudi0 import WRITE, ClientHudi0, SparkHudi0
 from java_reference import TYPES
 from keyed_table import option_flags, values_of

@@ -107,6 +107,9 @@ inline constexpr const char* kBucketsAsHudi1Key = "parka.bucket.index.as.hudi1";
 // snapshots keep the rules of Hudi 0.x.
 inline constexpr const char* kLastHudi0InstantKey = "parka.merges.as.hudi0.until";
 
+// The same for one whose ordering field an upgrade has recorded. Earlier snapshots merge without.
+inline constexpr const char* kLastUnorderedInstantKey = "parka.merges.unordered.until";
+
 // The value of hoodie.table.checksum.
 std::string TableChecksum(const Properties& properties);
 

@@ -213,6 +213,13 @@ Snapshot Snapshot::WithSchema(TableSchema revised) const {
   return result;
 }
 
+Snapshot Snapshot::WithRuleAt(const InstantTime& time) const {
+  Snapshot result = *this;
+  result.rule =
+      std::make_shared<MergeRule>(MergeRule::For(table().config, *schema->stored_type, time));
+  return result;
+}
+
 InstantTime Snapshot::SchemaInstantOf(const InstantTime& file_instant) const {
   // Java's services write the columns that are the newest when they run.
   const Instant* write = schema->history ? timeline->FindWrite(file_instant) : nullptr;

@@ -46,6 +46,8 @@ struct Snapshot {
   static Snapshot After(TimelinePtr timeline, const InstantTime& time,
                         const CommitMetadata& commit);
   Snapshot WithSchema(TableSchema revised) const;
+  // With the merge rule of that time, which an upgrade may have changed since.
+  Snapshot WithRuleAt(const InstantTime& time) const;
 
   const TableContext& table() const { return timeline->table(); }
   std::string PathOf(const FileGroupId& group, const std::string& file_name) const {

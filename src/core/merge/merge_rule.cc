@@ -252,15 +252,19 @@ ArrayPtr FieldIfOfType(const arrow::RecordBatch& batch, const char* name, arrow:
 
 MergeRule MergeRule::For(const TableConfig& config, const AvroType& record,
                          const InstantTime& as_of) {
-  MergeRule rule{.ordering_fields = config.ordering_fields};
+  const auto is_until = [&](const char* key) {
+    return !as_of.empty() && as_of <= InstantTime(config.Get({key}));
+  };
+  std::vector<std::string> fields;
+  if (!is_until(kLastUnorderedInstantKey)) fields = config.ordering_fields;
+  MergeRule rule{.ordering_fields = fields};
   ApplyMergeMode(config, rule);
   ApplyProperties(config, rule);
-  rule.is_as_hudi0 = !config.features.merges_as_hudi1 ||
-                     (!as_of.empty() && as_of <= InstantTime(config.Get({kLastHudi0InstantKey})));
+  rule.is_as_hudi0 = !config.features.merges_as_hudi1 || is_until(kLastHudi0InstantKey);
   const bool has_hudi0_readers = !config.features.has_merge_modes && config.merge_on_read;
   rule.hudi0_fills_only_from_base &= has_hudi0_readers || rule.is_as_hudi0;
   if ((has_hudi0_readers || rule.is_as_hudi0) && rule.ordering_fields.empty())
-    rule.advisory_fields = config.ordering_fields;
+    rule.advisory_fields = fields;
   DropUnusableFields(*ToArrowSchema(record), rule);
   for (size_t i = 0; i < record.names.size(); ++i) {
     if (record.defaults[i] != "null") rule.defaults[record.names[i]] = record.defaults[i];

@@ -101,6 +101,9 @@ class HBaseUpdater {
       }
     }
     if (!committed.empty()) {
+      // The check that wrote it may have seen only the state that is now undone.
+      if (table_.storage->OpenIfExists(PathOfUniqueness(table_)))
+        table_.storage->Replace(PathOfUniqueness(table_), "repeated");
       const GroupStates before = With(committed, groups);
       Update(before, Without(before.snapshot, groups), {});
       // Their blocks are cancelled already, so the keys that come back don't show as a difference.

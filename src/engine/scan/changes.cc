@@ -63,8 +63,8 @@ Splits PlanChanges(const Snapshot& snapshot, const std::vector<Instant>& commits
   for (const Instant& commit : commits) {
     const CommitMetadata& metadata = snapshot.timeline->MetadataOf(commit);
     if (metadata.only_moves_rows()) continue;
-    Snapshot before = snapshot;
-    Snapshot after = snapshot;
+    Snapshot before = snapshot.WithRuleAt(commit.time);
+    Snapshot after = before;
     before.cutoff = {Cutoff::Kind::kCompletedBefore, commit.sort_time()};
     after.cutoff = {Cutoff::Kind::kCompletedBy, commit.sort_time()};
     std::ranges::move(ChangedGroups(commit, before, after, metadata.Groups()),

@@ -69,17 +69,22 @@ void RedateServices(TimelineEditor& editor, ServiceReport& report) {
         absl::StrCat("Gave the present time to ", time, ", which was ahead of the clock"));
 }
 
-// The next commit would change how the logs of such a state merge.
-void CheckLeavesNoHudi0Logs(const TimelinePtr& timeline, const Instant& oldest_removed) {
+// Logs from before an upgrade that changed the merge rule would merge differently from then on.
+void CheckRuleHoldsForLogs(const TimelinePtr& timeline, const Instant& oldest_removed) {
   const Snapshot state =
       Snapshot::At(timeline, {Cutoff::Kind::kCompletedBefore, oldest_removed.sort_time()});
-  const auto has_logs = [](const FileSlice& slice) { return slice.logs.size() > 0; };
-  if (!state.rule->is_as_hudi0 || !timeline->table().config.features.merges_as_hudi1 ||
-      std::ranges::none_of(ListSlices(state), has_logs))
-    return;
+  const MergeRule& old = *state.rule;
+  const MergeRule now = MergeRule::For(timeline->table().config, *state.schema->stored_type);
+  const auto has_logs = [](const FileSlice& slice) { return !slice.logs.empty(); };
+  const bool is_same = old.is_as_hudi0 == now.is_as_hudi0 &&
+                       old.ordering_fields == now.ordering_fields &&
+                       old.advisory_fields == now.advisory_fields;
+  if (is_same || std::ranges::none_of(ListSlices(state), has_logs)) return;
   Fail(ErrorKind::kInvalidInput,
-       "that would bring back logs from before the upgrade to version 6, "
-       "which merge by the rules of Hudi 0.x. First run `parka upgrade TABLE --to 5`");
+       "that would bring back logs from before an upgrade that changed how they merge. ",
+       old.is_as_hudi0 != now.is_as_hudi0 ? "First run `parka upgrade TABLE --to 5`, or read"
+                                          : "Read",
+       " those rows with --as-of, and overwrite the table with them");
 }
 
 // `writes` are newest first.
@@ -98,7 +103,7 @@ ServiceReport RemoveWrites(const ServiceRequest& request, TimelineEditor& editor
   if (!writes.empty() && writes.back().completed()) {
     CheckFlinkIsStopped(*editor.timeline(), request.options.Flag(Option::kFlinkBootstrapsIndex),
                         "undo a commit");
-    CheckLeavesNoHudi0Logs(editor.timeline(), writes.back());
+    CheckRuleHoldsForLogs(editor.timeline(), writes.back());
   }
   RollbackPlan plan = PlanRollback(*editor.timeline(), writes);
   plan.savepoint = savepoint;

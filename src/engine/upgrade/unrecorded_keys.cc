@@ -92,15 +92,20 @@ bool LacksKeyFields(const TableConfig& config) {
   return config.key_fields.empty() && !config.features.has_generated_keys;
 }
 
+bool GivesOrderingField(const TableConfig& config, const Options& options) {
+  return !config.features.has_generated_keys && config.ordering_fields.empty() &&
+         !options.Text(Option::kOrderingFields).empty();
+}
+
 Snapshot WithKeysRecorded(const Snapshot& snapshot, const Options& options,
                           std::vector<std::string>& messages) {
   const TableConfig& config = snapshot.table().config;
   const bool lacks_fields = LacksKeyFields(config);
-  if (!lacks_fields && config.features.records_key_generator) return snapshot;
+  const bool gains_ordering = GivesOrderingField(config, options);
+  if (!lacks_fields && !gains_ordering && config.features.records_key_generator) return snapshot;
   if (lacks_fields) CheckFieldsAreGiven(snapshot, options);
   Properties properties = WithFields(snapshot, options);
-  if (config.ordering_fields.empty() && options.Has(Option::kOrderingFields))
-    properties.merge(OrderingProperties(*snapshot.schema->data, options));
+  if (gains_ordering) properties.merge(OrderingProperties(*snapshot.schema->data, options));
   const Snapshot with_fields = WithProperties(snapshot, properties);
   if (lacks_fields) {
     CheckKeysFollowFromRows(with_fields, options);

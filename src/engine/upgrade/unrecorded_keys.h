@@ -14,6 +14,9 @@ namespace parka {
 // From version 6 a table without key fields has generated keys. Before, it just doesn't say.
 bool LacksKeyFields(const TableConfig& config);
 
+// Whether the options name an ordering field that such a table doesn't record.
+bool GivesOrderingField(const TableConfig& config, const Options& options);
+
 // The same table with those properties added to its config, and nothing stored. Throws
 // kInvalidInput if the options don't name the fields, or name a key that the rows don't have.
 Snapshot WithKeysRecorded(const Snapshot& snapshot, const Options& options,

@@ -59,7 +59,8 @@ class Upgrade {
     const std::string unfinished = config().Get({kUpgradeTargetKey});
     if (!unfinished.empty() && unfinished != absl::StrCat(version_))
       CheckNoUpgradeIsUnfinished(context());
-    const bool switches = from != version_ || LacksKeyFields(config());
+    const bool switches = from != version_ || LacksKeyFields(config()) ||
+                          GivesOrderingField(config(), request_.options);
     if (!switches && unfinished.empty())
       return {{absl::StrCat("The table has version ", version_, " already")}};
     if (switches) Check();
@@ -281,7 +282,7 @@ class Upgrade {
     report_.Add({change_.messages});
     const bool dry_run = request_.dry_run;
     if (from == version_ && switches) {
-      report_.lines.emplace_back(dry_run ? "Would record the key" : "Recorded the key");
+      report_.lines.emplace_back(dry_run ? "Would record the fields" : "Recorded the fields");
     } else if (from == version_) {
       report_.lines.push_back(absl::StrCat(dry_run ? "Would finish" : "Finished",
                                            " the change to table version ", version_));

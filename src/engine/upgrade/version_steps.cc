@@ -17,11 +17,13 @@
 #include "engine/upgrade/key_properties.h"
 #include "engine/upgrade/merge_properties.h"
 #include "engine/upgrade/unrecorded_keys.h"
+#include "engine/write/flink_jobs.h"
 
 namespace parka {
 namespace {
 
 constexpr const char* kVersionKey = "hoodie.table.version";
+constexpr const char* kPayloadClassKey = "hoodie.compaction.payload.class";
 constexpr const char* kInitialVersionKey = "hoodie.table.initial.version";
 
 // Takes a table through the steps. `snapshot_` stays that of the version that it starts at.
@@ -35,6 +37,10 @@ class Steps {
     // The logs were written to merge without an ordering field that is only now recorded.
     change_.needs_compaction =
         table_.config.ordering_fields != snapshot.table().config.ordering_fields;
+    if (change_.needs_compaction && table_.config.merge_on_read)
+      properties_[kLastUnorderedInstantKey] = snapshot.timeline->NewestTime().text();
+    if (!table_.config.given_payload.empty())
+      properties_[kPayloadClassKey] = table_.config.given_payload;
   }
 
   // Versions 1 to 4 differ in what their writers write from then on, and in the properties that
@@ -47,6 +53,8 @@ class Steps {
 
   void FourToFive() {
     ToNextNumber();
+    // From here on Flink has another default.
+    if (IsWrittenByFlink(table_)) properties_.emplace(kPayloadClassKey, kOverwritePayload);
     if (options_.Flag(Option::kSkipsDefaultPartitionCheck)) return;
     if (const auto folder = FindFolderOfNulls(snapshot_)) {
       Lose("track of the rows in the folder ", Quoted(*folder),
@@ -60,8 +68,7 @@ class Steps {
   void FiveToSix() {
     ToNextNumber();
     // Later versions have another default.
-    const std::string payload = table_.config.payload();
-    properties_["hoodie.compaction.payload.class"] = payload.empty() ? kOverwritePayload : payload;
+    properties_.emplace(kPayloadClassKey, kOverwritePayload);
     if (table_.config.merge_on_read)
       properties_[kLastHudi0InstantKey] = snapshot_.timeline->NewestTime().text();
     CheckBucketHashing();
@@ -77,7 +84,7 @@ class Steps {
     properties_.erase(kBucketsAsHudi1Key);
     properties_.erase(kLastHudi0InstantKey);
     if (table_.config.payload().empty() && !snapshot_.rule->ordering_fields.empty())
-      properties_.emplace("hoodie.compaction.payload.class",
+      properties_.emplace(kPayloadClassKey,
                           "org.apache.hudi.common.model.DefaultHoodieRecordPayload");
     change_.needs_compaction = change_.rebuilds_indexes = true;
   }
@@ -143,7 +150,6 @@ class Steps {
   VersionChange Finish(int version) {
     KeepKeysFindable(snapshot_, options_, TableFeatures::Of(version), properties_, change_);
     change_.config = TableConfig::FromProperties(properties_);
-    change_.config.given_payload = table_.config.given_payload;
     CompareMergeRules();
     if (!change_.rebuilds_indexes) return change_;
     for (const std::string& index : table_.config.indexes) {

@@ -120,11 +120,12 @@ std::vector<std::string> HBaseTable::Run(
 
 const HBaseTable::Region& HBaseTable::RegionOf(std::string_view key) {
   if (regions_.empty()) LoadRegions();
-  auto found = regions_.upper_bound(key);
-  if (found == regions_.begin() || (--found)->second.server.empty() ||
-      (!found->second.end_key.empty() && key >= found->second.end_key))
+  const auto next = regions_.upper_bound(key);
+  const Region* region = next == regions_.begin() ? nullptr : &std::prev(next)->second;
+  if (region == nullptr || region->server.empty() ||
+      (!region->end_key.empty() && key >= region->end_key))
     throw Unanswered("one of its regions isn't open");
-  return found->second;
+  return *region;
 }
 
 void HBaseTable::LoadRegions() {

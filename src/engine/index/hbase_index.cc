@@ -71,7 +71,7 @@ void HBaseIndex::Find(KeySpan keys, const std::function<void(size_t, const Entry
       const size_t key = first++;
       if (!row.contains(kCommitQualifier)) continue;
       found(key, {InstantTime(row[kCommitQualifier]),
-                  {FolderOf(row[kPartitionQualifier]), row[kFileIdQualifier]}});
+                  FileGroupId{FolderOf(row[kPartitionQualifier]), row[kFileIdQualifier]}});
     }
   });
 }

@@ -145,7 +145,8 @@ class TaskRunner {
   WriteStat WriteLog() {
     const std::optional<GroupChanges>& changes = task_.changes;
     const DataFileName name = NameOfFirstFile(job_, task_, number_);
-    WriteStat stat{.group = {task_.partition, name.file_id}, .file_name = name.ToString()};
+    WriteStat stat{.group = FileGroupId{task_.partition, name.file_id},
+                   .file_name = name.ToString()};
     if (changes) {
       const PlannedSlice earlier = changes->slice.ForPlan();
       stat = StatFor(*changes, name);

@@ -350,7 +350,7 @@ class CommandDeclarer {
     CLI::Option* build = index
                              .add_option("--build,--create", arguments_.built_indexes,
                                          "files, column_stats, partition_stats, bloom_filters, "
-                                         "record_index or secondary_index_NAME")
+                                         "record_index, secondary_index_NAME or hbase")
                              ->type_name("INDEX")
                              ->delimiter(',')
                              ->allow_extra_args(false);

@@ -106,7 +106,10 @@ class VersionChangeTest : public testing::TestWithParam<Change> {
     };
     std::erase_if(essence.files, is_idle);
     std::erase_if(essence.synced_files, is_idle);
-    return seen_.insert(essence.Fingerprint()).second;
+    // The properties of two versions may have the same size.
+    MemoryDisk copy = disk.Copy();
+    const int version = Process(copy, 3).Open().config().version;
+    return seen_.insert(absl::StrCat(version, essence.Fingerprint())).second;
   }
 
   static std::string Command() {

@@ -181,7 +181,9 @@ def test_java_reads_every_old_table_after_an_upgrade(parka, corpus, java, versio
             assert parka.report("info", copy.table)["version"] == version
             assert unordered(parka.rows(copy.table)) == before
             if any(source.rglob(".hoodie_partition_metadata*")):
-                assert check_with_java(java, copy) == "written"
+                # Java can't read a table whose partition field is no column, at any version.
+                is_readable = copy.partition_fields != ["not_there"]
+                assert (check_with_java(java, copy) == "written") == is_readable
             else:  # Java finds no partition without that file.
                 assert java.rows(copy.table) == java.rows(source) == []
         except AssertionError as failure:

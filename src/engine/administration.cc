@@ -7,6 +7,7 @@
 #include "engine/feature_check.h"
 #include "engine/index/remembered_hbase.h"
 #include "engine/table.h"
+#include "engine/write/flink_jobs.h"
 
 namespace parka {
 namespace {
@@ -58,6 +59,16 @@ void Table::ReplaceStoredOptions(const Options& old, const Options& now) const {
 
 Table Table::WithHBaseIndexOf(const Options& options) const {
   return RememberHBaseIndex(context_, WriterOptions(options)) ? Refreshed() : *this;
+}
+
+Table Table::WithFlinksPayloadRecorded(const Options& options) const {
+  const std::string_view payload = UnrecordedPayloadOfFlink(*context_);
+  if (payload.empty() || payload != config().given_payload) return *this;
+  const TableLock lock(*context_, Locking::From(WriterOptions(options)));
+  Properties properties = Refreshed().config().properties;
+  if (properties.emplace(kPayloadKey, payload).second)
+    StoreTableProperties(*context_->storage, path(), properties);
+  return Refreshed();
 }
 
 void Table::MakePartition(const std::string& partition) const {

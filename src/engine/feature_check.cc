@@ -122,6 +122,8 @@ std::vector<RequestedFeature> OlderFeaturesIn(const Options& options) {
          &Has::lists_indexes, "a metadata table that Parka keeps up");
   add_if(options.Text(kLogBlockFormat) == "parquet", &Has::has_parquet_blocks,
          "a Parquet log block");
+  add_if(options.Flag(kCompactSchedule) && !options.Flag(kCompactInline),
+         &Has::can_leave_compactions_waiting, "leaving a compaction plan waiting");
   add_if(options.Flag(kSchemaOnRead), &Has::has_schema_on_read, "schema-on-read");
   add_if(options.Flag(kDropPartitionColumns), &Has::can_drop_partition_columns,
          "dropping partition columns");

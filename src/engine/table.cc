@@ -136,9 +136,7 @@ Table Table::WithPayloadOf(const Options& options) const {
   if (config().merge_on_read || config().features.has_merge_modes || !config().payload().empty())
     return *this;
   std::string payload = options.Text(Option::kPayloadClass);
-  if (payload.empty() && config().features.has_event_time_flink &&
-      !config().features.merges_as_hudi1 && IsWrittenByFlink(*context_))
-    payload = "org.apache.hudi.common.model.EventTimeAvroPayload";
+  if (payload.empty()) payload = UnrecordedPayloadOfFlink(*context_);
   if (payload.empty() || payload == kEmptyPayload) return *this;
   TableContext context = *context_;
   context.config.given_payload = payload;
@@ -208,8 +206,7 @@ std::pair<Table, bool> Table::Store() const {
 }
 
 Options Table::WriterOptions(const Options& options) const {
-  Options stored;
-  stored.SetStored(config().properties);
+  Options stored = Options::StoredIn(config().properties);
   stored.SetAll(RulesAmong(config().properties));
   Options all = stored.With(options);
   all.CheckDeferred();
@@ -319,8 +316,9 @@ WriteSummary Table::AlterColumns(const std::vector<ColumnChange>& changes,
   const Snapshot revised = ReviseColumns(snapshot(), changes, all);
   CheckValuesConvert(revised, changes);
   CheckAddedColumnsFitFiles(revised, changes);
-  WriteSession session(*this, options, {.operation = Operation::kAlterSchema},
-                       KeyGenerator(config()));
+  WriteSettings settings{.operation = Operation::kAlterSchema};
+  settings.SetFlinkOptions(all);
+  WriteSession session(*this, options, std::move(settings), KeyGenerator(config()));
   session.StageColumnChanges(changes);
   return session.Run();
 }
@@ -328,8 +326,7 @@ WriteSummary Table::AlterColumns(const std::vector<ColumnChange>& changes,
 WriteSummary Table::EmptyPartitions(const std::set<std::string>& partitions,
                                     const Options& options) const {
   const Options all = WriterOptions(options);
-  WriteSettings settings{.operation = Operation::kDeletePartition,
-                         .is_flink_stopped = all.Flag(Option::kFlinkBootstrapsIndex)};
+  WriteSettings settings{.operation = Operation::kDeletePartition};
   settings.SetCommitOptions(all, *context_->ctx);
   settings.allows_empty_commit = true;
   WriteSession session(*this, options, std::move(settings), KeyGenerator(config()));

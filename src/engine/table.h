@@ -162,6 +162,9 @@ class Table {
 
   // The table once it remembers any HBase index that the options name. Throws if that is down.
   Table WithHBaseIndexOf(const Options& options) const;
+  // The table once it records Flink's default payload, if it has been taken to have that. Flink's
+  // own files, which show it, may not last.
+  Table WithFlinksPayloadRecorded(const Options& options) const;
   // What a service that changes files works with.
   ServiceRequest BeginService(const ServiceOptions& options) const;
   // Create, which also says whether it was this call that stored the table.

@@ -182,11 +182,10 @@ void DefineMerging(const arrow::Schema& columns, Options options, const TableFea
     return;
   }
   const bool by_event = mode == "EVENT_TIME_ORDERING";
-  properties["hoodie.compaction.payload.class"] =
-      is_plain
-          ? absl::StrCat("org.apache.hudi.common.model.",
-                         by_event ? "DefaultHoodieRecordPayload" : "OverwriteWithLatestAvroPayload")
-          : payload;
+  properties[kPayloadKey] = is_plain ? absl::StrCat("org.apache.hudi.common.model.",
+                                                    by_event ? "DefaultHoodieRecordPayload"
+                                                             : "OverwriteWithLatestAvroPayload")
+                                     : payload;
   if (features.has_merge_modes) {
     properties["hoodie.record.merge.strategy.id"] =
         is_plain ? (by_event ? kEventTimeStrategy : kCommitTimeStrategy) : kPayloadStrategy;
@@ -194,7 +193,7 @@ void DefineMerging(const arrow::Schema& columns, Options options, const TableFea
     properties["hoodie.compaction.record.merger.strategy"] = kEventTimeStrategy;
   }
   if (payload.ends_with(".AWSDmsAvroPayload") && !features.has_partial_update_payload)
-    properties["hoodie.compaction.payload.class"] = "org.apache.hudi.payload.AWSDmsAvroPayload";
+    properties[kPayloadKey] = "org.apache.hudi.payload.AWSDmsAvroPayload";
 }
 
 bool IsMachineInUtc() {
@@ -371,8 +370,7 @@ void CheckAgrees(const Options& options, const Snapshot& snapshot) {
   if (config.key_generator != KeyGeneratorType::kUnknown && !deletes_by_key)
     check(Option::kKeyGenerator, "key generator",
           kKeyGenerators.at(static_cast<size_t>(config.key_generator)).first);
-  Options stored;
-  stored.SetStored(config.properties);
+  const Options stored = Options::StoredIn(config.properties);
   for (const Option option :
        {Option::kTimeType, Option::kTimeUnit, Option::kTimeInputFormat, Option::kTimeOutputFormat,
         Option::kTimeZone, Option::kTimeInputZone, Option::kTimeOutputZone}) {
@@ -392,10 +390,10 @@ void CheckAgrees(const Options& options, const Snapshot& snapshot) {
   const bool names_mode =
       NamesMergeMode(options, options.Has(Option::kPayloadClass) || !payload.empty());
   if (options.Has(Option::kPayloadClass) && options.Text(Option::kPayloadClass) != kEmptyPayload) {
-    const MergeRule asked = MergeRule::For(
-        {.properties = {{"hoodie.compaction.payload.class", options.Text(Option::kPayloadClass)}},
-         .ordering_fields = config.ordering_fields},
-        *snapshot.schema->stored_type);
+    const MergeRule asked =
+        MergeRule::For({.properties = {{kPayloadKey, options.Text(Option::kPayloadClass)}},
+                        .ordering_fields = config.ordering_fields},
+                       *snapshot.schema->stored_type);
     // A marker that the table has apart from its payload class goes with any class that has none.
     const bool has_marker =
         !asked.delete_field.empty() || PropertiesOfPayload(payload).contains(kDeleteFieldProperty);

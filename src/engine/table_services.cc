@@ -137,6 +137,11 @@ ServiceReport Table::Compact(const CompactRequest& compact, const ServiceOptions
   const ServiceRequest request = ServiceRequestFor(*this, options);
   if (!config().merge_on_read && !config().has_metadata_table())
     return {{"Nothing to compact: a copy-on-write table has no logs"}};
+  if (compact.only_schedule) {
+    Options scheduling;
+    scheduling.Set(Option::kCompactSchedule, "true");
+    CheckVersionHasFeatures(*context_, scheduling);
+  }
   const CompactionTrigger trigger = TriggerOf(request.options, /*is_inline=*/false);
   const auto schedule = [&] {
     const bool waits = compact.only_if_due && !IsCompactionDue(Timeline(request.table), trigger);

@@ -75,7 +75,7 @@ WriteSummary WriteSession::Run() {
     hook->CheckBeforeWrite({.table = table_.context(), .options = table_.WriterOptions(options_)});
   const auto [table, is_new] = table_.is_stored_ ? std::pair(table_, false) : table_.Store();
   try {
-    return CommitWithRetries(table.WithHBaseIndexOf(options_));
+    return CommitWithRetries(table.WithHBaseIndexOf(options_).WithFlinksPayloadRecorded(options_));
   } catch (const Error&) {
     // An empty table's definition would stand in the way of a corrected write.
     try {

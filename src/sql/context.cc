@@ -22,8 +22,7 @@ Target Context::Open(const TableName& name, const KeyValues& more_options) const
   all.WarnOfUnknownKeys(more_options, ctx.warn);
   const Table table = Table::Open(ctx, entry.path, all);
   // Not WriterOptions, which refuses the very properties that ALTER TABLE may be about to remove.
-  Options stored;
-  stored.SetStored(table.config().properties);
+  const Options stored = Options::StoredIn(table.config().properties);
   // As in Java, clustering then rewrites even a partition of one file group.
   if (dialect == Dialect::kSpark && !stored.With(all).Has(Option::kClusterSingleGroups))
     all.Set(Option::kClusterSingleGroups, "true");

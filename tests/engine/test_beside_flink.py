@@ -5,6 +5,7 @@ from harness import json_lines
 from keyed_table import KeyedTable
 
 STOPPED = "-oindex.bootstrap.enabled=true"
+NO_READERS = "parka.flink.streaming.reads=false"
 BUCKETS = {"hoodie.index.type": "BUCKET", "hoodie.bucket.index.num.buckets": 1}
 
 
@@ -55,7 +56,7 @@ def test_only_a_changelogs_delete_with_an_ordering_value_keeps_older_rows_out(
     table = KeyedTable(parka, "mor", {"changelog.enabled": "true"})
     table.write(row(5))
     table.write(row(6, is_deleted=True), "--op", operation)
-    parka.run("write", table.path, parka.parquet(row(3)))
+    parka.run("write", table.path, parka.parquet(row(3)), "-o", NO_READERS)
     assert table.values() == kept
 
 
@@ -67,3 +68,53 @@ def test_a_follower_of_a_changelog_gets_the_old_row_of_an_update(parka):
     table.upsert([0])
     changes = json_lines(parka.run(*follow).stdout)
     assert [(row["op"], row["ts"]) for row in changes] == [("-U", 1), ("+U", 2)]
+
+
+def test_flinks_default_payload_outlasts_its_files(parka):
+    table = KeyedTable(parka, "cow", {"hoodie.write.table.version": 5})
+    table.upsert([0])
+    properties = table.path / ".hoodie/hoodie.properties"
+    kept = [line for line in properties.read_text().splitlines() if "payload.class" not in line]
+    properties.write_text("\n".join(line for line in kept if "checksum" not in line))
+    view = table.path / ".hoodie/.aux/view_storage_conf.properties"
+    view.touch()
+    table.upsert([0], STOPPED)
+    view.unlink()
+    table.write([{"id": 0, "ts": 1, "part": "p0"}])
+    assert table.values() == {0: 2}
+
+
+@pytest.mark.parametrize(
+    ("statement", "left"),
+    [
+        ("INSERT OVERWRITE t VALUES (2, 9, 'p0')", {2: 9}),
+        ("TRUNCATE TABLE t", {}),
+        ("ALTER TABLE t DROP PARTITION (part = 'p0')", {}),
+        ("SET hoodie.record.merge.mode = COMMIT_TIME_ORDERING; UPDATE t SET ts = 0", {0: 0}),
+    ],
+)
+def test_a_change_that_a_changelog_would_lack_is_refused(parka, statement, left):
+    table = KeyedTable(parka, "mor", {"changelog.enabled": "true"})
+    table.upsert([0])
+    parka.sql(f"CREATE TABLE t USING hudi LOCATION '{table.path}'")
+    assert "its changelog would lack the old rows" in parka.sql_fails(statement)
+    table.verify()
+    parka.sql(f"SET {NO_READERS}; {statement}")
+    assert table.values() == left
+
+
+def test_no_commit_overtakes_the_open_write_of_an_old_job(parka):
+    table = flinks_table(parka, {"hoodie.write.table.version": 5})
+    opened = int(max(table.history)) + 1
+    (table.path / ".hoodie/.aux/ckp_meta").mkdir()
+    for name in (
+        ".aux/ckp_meta/{}.INFLIGHT",
+        "{}.deltacommit.requested",
+        "{}.deltacommit.inflight",
+    ):
+        (table.path / ".hoodie" / name.format(opened)).touch()
+    source = parka.parquet([{"id": 0, "ts": 9, "part": "p0"}])
+    assert f"before the write {opened}" in parka.fails("write", table.path, source)
+    table.upsert([0], STOPPED)
+    table.upsert([2], "-o", NO_READERS)
+    table.verify()

@@ -134,6 +134,16 @@ def test_nothing_is_committed_while_hbase_is_down(parka, hbase):
     game.verify()
 
 
+def test_entries_are_put_back_when_an_update_fails_midway(parka, hbase):
+    game = HBaseTurns(parka, hbase)
+    game.create()
+    hbase.limit_cells(game.index, 150)
+    first, second, *_ = game.model.values()
+    moved = [first | {"region": "north"}, second | {"region": "z" * 200}]
+    assert "HBase" in parka.fails("write", game.table, parka.parquet(moved, SCHEMA))
+    game.verify()
+
+
 @pytest.mark.parametrize("missing", ["table", "family", "znode"])
 def test_an_index_that_isnt_there_is_named(parka, hbase, missing):
     options = hbase.new_index("other" if missing == "family" else "_s")
@@ -164,6 +174,19 @@ def test_every_copy_of_an_inserted_key_is_found(parka, hbase):
     del game.model[row["id"]]
     game.verify()
     assert "two file groups" not in game.run("index", "--build", "hbase").stderr
+
+
+def test_a_rollback_that_brings_two_copies_back_leaves_neither_hidden(parka, hbase):
+    game = HBaseTurns(parka, hbase)
+    game.create()
+    (row,) = game.rows([min(game.model)])
+    parka.write(game.table, [row], "--op=bulk_insert", schema=SCHEMA)
+    deleted = game.write_ours([row], "delete").instant
+    game.run("index", "--build", "hbase")
+    game.run("rollback", deleted)
+    game.write_ours([row], "delete")
+    del game.model[row["id"]]
+    game.verify()
 
 
 def test_a_rollback_on_hdfs_gives_deleted_keys_their_entries_back(parka, hbase, hdfs):

@@ -117,6 +117,7 @@ def test_turns(parka, flink, index, options):
 
 def test_a_streaming_job_stays_up_and_is_resumed_while_parka_writes(parka, flink, index):
     game = FlinkTurns(parka, flink, index, {"index.bootstrap.enabled": "false"}, is_stopped=False)
+    game.flags.append("-oparka.flink.streaming.reads=false")
     changes = ChangeFiles(flink, COLUMNS, is_watched=True)
     job = Job(flink, game.inserting(changes, COMPACTING | {"compaction.delta_commits": 4}))
     try:

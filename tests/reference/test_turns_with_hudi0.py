@@ -191,11 +191,11 @@ def test_java_goes_on_after_a_bulk_insert_a_dropped_partition_and_a_plan(parka, 
     kept = [row for row in game.model.values() if row["region"] != "west"]
     game.model = {row["id"]: row for row in kept + rows}
     game.verify()
-    game.run("compact", "--schedule")
     if hudi0.version > 3:
-        game.play_all(2)
+        game.run("compact", "--schedule")
     else:  # These don't read the logs that follow a waiting plan, whoever made it.
-        game.play()
+        assert "needs table version 4" in parka.fails("compact", game.table, "--schedule")
+    game.play_all(2)
     if hudi0.version != 4:  # Spark runs the plans that wait.
         game.write_theirs(game.next_rows("upsert"), "services")
         assert {i["state"] for i in parka.report("timeline", game.table)} == {"completed"}

@@ -64,6 +64,11 @@ class HBase(Gateway):
             }
         return found
 
+    def limit_cells(self, options, size):
+        described = self.admin.getDescriptor(self.name_of(options))
+        table = self.hbase.client.TableDescriptorBuilder.newBuilder(described)
+        self.admin.modifyTable(table.setValue("hbase.server.keyvalue.maxsize", str(size)).build())
+
     def move_regions(self, options):
         for region in self.admin.getRegions(self.name_of(options)):
             self.admin.move(region.getEncodedNameAsBytes())

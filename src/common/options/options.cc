@@ -182,7 +182,7 @@ void Options::SetAllDeferringErrors(const OptionList& given) {
   }
 }
 
-void Options::SetStored(const std::map<std::string, std::string>& properties) {
+Options Options::StoredIn(const std::map<std::string, std::string>& properties) {
   OptionList bare;
   OptionList own;
   for (const auto& [key, value] : properties) {
@@ -199,8 +199,10 @@ void Options::SetStored(const std::map<std::string, std::string>& properties) {
     }
     if (is_for_writers) (is_own ? own : bare).emplace_back(name, value);
   }
-  SetAllDeferringErrors(bare);
-  SetAllDeferringErrors(own);
+  Options stored;
+  stored.SetAllDeferringErrors(bare);
+  stored.SetAllDeferringErrors(own);
+  return stored;
 }
 
 void Options::CheckDeferred() const {

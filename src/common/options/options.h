@@ -53,6 +53,7 @@ enum class Option {
   kSimpleMovesRows,
   kIndexIsGlobal,
   kFlinkBootstrapsIndex,
+  kFlinkStreamsTable,
   kHBaseGetBatch,
   kHBasePutBatch,
   kDeleteHours,
@@ -264,8 +265,8 @@ class Options {
   // As SetAll, for options that were stored earlier. What it would refuse is kept for
   // CheckDeferred, so that the table can still be read and the option removed.
   void SetAllDeferringErrors(const OptionList& given);
-  // The same for the writer options among a table's properties.
-  void SetStored(const std::map<std::string, std::string>& properties);
+  // The writer options among a table's properties, with their errors deferred likewise.
+  static Options StoredIn(const std::map<std::string, std::string>& properties);
   // Throws the first such error that no later option has overridden.
   void CheckDeferred() const;
 

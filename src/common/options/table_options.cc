@@ -155,6 +155,10 @@ constexpr OptionSpec kTableSpecs[] = {
     {kFlinkBootstrapsIndex, "index.bootstrap.enabled", "", kCall, kFlag, "false",
      "Says that the table's Flink job is stopped, and will [load its index or its buckets from the "
      "table](compatibility.md#flink) when it starts."},
+    {kFlinkStreamsTable, "parka.flink.streaming.reads", "", kWriter, kFlag, "true",
+     "Whether Flink's streaming read may follow the table. If so, Parka refuses [a write that "
+     "would "
+     "mislead it](compatibility.md#flinks-streaming-read)."},
     {kDeleteHours, "parka.deletes.hours.retained", "", kWriter, kCount, "168",
      "How long a delete that has an ordering value is remembered, so that an older row stays out. "
      "0 forgets them all."},

@@ -71,7 +71,7 @@ std::string TableConfig::Get(std::initializer_list<const char*> keys) const {
 }
 
 std::string TableConfig::payload() const {
-  const std::string recorded = Get({"hoodie.compaction.payload.class"});
+  const std::string recorded = Get({kPayloadKey});
   return recorded.empty() ? given_payload : recorded;
 }
 

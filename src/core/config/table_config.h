@@ -12,6 +12,8 @@
 
 namespace parka {
 
+inline constexpr const char* kPayloadKey = "hoodie.compaction.payload.class";
+
 enum class KeyGeneratorType { kUnknown, kSimple, kComplex, kNonPartitioned, kTimestamp, kCustom };
 
 // Takes a type such as COMPLEX_AVRO, or one of Hudi's class names.
@@ -54,9 +56,7 @@ struct TableConfig {
   std::string archive_folder;
 
   bool HasIndex(std::string_view name) const;
-  bool is_metadata_table() const {
-    return Get({"hoodie.compaction.payload.class"}).ends_with(".HoodieMetadataPayload");
-  }
+  bool is_metadata_table() const { return Get({kPayloadKey}).ends_with(".HoodieMetadataPayload"); }
   bool has_metadata_table() const { return HasIndex("files"); }
 
   // The payload class that the table records, or else the given one, or "".

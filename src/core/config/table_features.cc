@@ -22,6 +22,7 @@ TableFeatures TableFeatures::Of(int version) {
   if (version >= 4) {
     features.oldest_hudi_reader = "0.11";
     features.has_restore_plans = true;
+    features.can_leave_compactions_waiting = true;
     features.has_parquet_blocks = true;
     features.has_delete_records = true;
     features.has_schema_on_read = true;
@@ -40,6 +41,7 @@ TableFeatures TableFeatures::Of(int version) {
   if (version >= 6) {
     features.oldest_hudi_reader = "0.14";
     features.marks_logs_by_name = true;
+    features.flink_reads_late_commits = true;
     features.has_avro_delete_blocks = true;
     features.merges_as_hudi1 = true;
     features.has_generated_keys = true;

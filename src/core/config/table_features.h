@@ -20,6 +20,10 @@ struct TableFeatures {
   bool has_restore_plans = false;
   // A log's marker has the log's name, and not that of its slice's base file.
   bool marks_logs_by_name = false;
+  // Spark reads the logs that follow a compaction plan while that is waiting.
+  bool can_leave_compactions_waiting = false;
+  // Flink's streaming read finds a commit that completed after one that began later.
+  bool flink_reads_late_commits = false;
   // Timeline layout 2: instants have a folder of their own, with the archive inside it.
   bool has_timeline_folder = false;
   // A completed instant's name has its completion time, by which commits are ordered.

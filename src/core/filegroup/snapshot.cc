@@ -207,10 +207,8 @@ Snapshot Snapshot::WithSchema(TableSchema revised) const {
   const TableConfig& config = table().config;
   if (config.drops_partition_columns) revised.DropFromFiles(config.partition_fields);
   Snapshot result = *this;
-  result.rule =
-      std::make_shared<MergeRule>(MergeRule::For(config, *revised.stored_type, cutoff.time));
   result.schema = std::make_shared<TableSchema>(std::move(revised));
-  return result;
+  return result.WithRuleAt(cutoff.time);
 }
 
 Snapshot Snapshot::WithRuleAt(const InstantTime& time) const {

@@ -15,15 +15,9 @@ bool MustBeTold(const TableContext& table) {
   return table.storage->medium() == Medium::kObjectStore && !table.config.created_by_parka;
 }
 
-Options StoredOptionsOf(const TableConfig& config) {
-  Options stored;
-  stored.SetStored(config.properties);
-  return stored;
-}
-
 // Those of `options`, which have their defaults, that the table lacks.
 std::vector<Option> OptionsToStore(const TableConfig& config, const Options& options) {
-  const Options stored = StoredOptionsOf(config);
+  const Options stored = Options::StoredIn(config.properties);
   const LockService service = LockServiceOf(options);
   std::vector<Option> lacking = OptionsNamingLock(options);
   // One command may reach the same service at another address.
@@ -47,7 +41,8 @@ bool IsAboutLock(const Properties::value_type& property) {
 }  // namespace
 
 Options WithRememberedLock(const TableConfig& config, const Options& options) {
-  return options.Has(Option::kLockProvider) ? options : StoredOptionsOf(config).With(options);
+  return options.Has(Option::kLockProvider) ? options
+                                            : Options::StoredIn(config.properties).With(options);
 }
 
 bool AreSameButForOwnLock(const TableConfig& old, const TableConfig& now, const Options& options) {
@@ -55,16 +50,16 @@ bool AreSameButForOwnLock(const TableConfig& old, const TableConfig& now, const 
   Properties before = old.properties;
   Properties after = now.properties;
   for (Properties* properties : {&before, &after}) std::erase_if(*properties, IsAboutLock);
-  return before == after &&
-         StoredOptionsOf(now).Text(Option::kLockProvider) == options.Text(Option::kLockProvider);
+  return before == after && Options::StoredIn(now.properties).Text(Option::kLockProvider) ==
+                                options.Text(Option::kLockProvider);
 }
 
 void KeepRememberedLock(const TableContext& table, Properties& changed) {
-  if (LockServiceOf(StoredOptionsOf(table.config)) == LockService::kNone) return;
+  if (LockServiceOf(Options::StoredIn(table.config.properties)) == LockService::kNone) return;
   for (const auto& property : table.config.properties) {
     if (IsAboutLock(property)) changed.insert(property);
   }
-  CheckLockOptions(table, StoredOptionsOf({.properties = changed}));
+  CheckLockOptions(table, Options::StoredIn(changed));
 }
 
 void CheckLockOptions(const TableContext& table, const Options& options) {
@@ -76,7 +71,7 @@ void CheckLockOptions(const TableContext& table, const Options& options) {
          "no other writer runs beside Parka, give hoodie.write.lock.provider="
          "org.apache.hudi.client.transaction.lock.StorageBasedLockProvider");
   }
-  const Options stored = StoredOptionsOf(table.config);
+  const Options stored = Options::StoredIn(table.config.properties);
   if (LockServiceOf(stored) != LockService::kNone && !options.Flag(Option::kReplacesLock)) {
     const bool is_same_kind =
         stored.Text(Option::kLockProvider) == options.Text(Option::kLockProvider);

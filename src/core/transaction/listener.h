@@ -33,6 +33,8 @@ class TimelineListener {
                             const CommitMetadata& /*commit*/) const {}
   virtual void BeforeCleanEnds(TimelineEditor& /*editor*/, const Instant& /*clean*/,
                                const PartitionFiles& /*deleted*/) const {}
+  // BeforeCommit has begun, and the instant is known not to have completed. It must not throw.
+  virtual void AfterFailedCommit(TimelineEditor& /*editor*/) const {}
   // The plan is stored, and nothing is deleted yet. `added` are logs that cancel blocks.
   virtual void BeforeRollback(TimelineEditor& /*editor*/, const Instant& /*rollback*/,
                               const RollbackPlan& /*plan*/,

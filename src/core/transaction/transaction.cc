@@ -274,11 +274,15 @@ InstantTime Transaction::Commit(const CommitMetadata& commit, const TableSchema&
     // stays pending on failure, for the next writer to roll back.
     rolls_back_on_exit_ = !schema.history && !listener.KeepsIndexOf(table_->config);
     if (schema.history) StoreSchemaHistory(*table_, time(), schema.history->json());
-    listener.BeforeCommit(editor, instant_, recorded);
     try {
+      listener.BeforeCommit(editor, instant_, recorded);
       completed = editor.Complete(instant_, content);
     } catch (const Error& error) {
-      if (error.kind() == ErrorKind::kOutcomeUnknown) rolls_back_on_exit_ = false;
+      if (error.kind() == ErrorKind::kOutcomeUnknown) {
+        rolls_back_on_exit_ = false;
+      } else if (error.kind() != ErrorKind::kConflict) {  // That may mean that the lock is lost.
+        listener.AfterFailedCommit(editor);
+      }
       throw;
     }
     rolls_back_on_exit_ = false;

@@ -22,12 +22,6 @@ std::string PathOfUniqueness(const TableContext& table) {
   return JoinPath(table.PathOf(kHBaseUpdatesFolder), "uniqueness");
 }
 
-Options OptionsOfHBaseIndex(const TableConfig& config) {
-  Options options;
-  options.SetStored(config.properties);
-  return options;
-}
-
 // Some file groups, as they are with or without a write.
 struct GroupStates {
   Snapshot snapshot;
@@ -44,7 +38,7 @@ class HBaseUpdater {
   HBaseUpdater(TimelineEditor& editor, const Options& options)
       : table_(editor.table()), timeline_(editor.timeline()), index_(*table_.ctx, options) {}
   explicit HBaseUpdater(TimelineEditor& editor)
-      : HBaseUpdater(editor, OptionsOfHBaseIndex(editor.table().config)) {}
+      : HBaseUpdater(editor, Options::StoredIn(editor.table().config.properties)) {}
 
   std::optional<std::string> Fill() {
     RepairFailedUpdates();
@@ -70,14 +64,32 @@ class HBaseUpdater {
         NotePath(time), SerializeCommitMetadata(commit, /*is_replace=*/true, CommitForm::kJson));
     const GroupStates after = With({{time, commit}}, groups);
     const GroupStates before = Without(after.snapshot, groups);
-    may_repeat_keys_ = absl::StrContains(commit.operation, "INSERT");
-    replaced_ = {commit.replaced.begin(), commit.replaced.end()};
-    try {
-      Update(before, after, time);
-    } catch (const Error& error) {
-      Fail(error.kind(), error.what(),
-           ". Some of HBase's entries may have changed, so before Java "
-           "writes to the table, write again or run `parka index TABLE --build hbase`");
+    const std::set<FileGroupId> replaced(commit.replaced.begin(), commit.replaced.end());
+    bool may_repeat = absl::StrContains(commit.operation, "INSERT");
+    Update(before, after, time, [&](KeySpan keys, const FileGroupId& group) {
+      if (!may_repeat || !IsAnyElsewhere(keys, group, replaced)) return;
+      table_.storage->Replace(PathOfUniqueness(table_), "repeated");
+      may_repeat = false;
+    });
+  }
+
+  // A note is written and its commit completed under one lock, so any other has failed.
+  void RepairFailedUpdates() {
+    for (const DirectoryEntry& note : table_.storage->List(table_.PathOf(kHBaseUpdatesFolder))) {
+      if (!IsDigits(note.name)) continue;
+      const InstantTime time(note.name);
+      const std::string path = NotePath(time);
+      const Instant* write = timeline_->FindWrite(time);
+      if (write == nullptr || !timeline_->FilesOf(*write).back().completed()) {
+        const std::string bytes = table_.storage->Read(path);
+        const CommitMetadata commit = DecodeFile(path, [&] { return ParseCommitMetadata(bytes); });
+        // Its files may have been rolled back, and then don't show which keys it took away.
+        const GroupStates failed = With({{time, commit}}, commit.Groups());
+        const GroupStates now = Without(failed.snapshot, commit.Groups());
+        PutAllKeys(now);
+        if (write != nullptr) Update(failed, now, {});
+      }
+      table_.storage->Delete(path, Durability::kUnsynced);
     }
   }
 
@@ -114,15 +126,16 @@ class HBaseUpdater {
   }
 
  private:
-  // For keys that an insert is about to give to `group`.
-  void NoteIfRepeated(KeySpan keys, const FileGroupId& group) {
-    bool is_repeated = false;
+  using BeforePut = std::function<void(KeySpan, const FileGroupId&)>;
+
+  // Whether any of the keys has an entry of another group, and one that stays.
+  bool IsAnyElsewhere(KeySpan keys, const FileGroupId& group,
+                      const std::set<FileGroupId>& replaced) {
+    bool is_elsewhere = false;
     index_.Find(keys, [&](size_t /*key*/, const HBaseIndex::Entry& entry) {
-      is_repeated = is_repeated || (entry.group != group && !replaced_.contains(entry.group));
+      is_elsewhere = is_elsewhere || (entry.group != group && !replaced.contains(entry.group));
     });
-    if (!is_repeated) return;
-    table_.storage->Replace(PathOfUniqueness(table_), "repeated");
-    may_repeat_keys_ = false;
+    return is_elsewhere;
   }
 
   std::string NotePath(const InstantTime& time) const {
@@ -153,12 +166,13 @@ class HBaseUpdater {
 
   // New entries are of the commit at `time`, or if that is empty, of the one that began their
   // slice. Keys are removed last, so that one which has moved keeps its new entry.
-  void Update(const GroupStates& before, const GroupStates& after, const InstantTime& time) {
+  void Update(const GroupStates& before, const GroupStates& after, const InstantTime& time,
+              const BeforePut& before_put = {}) {
     std::vector<FileGroupId> losing;
     for (const auto& [group, slice] : after.slices) {
       bool loses = false;
       const auto put = [&](KeySpan keys) {
-        if (may_repeat_keys_) NoteIfRepeated(keys, group);
+        if (before_put) before_put(keys, group);
         if (!keys.empty()) index_.Put(keys, {time.empty() ? slice.instant() : time, group});
       };
       Compare(before.Of(group), after.Of(group),
@@ -178,32 +192,9 @@ class HBaseUpdater {
     Update(nothing, states, {});
   }
 
-  // A note is written and its commit completed under one lock, so any other has failed.
-  void RepairFailedUpdates() {
-    for (const DirectoryEntry& note : table_.storage->List(table_.PathOf(kHBaseUpdatesFolder))) {
-      if (!IsDigits(note.name)) continue;
-      const InstantTime time(note.name);
-      const std::string path = NotePath(time);
-      const Instant* write = timeline_->FindWrite(time);
-      if (write == nullptr || !timeline_->FilesOf(*write).back().completed()) {
-        const std::string bytes = table_.storage->Read(path);
-        const CommitMetadata commit = DecodeFile(path, [&] { return ParseCommitMetadata(bytes); });
-        // Its files may have been rolled back, and then don't show which keys it took away.
-        const GroupStates failed = With({{time, commit}}, commit.Groups());
-        const GroupStates now = Without(failed.snapshot, commit.Groups());
-        PutAllKeys(now);
-        if (write != nullptr) Update(failed, now, {});
-      }
-      table_.storage->Delete(path, Durability::kUnsynced);
-    }
-  }
-
   const TableContext& table_;
   TimelinePtr timeline_;
   HBaseIndex index_;
-  // Of the commit that is being applied.
-  bool may_repeat_keys_ = false;
-  std::set<FileGroupId> replaced_;
 };
 
 class HBaseListener : public TimelineListener {
@@ -219,6 +210,19 @@ class HBaseListener : public TimelineListener {
     next_->BeforeCommit(editor, instant, commit);
     if (RemembersHBaseIndex(editor.table().config))
       HBaseUpdater(editor).Commit(instant.time, commit);
+  }
+
+  void AfterFailedCommit(TimelineEditor& editor) const override {
+    next_->AfterFailedCommit(editor);
+    if (!RemembersHBaseIndex(editor.table().config)) return;
+    try {
+      HBaseUpdater(editor).RepairFailedUpdates();
+    } catch (const Error& error) {
+      editor.table().ctx->warn(
+          absl::StrCat("couldn't put HBase's entries back (", error.what(),
+                       "). Before Java writes to the table, ",
+                       "write again or run `parka index TABLE --build hbase`"));
+    }
   }
 
   void BeforeRollback(TimelineEditor& editor, const Instant& rollback, const RollbackPlan& plan,

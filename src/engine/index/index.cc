@@ -14,8 +14,7 @@ namespace {
 
 // Later writers go by what the table records, and would then not find the rows.
 void CheckBucketsAreAsRecorded(const TableContext& table, const Options& options) {
-  Options recorded;
-  recorded.SetStored(table.config.properties);
+  const Options recorded = Options::StoredIn(table.config.properties);
   for (const Option option : {Option::kIndexType, Option::kBucketCount, Option::kBucketFields}) {
     const bool is_of_buckets = recorded.Text(Option::kIndexType) == "BUCKET" ||
                                options.Text(Option::kIndexType) == "BUCKET";

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <absl/strings/match.h>
+
 #include "common/text.h"
 #include "engine/index/hbase_index.h"
 #include "engine/index/hbase_updates.h"
@@ -14,12 +16,6 @@ constexpr std::array kHBaseOptions = {
     Option::kHBaseQuorum,    Option::kHBasePort,     Option::kHBaseZNode,   Option::kHBaseTable,
     Option::kHBaseMovesRows, Option::kHBaseGetBatch, Option::kHBasePutBatch};
 
-Options OptionsStoredIn(const TableConfig& config) {
-  Options stored;
-  stored.SetStored(config.properties);
-  return stored;
-}
-
 // Spark follows a bare key, and refuses other values. That isn't ours to ask of Java's tables.
 void StoreIndexOption(TableConfig& config, Option option, const std::string& value) {
   const std::string key(OptionKey(option));
@@ -30,7 +26,7 @@ void StoreIndexOption(TableConfig& config, Option option, const std::string& val
 
 // Returns whether the table lacked any of them.
 bool AddHBaseOptions(const TableContext& table, const Options& options, TableConfig& config) {
-  const Options stored = OptionsStoredIn(config);
+  const Options stored = Options::StoredIn(config.properties);
   if (stored.Text(Option::kIndexType) == "RECORD_INDEX") {
     Fail(ErrorKind::kInvalidInput, table.path,
          " uses the record index, and HBase would lack its "
@@ -69,7 +65,12 @@ TableConfig CurrentConfig(const TableContext& table) {
 }  // namespace
 
 bool RemembersHBaseIndex(const TableConfig& config) {
-  return OptionsStoredIn(config).Text(Option::kIndexType) == "HBASE";
+  // Every commit asks, so the options are parsed only if it may be so.
+  const auto is_hbase = [](const auto& entry) {
+    return absl::EqualsIgnoreCase(entry.second, "HBASE");
+  };
+  return std::ranges::any_of(config.properties, is_hbase) &&
+         Options::StoredIn(config.properties).Text(Option::kIndexType) == "HBASE";
 }
 
 bool RememberHBaseIndex(const TableContextPtr& context, const Options& options) {

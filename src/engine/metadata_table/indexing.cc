@@ -210,15 +210,14 @@ class Indexer {
     const std::string path = table_->PathOf(kMetadataTableFolder);
     storage.DeleteFolder(path, Durability::kSynced);
     Properties properties = LayoutProperties(table_->config.version);
-    properties.insert(
-        {{"hoodie.table.name", table_->config.name + "_metadata"},
-         {"hoodie.table.type", "MERGE_ON_READ"},
-         {kParkaVersionKey, "1"},
-         {"hoodie.table.base.file.format", "HFILE"},
-         {"hoodie.table.recordkey.fields", "key"},
-         {"hoodie.populate.meta.fields", "false"},
-         {"hoodie.datasource.write.drop.partition.columns", "false"},
-         {"hoodie.compaction.payload.class", "org.apache.hudi.metadata.HoodieMetadataPayload"}});
+    properties.insert({{"hoodie.table.name", table_->config.name + "_metadata"},
+                       {"hoodie.table.type", "MERGE_ON_READ"},
+                       {kParkaVersionKey, "1"},
+                       {"hoodie.table.base.file.format", "HFILE"},
+                       {"hoodie.table.recordkey.fields", "key"},
+                       {"hoodie.populate.meta.fields", "false"},
+                       {"hoodie.datasource.write.drop.partition.columns", "false"},
+                       {kPayloadKey, "org.apache.hudi.metadata.HoodieMetadataPayload"}});
     if (table_->config.features.has_key_generator_type) {
       properties.emplace("hoodie.table.keygenerator.type", "HOODIE_TABLE_METADATA");
     } else {

@@ -24,7 +24,6 @@
 #include "engine/metadata_table/lookups.h"
 #include "engine/scan/changes.h"
 #include "engine/scan/pending_writes.h"
-#include "engine/scan/row_estimate.h"
 #include "engine/scan/skipping.h"
 
 namespace parka {
@@ -349,8 +348,6 @@ Splits Scan::PlanSlices(const std::vector<FileSlice>& slices, const std::vector<
   for (const FileSlice& slice : slices) files += slice.logs.size() + (slice.base ? 1 : 0);
   return {splits->size(), open, files};
 }
-
-int64_t Scan::EstimatedRows() const { return EstimateTableRows(snapshot_); }
 
 BatchPtr AsOutput(const arrow::RecordBatch& batch, const SchemaPtr& output) {
   std::vector<ArrayPtr> columns;

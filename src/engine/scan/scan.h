@@ -81,9 +81,6 @@ class Scan {
                     Predicate predicate = {}) const;
   void Hide(const std::map<InstantTime, bool>& unseen) { snapshot_.exceptions = unseen; }
 
-  // A guess for planning joins, from the commits alone.
-  int64_t EstimatedRows() const;
-
  private:
   Predicate OnStoredTypes(Predicate predicate) const;
   std::vector<Instant> CommitsSince(const InstantTime& since) const;

@@ -106,8 +106,7 @@ void SkipByKeys(const MetadataTable& metadata, const std::vector<std::string>& k
 
 // Nullopt if the stored rows don't bear out one way of hashing.
 std::optional<Buckets> RecordedBuckets(const Snapshot& snapshot) {
-  Options recorded;
-  recorded.SetStored(snapshot.table().config.properties);
+  const Options recorded = Options::StoredIn(snapshot.table().config.properties);
   try {
     return Buckets(snapshot, recorded);
   } catch (const Error& error) {

@@ -15,7 +15,6 @@ namespace parka {
 namespace {
 
 constexpr const char* kModeKey = "hoodie.record.merge.mode";
-constexpr const char* kPayloadKey = "hoodie.compaction.payload.class";
 constexpr const char* kLegacyPayloadKey = "hoodie.table.legacy.payload.class";
 constexpr const char* kStrategyKey = "hoodie.record.merge.strategy.id";
 constexpr const char* kOlderStrategyKey = "hoodie.compaction.record.merger.strategy";

@@ -23,7 +23,6 @@ namespace parka {
 namespace {
 
 constexpr const char* kVersionKey = "hoodie.table.version";
-constexpr const char* kPayloadClassKey = "hoodie.compaction.payload.class";
 constexpr const char* kInitialVersionKey = "hoodie.table.initial.version";
 
 // Takes a table through the steps. `snapshot_` stays that of the version that it starts at.
@@ -40,7 +39,7 @@ class Steps {
     if (change_.needs_compaction && table_.config.merge_on_read)
       properties_[kLastUnorderedInstantKey] = snapshot.timeline->NewestTime().text();
     if (!table_.config.given_payload.empty())
-      properties_[kPayloadClassKey] = table_.config.given_payload;
+      properties_[kPayloadKey] = table_.config.given_payload;
   }
 
   // Versions 1 to 4 differ in what their writers write from then on, and in the properties that
@@ -54,7 +53,7 @@ class Steps {
   void FourToFive() {
     ToNextNumber();
     // From here on Flink has another default.
-    if (IsWrittenByFlink(table_)) properties_.emplace(kPayloadClassKey, kOverwritePayload);
+    if (IsWrittenByFlink(table_)) properties_.emplace(kPayloadKey, kOverwritePayload);
     if (options_.Flag(Option::kSkipsDefaultPartitionCheck)) return;
     if (const auto folder = FindFolderOfNulls(snapshot_)) {
       Lose("track of the rows in the folder ", Quoted(*folder),
@@ -68,7 +67,7 @@ class Steps {
   void FiveToSix() {
     ToNextNumber();
     // Later versions have another default.
-    properties_.emplace(kPayloadClassKey, kOverwritePayload);
+    properties_.emplace(kPayloadKey, kOverwritePayload);
     if (table_.config.merge_on_read)
       properties_[kLastHudi0InstantKey] = snapshot_.timeline->NewestTime().text();
     CheckBucketHashing();
@@ -84,8 +83,7 @@ class Steps {
     properties_.erase(kBucketsAsHudi1Key);
     properties_.erase(kLastHudi0InstantKey);
     if (table_.config.payload().empty() && !snapshot_.rule->ordering_fields.empty())
-      properties_.emplace(kPayloadClassKey,
-                          "org.apache.hudi.common.model.DefaultHoodieRecordPayload");
+      properties_.emplace(kPayloadKey, "org.apache.hudi.common.model.DefaultHoodieRecordPayload");
     change_.needs_compaction = change_.rebuilds_indexes = true;
   }
 

@@ -53,6 +53,14 @@ bool IsWrittenByFlink(const TableContext& table) {
                              });
 }
 
+std::string_view UnrecordedPayloadOfFlink(const TableContext& table) {
+  const TableConfig& config = table.config;
+  const bool is_unrecorded = !config.merge_on_read && config.Get({kPayloadKey}).empty() &&
+                             config.features.has_event_time_flink &&
+                             !config.features.merges_as_hudi1 && IsWrittenByFlink(table);
+  return is_unrecorded ? "org.apache.hudi.common.model.EventTimeAvroPayload" : "";
+}
+
 InstantTime OpenWriteOfFlink(const Timeline& timeline) {
   const TableContext& table = timeline.table();
   std::vector<Instant> pending = timeline.Pending();

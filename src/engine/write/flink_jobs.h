@@ -11,6 +11,9 @@ namespace parka {
 
 bool IsWrittenByFlink(const TableContext& table);
 
+// Flink's default payload class, if that isn't Spark's and the table records none. Otherwise empty.
+std::string_view UnrecordedPayloadOfFlink(const TableContext& table);
+
 // The pending write that a job of Hudi 1.0 or older has begun, or empty. A job that was stopped
 // leaves one too, and commits it when it is resumed from its checkpoint.
 InstantTime OpenWriteOfFlink(const Timeline& timeline);

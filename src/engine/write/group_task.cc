@@ -13,6 +13,7 @@
 #include "core/filegroup/stored_rows.h"
 #include "core/schema/columns.h"
 #include "engine/index/buckets.h"
+#include "engine/write/flink_readers.h"
 
 namespace parka {
 namespace {
@@ -54,6 +55,10 @@ class TaskRunner {
 
   std::vector<WriteStat> Run() {
     if (GoesToLog(job_, task_)) return {WriteLog()};
+    // A reader that is behind would also lose the logs that the new base file takes in.
+    if (job_.settings.may_have_flink_readers && task_.changes &&
+        (task_.changes->has_rows() || !task_.changes->slice.logs.empty()))
+      CheckKeepsNoChangelog(job_.snapshot, "make changes that need a base file rewritten");
     if (task_.changes) Rewrite(*task_.changes);
     if (task_.insert_count > 0) AppendInserts();
     FinishBase();

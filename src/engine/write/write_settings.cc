@@ -78,7 +78,6 @@ WriteSettings WriteSettings::From(const Options& options, const Snapshot& snapsh
       // Only where every Java release that opens the table is known to take these headers.
       .writes_positions = options.Flag(Option::kWritesPositions),
       .format = BaseFileFormat::From(options, ctx)};
-  settings.is_flink_stopped = options.Flag(Option::kFlinkBootstrapsIndex);
   settings.logs_new_keys = settings.operation == Operation::kUpsert &&
                            snapshot.table().config.merge_on_read &&
                            !snapshot.table().config.key_fields.empty() &&
@@ -126,6 +125,12 @@ void WriteSettings::SetCommitOptions(const Options& options, const OperationCont
   extra_metadata = CheckedExtraMetadata(options);
   validators = ValidatorQueriesOf(options, ctx.warn);
   allows_empty_commit = options.Flag(Option::kAllowEmptyCommit);
+  SetFlinkOptions(options);
+}
+
+void WriteSettings::SetFlinkOptions(const Options& options) {
+  is_flink_stopped = options.Flag(Option::kFlinkBootstrapsIndex);
+  may_have_flink_readers = options.Flag(Option::kFlinkStreamsTable);
 }
 
 RowCounts& RowCounts::operator+=(const RowCounts& other) {

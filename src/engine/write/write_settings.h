@@ -102,7 +102,8 @@ struct WriteSettings {
 
   // New keys go to logs, as Flink's do. Its streaming readers may skip base files.
   bool logs_new_keys = false;
-  bool is_flink_stopped = false;  // See flink_jobs.h.
+  bool is_flink_stopped = false;       // See flink_jobs.h.
+  bool may_have_flink_readers = true;  // See flink_readers.h.
   // How long deletes are remembered. Absent for a write of no rows, which lets none expire.
   std::optional<int64_t> delete_retention_millis;
   int64_t small_file_bytes = 0;
@@ -146,6 +147,8 @@ struct WriteSettings {
   static WriteSettings From(const Options& options, const Snapshot& snapshot);
   // The part of From that a commit without rows needs too.
   void SetCommitOptions(const Options& options, const OperationContext& ctx);
+  // The part of that for a change of columns.
+  void SetFlinkOptions(const Options& options);
 };
 
 // Each input row is counted once.

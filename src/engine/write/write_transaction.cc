@@ -13,6 +13,7 @@
 #include "core/transaction/starting_writes.h"
 #include "engine/index/remembered_deletes.h"
 #include "engine/write/flink_jobs.h"
+#include "engine/write/flink_readers.h"
 #include "engine/write/nested_partitions.h"
 #include "engine/write/validators.h"
 
@@ -119,6 +120,8 @@ WriteTransaction::WriteTransaction(const Snapshot& snapshot, const WriteSettings
   commit_.extra = ExtraMetadataOf(settings);
   if (settings.replaces_groups())
     commit_.replaced = GroupsToReplace(snapshot, partitions, settings, replacing_);
+  if (settings.may_have_flink_readers && !commit_.replaced.empty())
+    CheckKeepsNoChangelog(snapshot, "replace file groups");
   transaction_ = BeginTransaction(snapshot, settings, locking);
 }
 
@@ -161,6 +164,8 @@ WriteSummary WriteTransaction::Commit(WriteOutcome outcome) {
   const auto under_lock = [&](const Timeline& now, std::map<std::string, std::string>& extra) {
     if (settings_.commit_options.check) settings_.commit_options.check(now);
     CheckFlinkWouldNotice(now, time, commit_, settings_.is_flink_stopped);
+    if (settings_.may_have_flink_readers)
+      CheckCompletesInOrder(now, time, settings_.is_flink_stopped);
     CheckConflicts(snapshot_, now, commit_, assumptions);
     CheckValidatedRowsUnchanged(snapshot_, now, validated);
     NextRememberedDeleteList(now, time, commit_, outcome.remembered_deletes,

@@ -16,6 +16,7 @@
 #include <duckdb/planner/operator/logical_get.hpp>
 
 #include "common/error.h"
+#include "engine/scan/row_estimate.h"
 #include "sql/duckdb/catalog_names.h"
 #include "sql/duckdb/errors.h"
 #include "sql/duckdb/narrow_decimals.h"
@@ -270,8 +271,8 @@ duckdb::TableFunction MakeFunction(const std::string& name, size_t arguments,
   };
   function.cardinality = [](ClientContext&, const duckdb::FunctionData* data) {
     const auto& bound = data->Cast<BoundScan>();
-    return bound.scan ? make_uniq<duckdb::NodeStatistics>(
-                            KeepingErrorKind([&] { return bound.scan->EstimatedRows(); }))
+    return bound.scan ? make_uniq<duckdb::NodeStatistics>(KeepingErrorKind(
+                            [&] { return EstimateTableRows(bound.scan->snapshot()); }))
                       : make_uniq<duckdb::NodeStatistics>();
   };
   function.table_scan_progress = [](ClientContext&, const duckdb::FunctionData*,

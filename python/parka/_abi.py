@@ -53,6 +53,7 @@ class StepKind(IntEnum):
     WRITE = 2
     LOAD = 3
     REWRITE = 4
+    INDEX = 5
 
 
 class TaskKind(IntEnum):
@@ -62,6 +63,8 @@ class TaskKind(IntEnum):
     CHANGE = 4
     LOAD = 5
     REWRITE = 6
+    ENTRY = 7
+    INDEX = 8
 
 
 class String(ctypes.Structure):
@@ -100,7 +103,7 @@ class OptionList(ctypes.Structure):
 
 
 class _Versioned(ctypes.Structure):
-    """A struct that begins with its size. The fields of a subclass follow that."""
+    """A struct that begins with its size. A subclass has the next fields, or the first few."""
 
     _fields_: ClassVar[Sequence[tuple[str, Any]]] = (("struct_size", c_size_t),)
 
@@ -204,7 +207,16 @@ class ServiceResult(_Versioned):
 
 
 class Step(_Versioned):
-    _fields_ = (("kind", c_int32), ("table", String), ("plan", String), ("tasks", StringList))
+    _fields_ = (
+        ("kind", c_int32),
+        ("table", String),
+        ("plan", String),
+        ("tasks", StringList),
+        ("snapshot", String),
+        ("divides", c_bool),
+        ("route_tasks", c_int64),
+        ("last_tasks", c_int64),
+    )
 
 
 # Its user pointer is a Python object.
@@ -213,15 +225,16 @@ StepRunner = ctypes.CFUNCTYPE(None, c_void_p, POINTER(Step), c_void_p)
 
 
 class Cluster(_Versioned):
-    _fields_ = (("run_step", StepRunner), ("user_data", c_void_p))
+    _fields_ = (
+        ("run_step", StepRunner),
+        ("user_data", c_void_p),
+        ("cores", c_int64),
+        ("bytes_per_task", c_int64),
+    )
 
 
-class StreamBatch(_Versioned):
-    _fields_ = (("query", String), ("number", c_int64))
-
-
-class ShardCount(ctypes.Structure):
-    _fields_ = (("target", String), ("shards", c_int32))
+class WriteSource(_Versioned):
+    _fields_ = (("query", String), ("batch", c_int64))
 
 
 class WriteTaskRequest(_Versioned):
@@ -231,10 +244,7 @@ class WriteTaskRequest(_Versioned):
         ("kind", c_int32),
         ("plan", String),
         ("index", c_int64),
-        ("count", c_int64),
         ("task", String),
-        ("shard_counts", POINTER(ShardCount)),
-        ("shard_counts_size", c_size_t),
     )
 
 
@@ -281,16 +291,8 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "capsule_new": (_ARROW,),
     "step_succeed": (None, _HANDLE, StringList),
     "step_fail": (None, _HANDLE, _STATUS, String),
-    "distributed_write": (
-        _STATUS,
-        _HANDLE,
-        WriteRequest,
-        Cluster,
-        _ARROW,
-        StreamBatch,
-        WriteResult,
-    ),
-    "distributed_service": (_STATUS, _HANDLE, ServiceRequest, Cluster, ServiceResult),
+    "operation_use_cluster": (_STATUS, _HANDLE, Cluster),
+    "distributed_write": (_STATUS, _HANDLE, WriteRequest, _ARROW, WriteSource, WriteResult),
     "write_task": (_STATUS, _HANDLE, WriteTaskRequest, _ARROW, WriteTaskResult),
     "plan_read": (_STATUS, _HANDLE, ReadRequest, ReadPlanRequest, ReadPlan),
     "read_task": (_STATUS, _HANDLE, ReadRequest, ReadTaskRequest, ReadResult),

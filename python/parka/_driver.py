@@ -23,10 +23,18 @@ class Step:
     table: str
     plan: str
     tasks: list[str]
+    divides: bool
+    route_tasks: int
+    last_tasks: int
 
 
-# Returns the step's results: see ParkaStepKind.
-StepRunner = Callable[[Step], "list[str]"]
+@dataclass(frozen=True)
+class Cluster:
+    """See ParkaCluster. `run` returns a step's results."""
+
+    run: Callable[[Step], list[str]]
+    cores: int = 1
+    bytes_per_task: int = 0
 
 
 @dataclass(frozen=True)
@@ -37,30 +45,43 @@ class ReadPlan:
     schema: Any  # pyarrow's.
 
 
-class _Cluster:
-    """Lends a runner to the library, and keeps its exceptions, which can't pass through C."""
+class _Driver:
+    """An operation with a cluster, whose exceptions it keeps, as they can't pass through C."""
 
-    def __init__(self, runner: StepRunner) -> None:
-        self._runner = runner
+    def __init__(self, cluster: Cluster) -> None:
+        self.operation = Operation()
+        self._runner = cluster.run
         self._failure: BaseException | None = None
+        self._struct = _abi.Cluster(
+            run_step=_abi.StepRunner(self._run_step),
+            cores=cluster.cores,
+            bytes_per_task=cluster.bytes_per_task,
+        )
+        self.operation.check(
+            library.parka_operation_use_cluster(self.operation.handle, self._struct)
+        )
 
-    def struct(self) -> _abi.Cluster:
-        return _abi.Cluster(run_step=_abi.StepRunner(self._run_step))
-
-    def raise_own_failure(self, operation: Operation, status: int) -> None:
-        """If it has failed the call, or is a Ctrl-C that the library made a warning of."""
-        failure = self._failure
+    def check(self, status: int) -> None:
+        """Raises the cluster's own exception if that has failed the call, or is a Ctrl-C."""
+        operation, failure = self.operation, self._failure
         if failure is not None and (
             not isinstance(failure, Exception)
             or (status and str(operation.error(status)) == str(failure))
         ):
             raise failure
+        operation.check(status)
 
     def _run_step(self, _user_data: int | None, pointer: Any, reply: int) -> None:
         try:
             given = pointer.contents
             step = Step(
-                StepKind(given.kind), given.table.text(), given.plan.text(), given.tasks.texts()
+                StepKind(given.kind),
+                given.table.text(),
+                given.plan.text(),
+                given.tasks.texts(),
+                given.divides,
+                given.route_tasks,
+                given.last_tasks,
             )
             library.parka_step_succeed(reply, StringList.of(self._runner(step)))
         except BaseException as failure:
@@ -73,27 +94,22 @@ class _Cluster:
 def write(
     request: _abi.WriteRequest,
     schema: Any,
-    runner: StepRunner,
+    cluster: Cluster,
     batch: tuple[str, int] | None = None,
 ) -> WriteResult:
     """`schema` is that of the cluster's rows, and `batch` a streaming query's name and number."""
-    stream_batch = None
+    source = None
     if batch is not None:
-        stream_batch = _abi.StreamBatch(query=as_string("name", batch[0]), number=int(batch[1]))
-    operation, cluster, result = Operation(), _Cluster(runner), _abi.WriteResult()
-    status = library.parka_distributed_write(
-        operation.handle, request, cluster.struct(), Exported.schema(schema), stream_batch, result
-    )
-    cluster.raise_own_failure(operation, status)
-    operation.check(status)
+        source = _abi.WriteSource(query=as_string("name", batch[0]), batch=int(batch[1]))
+    driver, result = _Driver(cluster), _abi.WriteResult()
+    handle, columns = driver.operation.handle, Exported.schema(schema)
+    driver.check(library.parka_distributed_write(handle, request, columns, source, result))
     return WriteResult._of(result)
 
 
-def run_service(request: _abi.ServiceRequest, runner: StepRunner) -> ServiceResult:
-    operation, cluster, result = Operation(), _Cluster(runner), _abi.ServiceResult()
-    status = library.parka_distributed_service(operation.handle, request, cluster.struct(), result)
-    cluster.raise_own_failure(operation, status)
-    operation.check(status)
+def run_service(request: _abi.ServiceRequest, cluster: Cluster) -> ServiceResult:
+    driver, result = _Driver(cluster), _abi.ServiceResult()
+    driver.check(library.parka_run_service(driver.operation.handle, request, result))
     return ServiceResult._of(result)
 
 

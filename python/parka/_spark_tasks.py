@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import itertools
 import warnings
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 from parka import _abi
-from parka._abi import ShardCount, String, TaskKind, library
+from parka._abi import String, TaskKind, library
 from parka._arguments import Options, as_option_list, as_options
 from parka._engine import Query
 from parka._operation import Exported, Operation
@@ -31,8 +31,6 @@ class WriteTasks:
     table: str
     options: dict[str, Any]
     plan: str
-    count: int = 1
-    shard_counts: Mapping[str, int] = field(default_factory=dict)
 
     def blocks(self, kind: TaskKind, batches: Iterator[Any]) -> Iterator[Any]:
         """Runs a stage, shard or route task."""
@@ -44,13 +42,20 @@ class WriteTasks:
         return _batches_of(operation)
 
     def result(self, kind: TaskKind, batches: Iterator[Any]) -> Iterator[Any]:
-        """Runs a change or load task."""
+        """Runs a change, load or index task."""
         import pyarrow
 
         rows = _reader_of(batches)
         if rows is not None:
             result = self._run(Operation(), kind, rows=Exported.stream(rows))
             yield pyarrow.record_batch({"result": [result]})
+
+    def entries(self, batches: Iterator[Any]) -> Iterator[Any]:
+        """Runs the entry tasks in the column "task"."""
+        for task in _tasks_in(batches):
+            operation = Operation()
+            self._run(operation, TaskKind.ENTRY, task=task)
+            yield from _batches_of(operation)
 
     def rewrite(self, task: str) -> str:
         return self._run(Operation(), TaskKind.REWRITE, task=task)
@@ -62,17 +67,13 @@ class WriteTasks:
         rows: Exported | None = None,
         task: str | None = None,
     ) -> str:
-        counts = [ShardCount(String.of(target), n) for target, n in self.shard_counts.items()]
         request = _abi.WriteTaskRequest(
             table=String.of(self.table),
             options=as_option_list(_with_task_threads(self.options)),
             kind=kind,
             plan=String.of(self.plan),
             index=_task_context().partitionId(),
-            count=self.count,
             task=String.of(task),
-            shard_counts=(ShardCount * len(counts))(*counts),
-            shard_counts_size=len(counts),
         )
         result = _abi.WriteTaskResult()
         _check_quietly(operation, library.parka_write_task(operation.handle, request, rows, result))
@@ -91,7 +92,7 @@ class ReadTasks:
         """Runs the tasks in the column "task"."""
         import pyarrow
 
-        for task in (text.as_py() for batch in batches for text in batch["task"]):
+        for task in _tasks_in(batches):
             for rows in _batches_of(self._open(task)):
                 columns = [rows[column.name].cast(column.type) for column in self.schema]
                 yield pyarrow.record_batch(columns, schema=self.schema)
@@ -102,6 +103,10 @@ class ReadTasks:
         operation = Operation()
         _check_quietly(operation, library.parka_read_task(operation.handle, request, share, None))
         return operation
+
+
+def _tasks_in(batches: Iterator[Any]) -> Iterator[str]:
+    return (text.as_py() for batch in batches for text in batch["task"])
 
 
 def _task_context() -> Any:

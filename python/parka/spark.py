@@ -7,7 +7,6 @@ Every executor needs this package and pyarrow, and must see the table's storage.
 from __future__ import annotations
 
 import contextlib
-import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -25,8 +24,6 @@ from parka._table import cluster_options
 from parka.errors import KINDS, StorageError, UsageError
 
 __all__ = ["cluster", "compact", "read", "sink", "write"]
-
-_BYTES_PER_TASK = 256 << 20
 
 
 def write(
@@ -108,11 +105,10 @@ def read(
     schema = from_arrow_schema(
         [everything.field(name) for name in needed], prefer_timestamp_ntz=True
     )
-    tasks = spark.sparkContext.parallelize([(task,) for task in plan.tasks], len(plan.tasks) or 1)
     reader = ReadTasks(
         replace(query, table=plan.table, columns=needed), plan.plan, to_arrow_schema(schema)
     )
-    rows = spark.createDataFrame(tasks, "task string").mapInArrow(reader.rows, schema)
+    rows = _frame_of(spark, plan.tasks).mapInArrow(reader.rows, schema)
     return (rows if where is None else rows.where(where)).select(*(f"`{name}`" for name in wanted))
 
 
@@ -140,7 +136,7 @@ def _with_storage_settings(spark: Any, options: Options) -> dict[str, Any]:
 def _serve(spark: Any, service: Service, table: PathLike, options: Options) -> ServiceResult:
     settings = _with_storage_settings(spark, options)
     request = service_request(as_path("table", table), settings, service)
-    return _driver.run_service(request, _Steps(spark, settings))
+    return _driver.run_service(request, _Steps(spark, settings).cluster())
 
 
 def _write(
@@ -162,7 +158,7 @@ def _write(
     request = write_request(as_path("table", table), settings, mode)
     steps = _Steps(df.sparkSession, settings, df)
     try:
-        return _driver.write(request, to_arrow_schema(df.schema), steps, batch)
+        return _driver.write(request, to_arrow_schema(df.schema), steps.cluster(), batch)
     finally:
         if steps.staged is not None:
             steps.staged.unpersist()
@@ -194,7 +190,15 @@ class _Steps:
         self.options = options
         self.df = df
         self.staged: Any = None
-        self.sizes: dict[str, int] = {}
+
+    def cluster(self) -> _driver.Cluster:
+        cores = self.spark.sparkContext.defaultParallelism
+        size = self.spark.conf.get("spark.parka.write.bytesPerTask", "0")
+        return _driver.Cluster(
+            self,
+            cores,
+            self.spark._jvm.org.apache.spark.network.util.JavaUtils.byteStringAsBytes(size),
+        )
 
     def __call__(self, step: _driver.Step) -> list[str]:
         tasks = WriteTasks(step.table, self.options, step.plan)
@@ -202,11 +206,16 @@ class _Steps:
             if step.kind == StepKind.STAGE:
                 return self.stage(tasks)
             if step.kind == StepKind.WRITE:
-                return self.write(tasks)
+                blocks = (
+                    _blocks(self.staged, tasks, TaskKind.SHARD) if step.divides else self.staged
+                )
+                routed = _blocks(_shuffled(blocks, step.route_tasks), tasks, TaskKind.ROUTE)
+                return _results(_shuffled(routed, step.last_tasks), tasks, TaskKind.CHANGE)
             if step.kind == StepKind.LOAD:
                 return _results(self.df, tasks, TaskKind.LOAD)
-            if not step.tasks:
-                return []
+            if step.kind == StepKind.INDEX:
+                entries = _frame_of(self.spark, step.tasks).mapInArrow(tasks.entries, BLOCK_COLUMNS)
+                return _results(_shuffled(entries, step.last_tasks), tasks, TaskKind.INDEX)
             rewrites = self.spark.sparkContext.parallelize(step.tasks, len(step.tasks))
             return list(rewrites.map(tasks.rewrite).collect())
 
@@ -215,30 +224,18 @@ class _Steps:
         from pyspark.sql.functions import length, sum
 
         self.staged = _blocks(self.df, tasks, TaskKind.STAGE).persist(StorageLevel.DISK_ONLY)
-        self.sizes = dict(self.staged.groupBy("target").agg(sum(length("bytes"))).collect())
-        return [json.dumps(target) for target in self.sizes]
+        sizes = self.staged.groupBy("target").agg(sum(length("bytes"))).collect()
+        return [str(value) for row in sizes for value in row]
 
-    def write(self, tasks: WriteTasks) -> list[str]:
-        shards = {
-            target: 1 + size // _BYTES_PER_TASK
-            for target, size in self.sizes.items()
-            if size > _BYTES_PER_TASK
-        }
-        blocks = self.staged
-        if shards:
-            blocks = _blocks(blocks, replace(tasks, shard_counts=shards), TaskKind.SHARD)
-        cores = self.spark.sparkContext.defaultParallelism
-        routers = max(
-            min(len(self.sizes), 4 * cores),
-            2 * sum(shards.values()),
-            sum(self.sizes.values()) * 2 // _BYTES_PER_TASK,
-            1,
-        )
-        changers = max(routers, 2 * cores)
-        # Both kinds of task number their files by it.
-        tasks = replace(tasks, count=changers)
-        routed = _blocks(blocks.repartition(routers, "target", "shard"), tasks, TaskKind.ROUTE)
-        return _results(routed.repartition(changers, "target", "shard"), tasks, TaskKind.CHANGE)
+
+def _frame_of(spark: Any, tasks: list[str]) -> Any:
+    """It has a partition for each task."""
+    rows = spark.sparkContext.parallelize([(task,) for task in tasks], len(tasks) or 1)
+    return spark.createDataFrame(rows, "task string")
+
+
+def _shuffled(blocks: Any, tasks: int) -> Any:
+    return blocks.repartition(tasks, "target", "shard")
 
 
 def _blocks(df: Any, tasks: WriteTasks, kind: TaskKind) -> Any:

@@ -43,6 +43,12 @@ void FillResult(Result* result, const Make& make) {
 
 [[noreturn]] void FailUnknownEnum(std::string_view name, int32_t value);
 
+// A count, of which 0 stands for the `usual` one.
+inline int64_t CountOr(int64_t count, int64_t usual, std::string_view name) {
+  if (count < 0) Fail(ErrorKind::kUsage, "the argument ", name, " can't be ", count);
+  return count == 0 ? usual : count;
+}
+
 template <typename Item>
 std::span<const Item> SpanOf(const Item* items, size_t count, std::string_view name) {
   if (items == nullptr && count > 0)

@@ -1,15 +1,9 @@
-// include/parka/distributed.h: the driver of a write or a service, the plan of a read, and the
-// tasks of executors.
-#include <algorithm>
+// include/parka/distributed.h: the driver of a write or a service, and the tasks of executors.
 #include <exception>
 
-#include <absl/strings/match.h>
-#include <arrow/type.h>
-
-#include "c_api/sql_operations.h"
 #include "c_api/table_operations.h"
 #include "connectors/distributed/driver.h"
-#include "connectors/distributed/plan.h"
+#include "connectors/distributed/index_tasks.h"
 #include "connectors/distributed/shuffle_blocks.h"
 #include "connectors/distributed/tasks.h"
 #include "parka/distributed.h"
@@ -23,35 +17,23 @@ struct ParkaStepReply {
 namespace parka {
 namespace {
 
-constexpr int64_t kBytesPerReadTask = 128 << 20;
-// What opening a file is taken to cost.
-constexpr int64_t kBytesPerSlice = 4 << 20;
+constexpr int64_t kBytesPerWriteTask = 256 << 20;
 
-// A number of tasks, of which 0 means the default.
-int64_t TaskCountOf(int64_t count, std::string_view name) {
-  if (count < 0) Fail(ErrorKind::kUsage, "the argument ", name, " can't be ", count);
-  return std::max<int64_t>(count, 1);
-}
-
-ParkaStepKind StepKindOf(const std::string& step) {
-  static const std::map<std::string, ParkaStepKind> kinds = {{"stage", PARKA_STEP_STAGE},
-                                                             {"write", PARKA_STEP_WRITE},
-                                                             {"load", PARKA_STEP_LOAD},
-                                                             {"rewrite", PARKA_STEP_REWRITE}};
-  return kinds.at(step);
-}
-
-StepRunner StepRunnerOf(const ParkaCluster* given, const std::string& table) {
-  const ParkaCluster cluster = StructOf(given, "the cluster");
+StepRunner StepRunnerOf(const ParkaCluster& cluster) {
   if (cluster.run_step == nullptr) Fail(ErrorKind::kUsage, "the cluster has no run_step");
-  return [cluster, table](const std::string& name, const std::string& plan,
-                          const std::vector<std::string>& tasks) {
-    const std::vector<ParkaString> views = ViewsOf(tasks);
+  return [cluster](const Step& asked) {
+    const std::vector<ParkaString> tasks = ViewsOf(asked.tasks);
+    const std::string plan = ToJson(asked.plan);
+    const std::string snapshot = ToJson(asked.plan.seen);
     const ParkaStep step{.struct_size = sizeof(ParkaStep),
-                         .kind = StepKindOf(name),
-                         .table = ViewOf(table),
+                         .kind = static_cast<ParkaStepKind>(asked.kind),
+                         .table = ViewOf(asked.table),
                          .plan = ViewOf(plan),
-                         .tasks = ParkaStringList{views.data(), views.size()}};
+                         .tasks = ParkaStringList{tasks.data(), tasks.size()},
+                         .snapshot = ViewOf(snapshot),
+                         .divides = !asked.plan.shards.empty(),
+                         .route_tasks = asked.route_tasks,
+                         .last_tasks = asked.plan.last_tasks};
     ParkaStepReply reply;
     cluster.run_step(cluster.user_data, &step, &reply);
     if (reply.failure) std::rethrow_exception(reply.failure);
@@ -61,39 +43,40 @@ StepRunner StepRunnerOf(const ParkaCluster* given, const std::string& table) {
   };
 }
 
-std::optional<StreamBatch> StreamBatchOf(const ParkaStreamBatch* given) {
-  if (given == nullptr) return std::nullopt;
-  const ParkaStreamBatch batch = StructOf(given, "the batch");
-  return StreamBatch{TextOf(batch.query, "query"), batch.number};
-}
-
-ParkaWriteResult DriveWrite(ApiOperation& operation, const ParkaWriteRequest& request,
-                            const ParkaCluster* cluster, const SchemaPtr& columns,
-                            const std::optional<StreamBatch>& batch) {
-  const OperationContext& ctx = operation.ctx();
-  const Location location = Locate(ctx, operation.ResolveTable(request.table, /*may_create=*/true));
-  const StepRunner run = StepRunnerOf(cluster, location.path);
-  const std::optional<WriteTarget> target =
-      OpenWriteTarget(ctx, location, SaveModeOf(request.mode), operation.options());
-  return WriteResultOf(operation,
-                       target ? DistributedWrite(ctx, *target, columns, batch, run) : std::nullopt);
-}
-
-ParkaServiceResult DriveService(ApiOperation& operation, const ParkaServiceRequest& request,
-                                const ParkaCluster* cluster) {
-  const Table table = OpenTable(operation, request.table);
-  return RunRequestedService(operation, request, table,
-                             DistributedRewrites(StepRunnerOf(cluster, table.path())));
-}
-
-std::map<std::string, int32_t> ShardCountsOf(const ParkaWriteTaskRequest& request) {
-  std::map<std::string, int32_t> counts;
-  for (const ParkaShardCount& count :
-       SpanOf(request.shard_counts, request.shard_counts_size, "shard_counts")) {
-    if (count.shards < 1) Fail(ErrorKind::kUsage, "a target can't have ", count.shards, " shards");
-    counts[BytesOf(count.target, "target")] = count.shards;
+WriteStatement StatementOf(const ParkaWriteSource& source) {
+  static const std::map<std::string, MergeAction> actions = {{"update", MergeAction::kUpdate},
+                                                             {"delete", MergeAction::kDelete},
+                                                             {"insert", MergeAction::kInsert}};
+  if (source.statement < PARKA_STATEMENT_NONE || source.statement > PARKA_STATEMENT_MERGE)
+    FailUnknownEnum("statement", source.statement);
+  WriteStatement statement{.kind = static_cast<WriteStatement::Kind>(source.statement),
+                           .assigned = TextsOf(source.assigned, "assigned")};
+  for (const ParkaOption& part :
+       SpanOf(source.partition.items, source.partition.count, "partition"))
+    statement.partition.emplace_back(TextOf(part.key, "partition"),
+                                     OptionalTextOf(part.value, "partition"));
+  statement.merge.is_upsert = source.is_upsert;
+  for (const std::string& clause : TextsOf(source.clauses, "clauses")) {
+    if (!actions.contains(clause)) Fail(ErrorKind::kUsage, "a MERGE has no clause ", clause);
+    statement.merge.clauses.push_back(actions.at(clause));
   }
-  return counts;
+  return statement;
+}
+
+ParkaWriteResult RunDistributedWrite(ApiOperation& operation, const ParkaWriteRequest& request,
+                                     const SchemaPtr& columns, const ParkaWriteSource& source) {
+  const OperationContext& ctx = operation.ctx();
+  const auto cluster = std::dynamic_pointer_cast<const Cluster>(ctx.executors);
+  if (!cluster) Fail(ErrorKind::kUsage, "a driver needs parka_operation_use_cluster first");
+  DistributedWrite write{
+      .table = Locate(ctx, operation.ResolveTable(request.table, /*may_create=*/true)),
+      .mode = SaveModeOf(request.mode),
+      .options = operation.options(),
+      .columns = columns,
+      .statement = StatementOf(source)};
+  if (const std::optional<std::string> query = OptionalTextOf(source.query, "query"))
+    write.batch = StreamBatch{*query, source.batch, OptionalTextOf(source.java_sink, "java_sink")};
+  return WriteResultOf(operation, DriveWrite(ctx, *cluster, write));
 }
 
 ParkaWriteTaskResult RunWriteTask(ApiOperation& operation, const ParkaWriteTaskRequest& request,
@@ -102,22 +85,28 @@ ParkaWriteTaskResult RunWriteTask(ApiOperation& operation, const ParkaWriteTaskR
   const TaskSetting setting{.ctx = operation.ctx(),
                             .table = TextOf(request.table, "table"),
                             .options = operation.options(),
-                            .plan = TextOf(request.plan, "plan"),
-                            .index = request.index,
-                            .count = TaskCountOf(request.count, "count")};
-  const RowStream input = request.kind == PARKA_TASK_REWRITE ? RowStream() : ImportRows(rows);
-  const auto give_result = [&](std::string result) {
-    return ParkaWriteTaskResult{.result = operation.Keep(std::move(result))};
+                            .plan = FromJson<StepPlan>(TextOf(request.plan, "plan")),
+                            .index = request.index};
+  const bool takes_rows = request.kind != PARKA_TASK_REWRITE && request.kind != PARKA_TASK_ENTRY;
+  const RowStream input = takes_rows ? ImportRows(rows) : RowStream();
+  const auto give_result = [&](const std::string& text) {
+    ParkaWriteTaskResult result{.result = operation.Keep(text)};
+    const auto all = FromJson<TaskResult>(text);
+    for (const WriteStat& file : all.outcome.files) {
+      result.rows += file.rows;
+      result.bytes += file.file_size;
+    }
+    return result;
   };
   const auto give_blocks = [&](BatchStream blocks) {
     operation.SetReadOnceRows(FragmentSchema(), std::move(blocks));
-    return give_result("");
+    return ParkaWriteTaskResult{.result = operation.Keep("")};
   };
   switch (request.kind) {
     case PARKA_TASK_STAGE:
       return give_blocks(StageTask(setting, input.schema, input.batches));
     case PARKA_TASK_SHARD:
-      return give_blocks(ShardTask(setting, ShardCountsOf(request), input.batches));
+      return give_blocks(ShardTask(setting, input.batches));
     case PARKA_TASK_ROUTE:
       return give_blocks(RouteTask(setting, input.batches));
     case PARKA_TASK_CHANGE:
@@ -126,81 +115,12 @@ ParkaWriteTaskResult RunWriteTask(ApiOperation& operation, const ParkaWriteTaskR
       return give_result(LoadTask(setting, input.schema, input.batches));
     case PARKA_TASK_REWRITE:
       return give_result(RunRewriteTask(setting, TextOf(request.task, "task")));
+    case PARKA_TASK_ENTRY:
+      return give_blocks(EntryTask(setting, TextOf(request.task, "task")));
+    case PARKA_TASK_INDEX:
+      return give_result(IndexTask(setting, input.batches));
   }
   FailUnknownEnum("kind of task", request.kind);
-}
-
-std::vector<std::string> TasksOfSlices(const std::vector<FileSlice>& slices, int64_t min_tasks) {
-  int64_t total = 0;
-  for (const FileSlice& slice : slices) total += slice.bytes() + kBytesPerSlice;
-  const int64_t share = std::min(kBytesPerReadTask, total / min_tasks);
-  std::vector<std::string> tasks;
-  std::vector<FileSlice> some;
-  int64_t bytes = 0;
-  for (const FileSlice& slice : slices) {
-    some.push_back(slice);
-    bytes += slice.bytes() + kBytesPerSlice;
-    if (bytes < share && &slice != &slices.back()) continue;
-    tasks.push_back(ToJson(std::exchange(some, {})));
-    bytes = 0;
-  }
-  return tasks;
-}
-
-// Spark filters the rows again in its session's zone, where times mean something else than here.
-Predicate PruningOf(const OperationContext& ctx, const SchemaPtr& columns,
-                    const std::optional<std::string>& where, bool is_utc) {
-  if (!where) return {};
-  Predicate predicate = PruningPredicate(ctx, columns, *where);
-  if (is_utc) return predicate;
-  for (const char* word : {"timestamp", "unixtime", "current_", "curdate", "now"}) {
-    if (absl::StrContainsIgnoreCase(*where, word)) return {};
-  }
-  std::erase_if(predicate, [&](const Condition& condition) {
-    return columns->GetFieldByName(condition.column)->type()->id() == arrow::Type::TIMESTAMP;
-  });
-  return predicate;
-}
-
-ParkaReadPlan PlanDistributedRead(ApiOperation& operation, const ParkaReadRequest& request,
-                                  const ParkaReadPlanRequest& planning) {
-  const std::optional<std::string> where = OptionalTextOf(request.where, "where");
-  const int64_t min_tasks = TaskCountOf(planning.min_tasks, "min_tasks");
-  const Table table = OpenTable(operation, request.table);
-  const auto [scan, columns, schema] = table.Select(SelectRequestOf(operation, request));
-  std::vector<std::string> tasks;
-  if (scan.query().changes) {
-    // Each task plans them all again, and takes its share.
-    for (int64_t i = 0; i < min_tasks; ++i) tasks.push_back(ToJson(std::pair(i, min_tasks)));
-  } else {
-    const Predicate pruning = PruningOf(operation.ctx(), scan.schema(), where, planning.is_utc);
-    tasks = TasksOfSlices(scan.FindSlices(pruning), min_tasks);
-  }
-  operation.SetReadOnceRows(schema, StreamOf({}));
-  return {.path = operation.Keep(table.path()),
-          .plan = operation.Keep(ToJson(SeenCommits::Of(table.timeline()))),
-          .tasks = operation.KeepList(std::move(tasks))};
-}
-
-ParkaReadResult RunReadTask(ApiOperation& operation, const ParkaReadRequest& request,
-                            const ParkaReadTaskRequest& task) {
-  if (request.where.data != nullptr)
-    Fail(ErrorKind::kUsage, "a read task takes no `where`: the cluster filters its rows");
-  const std::string share = TextOf(task.task, "task");
-  const Table table = OpenTable(operation, request.table);
-  auto [scan, columns, schema] = table.Select(SelectRequestOf(operation, request));
-  scan.Hide(FromJson<SeenCommits>(TextOf(task.plan, "plan")).UnseenIn(table.timeline()));
-  if (scan.query().changes) {
-    const auto [index, count] = FromJson<std::pair<size_t, size_t>>(share);
-    const Splits splits = scan.Plan(columns);
-    operation.SetReadOnceRows(schema, Chain(splits.count, [=](size_t split) {
-                                return split % count == index ? splits.open(split) : StreamOf({});
-                              }));
-  } else {
-    const Splits splits = scan.PlanSlices(FromJson<std::vector<FileSlice>>(share), columns);
-    operation.SetReadOnceRows(schema, Chain(splits.count, splits.open));
-  }
-  return {.path = operation.Keep(table.path())};
 }
 
 }  // namespace
@@ -220,23 +140,26 @@ void parka_step_fail(ParkaStepReply* reply, ParkaStatus status, ParkaString mess
   reply->failure = std::current_exception();
 }
 
+ParkaStatus parka_operation_use_cluster(ParkaOperation* operation, const ParkaCluster* cluster) {
+  return parka::CallOn(operation, [&](parka::ApiOperation& shared) {
+    const ParkaCluster given = parka::StructOf(cluster, "the cluster");
+    shared.SetExecutors(std::make_shared<parka::Cluster>(
+        parka::StepRunnerOf(given), parka::CountOr(given.cores, 1, "cores"),
+        parka::CountOr(given.bytes_per_task, parka::kBytesPerWriteTask, "bytes_per_task")));
+  });
+}
+
 ParkaStatus parka_distributed_write(ParkaOperation* operation, const ParkaWriteRequest* request,
-                                    const ParkaCluster* cluster, ArrowSchema* columns,
-                                    const ParkaStreamBatch* batch, ParkaWriteResult* result) {
+                                    ArrowSchema* columns, const ParkaWriteSource* source,
+                                    ParkaWriteResult* result) {
   const ParkaStatus status =
       parka::RunRequest(operation, request, result, [&](auto& started, const auto& checked) {
-        return parka::DriveWrite(started, checked, cluster, parka::ImportColumns(columns),
-                                 parka::StreamBatchOf(batch));
+        return parka::RunDistributedWrite(
+            started, checked, parka::ImportColumns(columns),
+            source ? parka::StructOf(source, "the source") : ParkaWriteSource());
       });
   parka::ReleaseIfLive(columns);
   return status;
-}
-
-ParkaStatus parka_distributed_service(ParkaOperation* operation, const ParkaServiceRequest* request,
-                                      const ParkaCluster* cluster, ParkaServiceResult* result) {
-  return parka::RunRequest(operation, request, result, [&](auto& started, const auto& checked) {
-    return parka::DriveService(started, checked, cluster);
-  });
 }
 
 ParkaStatus parka_write_task(ParkaOperation* operation, const ParkaWriteTaskRequest* request,
@@ -247,18 +170,4 @@ ParkaStatus parka_write_task(ParkaOperation* operation, const ParkaWriteTaskRequ
       });
   parka::ReleaseIfLive(rows);
   return status;
-}
-
-ParkaStatus parka_plan_read(ParkaOperation* operation, const ParkaReadRequest* request,
-                            const ParkaReadPlanRequest* planning, ParkaReadPlan* result) {
-  return parka::RunRequest(operation, request, result, [&](auto& started, const auto& checked) {
-    return parka::PlanDistributedRead(started, checked, parka::StructOf(planning, "the planning"));
-  });
-}
-
-ParkaStatus parka_read_task(ParkaOperation* operation, const ParkaReadRequest* request,
-                            const ParkaReadTaskRequest* task, ParkaReadResult* result) {
-  return parka::RunRequest(operation, request, result, [&](auto& started, const auto& checked) {
-    return parka::RunReadTask(started, checked, parka::StructOf(task, "the task"));
-  });
 }

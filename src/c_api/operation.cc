@@ -22,6 +22,7 @@ void ApiOperation::Start(ParkaOptionList options) {
   OptionList given = OptionListOf(options);
   auto ctx = std::make_unique<OperationContext>(TakeRuntime(shared_runtime_, given));
   ctx->commit_hooks = {sync_};
+  ctx->executors = executors_;
   if (warning_callback_ != nullptr) ctx->warn = std::bind_front(&ApiOperation::QueueWarning, this);
   options_.SetAll(given);
   options_.WarnOfUnknownKeys(given, ctx->warn);
@@ -43,6 +44,11 @@ void ApiOperation::Cancel() {
   const std::scoped_lock lock(mutex_);
   is_cancelled_ = true;
   if (ctx_) ctx_->Cancel();
+}
+
+int64_t ApiOperation::bytes_read() {
+  const std::scoped_lock lock(mutex_);
+  return ctx_ ? ctx_->traffic.bytes_read.load() : 0;
 }
 
 ParkaStatus ApiOperation::Guard(const std::function<void()>& work) {

@@ -31,6 +31,9 @@ class ApiOperation {
   // Only before Start.
   void CancelOnInterrupt() { cancels_on_interrupt_ = true; }
   void SetWarningCallback(ParkaWarningCallback callback, void* user_data);
+  void SetExecutors(std::shared_ptr<const Executors> executors) {
+    executors_ = std::move(executors);
+  }
 
   // Makes the context and the options. Throws if it has been called before.
   void Start(ParkaOptionList options);
@@ -42,6 +45,7 @@ class ApiOperation {
   bool is_sync_behind() const { return sync_->is_behind(); }
 
   void Cancel();
+  int64_t bytes_read();
   // Returns the status of what `work` throws, and keeps its message as the error.
   ParkaStatus Guard(const std::function<void()>& work);
   const char* error() const { return error_; }
@@ -69,6 +73,7 @@ class ApiOperation {
   bool cancels_on_interrupt_ = false;
   ParkaWarningCallback warning_callback_ = nullptr;
   void* warning_user_data_ = nullptr;
+  std::shared_ptr<const Executors> executors_;
   std::atomic<bool> has_started_ = false;
   std::atomic<const char*> error_ = "";
   Options options_;

@@ -100,8 +100,17 @@ ServiceReport DispatchService(const Table& table, const ParkaServiceRequest& req
   FailUnknownEnum("service", request.service);
 }
 
-ParkaServiceResult RunLocalService(ApiOperation& operation, const ParkaServiceRequest& request) {
-  return RunRequestedService(operation, request, OpenTable(operation, request.table), nullptr);
+ParkaServiceResult RunRequestedService(ApiOperation& operation,
+                                       const ParkaServiceRequest& request) {
+  const Table table = OpenTable(operation, request.table);
+  const ServiceReport report =
+      DispatchService(table, request, {operation.options(), request.dry_run});
+  std::vector<std::string> instants;
+  for (const InstantTime& instant : report.instants) instants.push_back(instant.text());
+  return {.summary = operation.Keep(JoinList(report.lines, "\n")),
+          .instants = operation.KeepList(std::move(instants)),
+          .removed = operation.KeepList(report.removed),
+          .sync_is_behind = operation.is_sync_behind()};
 }
 
 }  // namespace
@@ -163,20 +172,6 @@ SelectRequest SelectRequestOf(const ApiOperation& operation, const ParkaReadRequ
           .with_meta_columns = request.with_meta_columns};
 }
 
-ParkaServiceResult RunRequestedService(ApiOperation& operation, const ParkaServiceRequest& request,
-                                       const Table& table, const RewriteRunner& runs_elsewhere) {
-  const ServiceReport report = DispatchService(table, request,
-                                               {.options = operation.options(),
-                                                .dry_run = request.dry_run,
-                                                .runs_elsewhere = runs_elsewhere});
-  std::vector<std::string> instants;
-  for (const InstantTime& instant : report.instants) instants.push_back(instant.text());
-  return {.summary = operation.Keep(JoinList(report.lines, "\n")),
-          .instants = operation.KeepList(std::move(instants)),
-          .removed = operation.KeepList(report.removed),
-          .sync_is_behind = operation.is_sync_behind()};
-}
-
 }  // namespace parka
 
 ParkaStatus parka_write(ParkaOperation* operation, const ParkaWriteRequest* request,
@@ -200,5 +195,5 @@ ParkaStatus parka_describe(ParkaOperation* operation, const ParkaDescribeRequest
 
 ParkaStatus parka_run_service(ParkaOperation* operation, const ParkaServiceRequest* request,
                               ParkaServiceResult* result) {
-  return parka::RunRequest(operation, request, result, parka::RunLocalService);
+  return parka::RunRequest(operation, request, result, parka::RunRequestedService);
 }

@@ -19,8 +19,4 @@ ParkaWriteResult WriteResultOf(ApiOperation& operation, const std::optional<Writ
 // All of the request but its table and its `where`.
 SelectRequest SelectRequestOf(const ApiOperation& operation, const ParkaReadRequest& request);
 
-// See ServiceOptions for `runs_elsewhere`, which may be null.
-ParkaServiceResult RunRequestedService(ApiOperation& operation, const ParkaServiceRequest& request,
-                                       const Table& table, const RewriteRunner& runs_elsewhere);
-
 }  // namespace parka

@@ -27,6 +27,7 @@ struct Traffic {
 };
 
 class CommitHook;
+class Executors;
 class MemoryAccount;
 
 // Shared by all the work of one operation. Set the fields before the work starts.
@@ -44,6 +45,8 @@ class OperationContext {
 
   // Run after each write and table service. See engine/commit_hook.h.
   std::vector<std::shared_ptr<CommitHook>> commit_hooks;
+  // Set in the driver of a cluster. See engine/executors.h.
+  std::shared_ptr<const Executors> executors;
 
   const Runtime& runtime() const { return *runtime_; }
   // These are the runtime's.

@@ -168,6 +168,12 @@ void Follower::NoteAwaited() {
   position.given.erase(position.given.begin(), position.given.lower_bound(position.floor));
 }
 
+void Follower::SkipBacklog() {
+  for (const Instant& commit : std::exchange(waiting_, {}))
+    position_.value().given.insert(commit.time);
+  NoteAwaited();
+}
+
 std::optional<Follower::Step> Follower::Next() {
   // A table service may move files while the step is planned. What the cleaner took stays missing.
   constexpr int kAttempts = 3;

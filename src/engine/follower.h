@@ -21,6 +21,8 @@ struct FollowPosition {
   // Writes that were passed over, being unfinished or finished later.
   std::set<InstantTime> awaited;
 
+  bool Has(const InstantTime& commit) const { return commit < floor || given.contains(commit); }
+
   std::string ToJson() const;
   // Throws if it isn't what ToJson gives.
   static FollowPosition Parse(std::string_view json);
@@ -57,7 +59,9 @@ class Follower {
   // Nullopt until the table's rows, if it begins with those, have been given.
   const std::optional<FollowPosition>& position() const { return position_; }
   // The commits that it has found and not yet given.
-  size_t backlog() const { return waiting_.size(); }
+  const std::deque<Instant>& backlog() const { return waiting_; }
+  // Moves the position past those, for a caller that reads their rows in another way.
+  void SkipBacklog();
 
  private:
   std::optional<Step> PlanNext();

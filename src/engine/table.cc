@@ -294,6 +294,13 @@ WriteSummary Table::Write(const WriteInput& input, const Options& options) const
 
 WriteSummary Table::Change(const std::function<WriteInput(const Table&)>& rows,
                            const Options& options, bool adds_keys) const {
+  PreparedWrite write = PrepareChange(options, adds_keys);
+  WriteSession session(*this, options, std::move(write.settings), std::move(write.generator));
+  session.StageInEachAttempt(rows);
+  return session.Run();
+}
+
+PreparedWrite Table::PrepareChange(const Options& options, bool adds_keys) const {
   WriteSettings settings = SettingsFor(options);
   if (settings.operation != Operation::kDelete &&
       options.Text(Option::kPayloadClass) == kEmptyPayload) {
@@ -304,9 +311,7 @@ WriteSummary Table::Change(const std::function<WriteInput(const Table&)>& rows,
   const KeyGenerator generator = RetryOnStaleSnapshot(*this, [&](const Snapshot& state) {
     return FindKeyGenerator(state, WriterOptions(options));
   });
-  WriteSession session(*this, options, std::move(settings), generator);
-  session.StageInEachAttempt(rows);
-  return session.Run();
+  return {{}, options, WithPayloadOf(options).snapshot(), settings, generator};
 }
 
 WriteSummary Table::AlterColumns(const std::vector<ColumnChange>& changes,

@@ -78,6 +78,8 @@ class Table {
   // Unless it `adds_keys`, each of them stands for a stored row.
   WriteSummary Change(const std::function<WriteInput(const Table&)>& rows, const Options& options,
                       bool adds_keys = false) const;
+  // Its first step, for a caller that drives a WriteSession itself.
+  PreparedWrite PrepareChange(const Options& options, bool adds_keys) const;
   WriteSummary AlterColumns(const std::vector<ColumnChange>& changes, const Options& options) const;
   // Replaces these partitions with nothing.
   WriteSummary EmptyPartitions(const std::set<std::string>& partitions,

@@ -37,8 +37,6 @@ struct ServiceOptions {
   Options options;
   // Only report what would be done.
   bool dry_run = false;
-  // If set, other processes run the tasks of compactions and clusterings.
-  RewriteRunner runs_elsewhere;
 };
 
 struct CompactRequest {

@@ -30,8 +30,7 @@ using ServiceWork = std::function<void(ServiceReport&)>;
 ServiceRequest ServiceRequestFor(const Table& table, const ServiceOptions& options) {
   return {.table = table.InTimeZone(options.options).context(),
           .options = table.WriterOptions(options.options),
-          .dry_run = options.dry_run,
-          .runs_elsewhere = options.runs_elsewhere};
+          .dry_run = options.dry_run};
 }
 
 // For a service that may be what repairs a damaged timeline. The report says `idle` if it has

@@ -41,13 +41,13 @@ SET_UPS = {
 @pytest.mark.parametrize(
     "set_up", ["bloom", *(pytest.param(name, marks=pytest.mark.long) for name in list(SET_UPS)[1:])]
 )
-def test_spark_writes_what_one_process_would(java, tmp_path, monkeypatch, table_type, set_up):
+def test_spark_writes_what_one_process_would(java, tmp_path, table_type, set_up):
     spark, pick = java.spark, random.Random(set_up)
     ours, twin = tmp_path / "ours", tmp_path / "twin"
     options = SET_UPS[set_up] | {"hoodie.compact.inline.max.delta.commits": 3}
     for step, op in enumerate(["upsert", "upsert", "delete", "upsert"]):
         # So small that each partition is divided among tasks.
-        monkeypatch.setattr(parka.spark, "_BYTES_PER_TASK", 2000 if step % 2 else 1 << 20)
+        spark.conf.set("spark.parka.write.bytesPerTask", "2000" if step % 2 else "1m")
         stamps = pick.sample(range(1000), 60)
         rows = [
             (pick.randrange(50), ts * 4 + step, pick.choice("ab"), pick.random() < 0.2)
@@ -59,6 +59,7 @@ def test_spark_writes_what_one_process_would(java, tmp_path, monkeypatch, table_
         result = parka.spark.write(frame, ours, **arguments)
         same = pa.Table.from_pylist([dict(zip(frame.columns, row, strict=True)) for row in rows])
         assert counts(result) == counts(parka.write(twin, same, **arguments))
+    spark.conf.unset("spark.parka.write.bytesPerTask")
     expected = plain(parka.read(twin).to_pylist())
     assert plain(java.rows(ours)) == expected
     assert plain(row.asDict() for row in parka.spark.read(spark, ours).collect()) == expected

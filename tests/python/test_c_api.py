@@ -24,6 +24,7 @@ from tools.toolchain import PARTS
 HEADERS = "".join(
     (ROOT / "include/parka" / name).read_text() for name in ("engine.h", "distributed.h")
 )
+ONLY_FOR_THE_JAR = {"Snapshot", "Condition", "Offset", "Statement", "Test"}
 OK, USAGE, UNSUPPORTED, CONFLICT, CANCELLED = 0, 1, 4, 6, 8
 
 
@@ -56,16 +57,22 @@ def test_pythons_layouts_and_constants_are_the_headers():
     code = re.sub(r"/\*.*?\*/", "", HEADERS, flags=re.S)
     expected = {"PARKA_ABI_VERSION": _abi.ABI_VERSION}
     for name, body in re.findall(r"typedef struct Parka(\w+) \{(.*?)\}", code, re.S):
+        if name in ONLY_FOR_THE_JAR:
+            continue
         struct, fields = getattr(_abi, name), re.findall(r"(\w+);", body)
+        if fields[0] == "struct_size":  # Python may leave out the last few.
+            fields = fields[: len(struct._fields_) + 1]
+        else:
+            expected[f"sizeof(Parka{name})"] = ctypes.sizeof(struct)
         assert [field for field in fields if field != "struct_size"] == list(dict(struct._fields_))
-        expected[f"sizeof(Parka{name})"] = ctypes.sizeof(struct)
         for field in fields:
             expected[f"offsetof(Parka{name}, {field})"] = getattr(struct, field).offset
             expected[f"sizeof(((Parka{name}*)0)->{field})"] = getattr(struct, field).size
     enums = dict(re.findall(r"typedef enum Parka(\w+) \w+ \{(.*?)\}", code, re.S))
     errors = re.findall(r"PARKA_ERROR_\w+", enums.pop("Status"))
     expected |= {error: 1 + KINDS.index(kind) for error, kind in zip(errors, KINDS, strict=True)}
-    for name, body in enums.items():
+    for name in enums.keys() - ONLY_FOR_THE_JAR:
+        body = enums[name]
         values = getattr(_abi, name)
         assert issubclass(values, enum.IntEnum)
         for constant, value in zip(re.findall(r"PARKA_\w+", body), values, strict=True):
@@ -143,9 +150,8 @@ def test_a_step_comes_with_its_user_pointer_and_may_fail(new_operation, answer, 
 
     cluster = _abi.Cluster(run_step=_abi.StepRunner(run_step), user_data=1234)
     columns = Exported.schema(pa.schema([("id", pa.int64())]))
-    found = library.parka_distributed_write(
-        operation, write_request(), cluster, columns, None, None
-    )
+    assert library.parka_operation_use_cluster(operation, cluster) == OK
+    found = library.parka_distributed_write(operation, write_request(), columns, None, None)
     assert (found, seen) == (status, [(1234, _abi.StepKind.STAGE, os.path.abspath("t"))])
     assert message in error_of(operation)
 

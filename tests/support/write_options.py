@@ -1,6 +1,5 @@
 """A small table for the tests of write options, and a stand-in for Spark's part in a write."""
 
-import json
 import sys
 from types import SimpleNamespace
 
@@ -96,7 +95,7 @@ class SmallTable:
             tasks = WriteTasks(str(self.path), {}, step.plan)
             if step.kind == StepKind.STAGE:
                 staged.extend(tasks.blocks(TaskKind.STAGE, iter(data)))
-                return [json.dumps(batch["target"][0].as_py()) for batch in staged]
+                return [text for batch in staged for text in (batch["target"][0].as_py(), "1")]
             if step.kind == StepKind.LOAD:
                 results = tasks.result(TaskKind.LOAD, iter(data))
             else:
@@ -104,4 +103,6 @@ class SmallTable:
                 results = tasks.result(TaskKind.CHANGE, iter(routed))
             return [batch["result"][0].as_py() for batch in results]
 
-        return _driver.write(write_request(str(self.path), options, "append"), SCHEMA, run_step)
+        return _driver.write(
+            write_request(str(self.path), options, "append"), SCHEMA, _driver.Cluster(run_step)
+        )

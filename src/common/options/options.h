@@ -166,6 +166,7 @@ enum class Option {
   kUsesRowWriter,
   kSqlInsertMode,
   kSqlBulkInsert,
+  kSparkDefaults,
   kCombineBeforeUpsert,
   kDeleteField,
   kDeleteMarker,

@@ -60,6 +60,9 @@ constexpr OptionSpec kWriteSpecs[] = {
      "upsert|strict|non-strict"},
     {kSqlBulkInsert, "hoodie.sql.bulk.insert.enable", "", kCall, kFlag, "false",
      "The older way to make `INSERT INTO` a `bulk_insert`."},
+    {kSparkDefaults, "parka.spark.defaults", "", kCall, kFlag, "false",
+     "A write on a cluster has [the defaults of Hudi's own jar](spark.md#defaults). Parka's jar "
+     "sets it."},
     {kInsertDuplicatePolicy, "hoodie.datasource.insert.dup.policy", "", kCall, kChoice, "none",
      "What an `insert` does with a row whose key is stored. `drop` and `fail` make an upsert an "
      "insert.",

@@ -46,6 +46,7 @@ void TaskResult::Add(const TaskResult& other) {
   Assumptions& ours = outcome.assumptions;
   outcome.rows += other.outcome.rows;
   received += other.received;
+  if (repeated_key.empty()) repeated_key = other.repeated_key;
   ours.groups_read.insert(theirs.groups_read.begin(), theirs.groups_read.end());
   ours.partitions_lacking_keys.insert(theirs.partitions_lacking_keys.begin(),
                                       theirs.partitions_lacking_keys.end());

@@ -1,14 +1,12 @@
 #include "connectors/distributed/tasks.h"
 
-#include <mutex>
-
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 
-#include "connectors/distributed/plan.h"
 #include "connectors/distributed/shuffle_blocks.h"
 #include "connectors/files/batch_file.h"
 #include "connectors/files/write_files.h"
+#include "connectors/statements/statement_rows.h"
 #include "core/keys/key_map.h"
 #include "core/schema/columns.h"
 #include "engine/index/remembered_deletes.h"
@@ -26,102 +24,76 @@ using nlohmann::json;
 class TaskWrite {
  public:
   explicit TaskWrite(const TaskSetting& setting, const SchemaPtr& schema = nullptr,
-                     BatchStream rows = StreamOf({}))
-      : plan(FromJson<StepPlan>(setting.plan)),
-        files(Fit(setting, plan, schema ? schema : SchemaFromText(plan.columns), std::move(rows))),
-        prepared(files.Prepare()) {
-    prepared.snapshot.exceptions = plan.seen.UnseenIn(*prepared.snapshot.timeline);
+                     BatchStream rows = StreamOf({})) {
+    const StepPlan& plan = setting.plan;
+    const Options options = setting.AllOptions();
+    const Location location = Locate(setting.ctx, setting.table, setting.options);
+    if (plan.statement.changes_rows()) {
+      table.emplace(Table::Open(setting.ctx, location));
+      prepared_ = table->PrepareChange(options, plan.statement.merge.inserts());
+    } else {
+      const bool retypes = options.Flag(Option::kSparkDefaults) &&
+                           plan.statement.kind == WriteStatement::Kind::kNone;
+      const NamedFile input{
+          absl::StrCat("partition ", setting.index, " of the DataFrame"),
+          StreamBatches(schema ? schema : SchemaFromText(plan.columns), std::move(rows),
+                        retypes ? Retyping::kAsChecked : Retyping::kByValues)};
+      files_.emplace(setting.ctx, location, Table::OpenIfExists(setting.ctx, location),
+                     std::vector{input}, options);
+      table.emplace(files_->table());
+      prepared_ = files_->Prepare();
+    }
+    prepared_->snapshot.exceptions = plan.seen.UnseenIn(*prepared_->snapshot.timeline);
   }
 
-  const StepPlan plan;
-  const FileWrite files;
-  PreparedWrite prepared;
+  const PreparedWrite& prepared() const { return prepared_.value(); }
+  WriteInput InputOfRows() const { return AsGiven(files_.value().Input()); }
+  WriteInput AsGiven(WriteInput input) const {
+    if (!prepared().options.Flag(Option::kSparkDefaults)) return input;
+    return AsSparkWouldRead(std::move(input), table.value());
+  }
+
+  std::optional<Table> table;
 
  private:
-  static FileWrite Fit(const TaskSetting& setting, const StepPlan& plan, const SchemaPtr& schema,
-                       BatchStream rows) {
-    Options options = setting.options;
-    for (const auto& [key, value] : plan.options) options.Set(key, value, setting.ctx.warn);
-    const OperationContext& ctx = setting.ctx;
-    const Location location = Locate(ctx, setting.table, setting.options);
-    const std::string name = absl::StrCat("partition ", setting.index, " of the DataFrame");
-    // The driver has seen no row, so no value may widen a column.
-    return {ctx,
-            location,
-            Table::OpenIfExists(ctx, location),
-            {{name, StreamBatches(schema, std::move(rows))}},
-            options};
-  }
+  std::optional<FileWrite> files_;
+  std::optional<PreparedWrite> prepared_;
 };
 
-// Collects the files of one attempt at a task. Thread-safe.
-class Staging {
- public:
-  Staging(const TableContext& table, const StepPlan& plan) : table_(table), plan_(plan) {
-    if (table.storage->OpenIfExists(JoinPath(plan.staging_folder, kStagingProof))) return;
-    Fail(ErrorKind::kIo, "this executor doesn't see the driver's ", plan.staging_folder,
-         ". Keep the table on storage that they share");
+// A stage task's rows, in the order in which they must take effect.
+std::vector<WriteInput> InputsOf(const TaskWrite& write, const WriteStatement& statement,
+                                 const SchemaPtr& schema, const BatchStream& rows) {
+  if (!statement.changes_rows()) return {write.InputOfRows()};
+  const Table& table = write.table.value();
+  if (statement.kind == WriteStatement::Kind::kMerge) {
+    const MergedRows merged =
+        ApplyMergeClauses(statement.merge, table, write.prepared().options, rows);
+    return {write.AsGiven(InputOf(merged.changes)), write.AsGiven(InputOf(merged.inserts))};
   }
-
-  TaskFiles ForTasks() {
-    return {plan_.instant, plan_.attempt, std::bind_front(&Staging::Create, this)};
+  const SchemaPtr targets =
+      ColumnsOfChange(write.prepared().snapshot, statement.kind == WriteStatement::Kind::kUpdate);
+  std::vector<int> sources;
+  for (const FieldPtr& column : targets->fields()) {
+    sources.push_back(FindField(schema->fields(), column->name()));
+    if (sources.back() < 0)
+      Fail(ErrorKind::kInvalidInput, "the statement's rows lack the column ", column->name(),
+           ", which may have just been added. Nothing was committed; run this again");
   }
-
-  void Add(const WriteOutcome& outcome) {
-    const std::scoped_lock lock(mutex_);
-    result_.Add({outcome});
-  }
-
-  void Add(const TaskResult& result) { result_.Add(result); }
-  std::string Finish() const { return ToJson(result_); }
-
- private:
-  std::unique_ptr<OutputFile> Create(const std::string& partition, const DataFileName& name,
-                                     bool has_group) {
-    const StagedFile file{partition, name, has_group, table_.ctx->NewUuid()};
-    const std::scoped_lock lock(mutex_);
-    result_.staged.push_back(file);
-    return table_.storage->Create(JoinPath(plan_.staging_folder, file.staged_name));
-  }
-
-  const TableContext& table_;
-  const StepPlan& plan_;
-  std::mutex mutex_;
-  TaskResult result_;
-};
-
-// Buffers by name, in one budget.
-template <typename Name>
-class Buffers {
- public:
-  explicit Buffers(const OperationContext& ctx)
-      : area_(std::make_shared<SpillArea>(ctx, ctx.buffer_budget())) {}
-
-  BatchBuffer& operator[](const Name& name) {
-    std::shared_ptr<BatchBuffer>& buffer = buffers_[name];
-    if (!buffer) buffer = std::make_shared<BatchBuffer>(area_);
-    return *buffer;
-  }
-
-  std::map<Name, std::shared_ptr<BatchBuffer>> Seal() {
-    for (const auto& [name, buffer] : buffers_) buffer->Seal();
-    return std::move(buffers_);
-  }
-
- private:
-  std::shared_ptr<SpillArea> area_;
-  std::map<Name, std::shared_ptr<BatchBuffer>> buffers_;
-};
+  return {InputOf([=, spelling = SqlSpelling(table)] {
+    const BatchPtr batch = rows();
+    return batch ? Assign(*batch, targets, sources, spelling) : nullptr;
+  })};
+}
 
 // Runs the tasks under numbers that no other task of the write has. `step` is 0 or 1.
 void RunGroupTasks(const TaskSetting& setting, const TaskWrite& write,
                    const std::string& key_column, const std::vector<GroupTask>& tasks, int64_t step,
                    int64_t& tasks_run, Staging& staging) {
-  const WriteJob job{write.prepared.snapshot, write.prepared.settings, key_column,
-                     write.plan.instant, staging.ForTasks().create};
+  const WriteJob job{write.prepared().snapshot, write.prepared().settings, key_column,
+                     setting.plan.instant, staging.ForTasks().create};
   const int64_t first = std::exchange(tasks_run, tasks_run + std::ssize(tasks));
   setting.ctx.ForEach(tasks.size(), [&](size_t i) {
-    const size_t number = 2 * (setting.index + setting.count * (first + i)) + step;
+    const size_t number = 2 * (setting.index + setting.plan.last_tasks * (first + i)) + step;
     staging.Add(WriteOutcome{.files = RunGroupTask(job, tasks[i], number)});
   });
 }
@@ -161,26 +133,31 @@ void AddShare(const json& header, GroupTask& task) {
 
 }  // namespace
 
-BatchStream StageTask(const TaskSetting& setting, const SchemaPtr& schema, BatchStream rows) {
-  const TaskWrite write(setting, schema, std::move(rows));
-  WriteSettings settings = write.prepared.settings;
+BatchStream StageTask(const TaskSetting& setting, const SchemaPtr& schema,
+                      const BatchStream& rows) {
+  const TaskWrite write(setting, schema, rows);
+  const PreparedWrite& prepared = write.prepared();
+  WriteSettings settings = prepared.settings;
   const bool spans_partitions = settings.spans_partitions();
   // Each row is to keep its partition, and none is to be dropped yet.
   settings.index.is_global = settings.index.is_global && settings.operation == Operation::kDelete;
   settings.combines_keys = true;
-  const StagedRows staged =
-      StageRows(write.prepared.snapshot, write.files.Input(), settings, write.prepared.generator);
   std::vector<ShuffleBlock> blocks;
-  for (const auto& [path, buffer] : staged.partitions) {
-    blocks.push_back(ShuffleBlock::Of(
-        {spans_partitions ? "" : path},
-        json{{"partition", path}, {"key_column", staged.key_column}}.dump(), buffer));
+  bool is_last = false;
+  for (const WriteInput& input : InputsOf(write, setting.plan.statement, schema, rows)) {
+    const StagedRows staged = StageRows(prepared.snapshot, input, settings, prepared.generator);
+    for (const auto& [path, buffer] : staged.partitions) {
+      const json header = {
+          {"partition", path}, {"key_column", staged.key_column}, {"is_last", is_last}};
+      blocks.push_back(ShuffleBlock::Of({spans_partitions ? "" : path}, header.dump(), buffer));
+    }
+    is_last = true;
   }
   return Send(std::move(blocks), setting.index, setting.ctx.runtime().random());
 }
 
-BatchStream ShardTask(const TaskSetting& setting, const std::map<std::string, int32_t>& shards,
-                      const BatchStream& fragments) {
+BatchStream ShardTask(const TaskSetting& setting, const BatchStream& fragments) {
+  const std::map<std::string, int32_t>& shards = setting.plan.shards;
   Buffers<std::pair<Address, std::string>> buffers(setting.ctx);
   Receive(fragments, [&](const ShuffleChunk& chunk) {
     const auto found = shards.find(chunk.address.target);
@@ -206,17 +183,19 @@ BatchStream ShardTask(const TaskSetting& setting, const std::map<std::string, in
 BatchStream RouteTask(const TaskSetting& setting, const BatchStream& fragments) {
   Buffers<Address> buffers(setting.ctx);
   const uint64_t received = Receive(fragments, [&](const ShuffleChunk& chunk) {
-    const ArrayPtr paths = RepeatText(json::parse(chunk.header).at("partition").get<std::string>(),
-                                      chunk.rows->num_rows());
+    constexpr int64_t kAfterAllOthers = int64_t{1} << 62;
+    const json header = json::parse(chunk.header);
+    const ArrayPtr paths =
+        RepeatText(header.at("partition").get<std::string>(), chunk.rows->num_rows());
     buffers[chunk.address].Append(
         Unwrap(chunk.rows->AddColumn(chunk.rows->num_columns(), kPartitionColumn, paths)),
-        chunk.order);
+        chunk.order + (header.at("is_last").get<bool>() ? kAfterAllOthers : 0));
   });
   const auto units = buffers.Seal();
   if (units.empty()) return StreamOf({});
   const TaskWrite write(setting);
-  const auto& [changes, options, snapshot, settings, generator] = write.prepared;
-  Staging staging(snapshot.table(), write.plan);
+  const auto& [changes, options, snapshot, settings, generator] = write.prepared();
+  Staging staging(snapshot.table(), setting.plan);
   staging.Add(TaskResult{.received = received});
   std::vector<ShuffleBlock> blocks;
   int64_t tasks_run = 0;
@@ -228,7 +207,7 @@ BatchStream RouteTask(const TaskSetting& setting, const BatchStream& fragments) 
     const PlannedWrite plan =
         PlanWrite(snapshot, StageRows(snapshot, input, own, generator), own, generator);
     staging.Add(plan.outcome);
-    staging.Add(WriteOutcome{.remembered_deletes = plan.deletes->Store(write.plan.instant)});
+    staging.Add(WriteOutcome{.remembered_deletes = plan.deletes->Store(setting.plan.instant)});
     std::vector<GroupTask> new_groups;
     for (const GroupTask& task : plan.tasks)
       task.changes || task.bucket >= 0 ? AddShuffleBlocks(task, plan.key_column, blocks)
@@ -267,7 +246,7 @@ std::string ChangeTask(const TaskSetting& setting, const BatchStream& fragments)
   tasks.reserve(by_target.size());
   for (auto& [target, task] : by_target) tasks.push_back(std::move(task));
   const TaskWrite write(setting);
-  Staging staging(write.prepared.snapshot.table(), write.plan);
+  Staging staging(write.prepared().snapshot.table(), setting.plan);
   staging.Add(earlier);
   int64_t tasks_run = 0;
   RunGroupTasks(setting, write, key_column, tasks, /*step=*/1, tasks_run, staging);
@@ -276,15 +255,15 @@ std::string ChangeTask(const TaskSetting& setting, const BatchStream& fragments)
 
 std::string LoadTask(const TaskSetting& setting, const SchemaPtr& schema, BatchStream rows) {
   const TaskWrite write(setting, schema, std::move(rows));
-  const Snapshot& snapshot = write.prepared.snapshot;
-  const KeyGenerator& generator = write.prepared.generator;
-  WriteSettings settings = write.prepared.settings;
+  const Snapshot& snapshot = write.prepared().snapshot;
+  const KeyGenerator& generator = write.prepared().generator;
+  WriteSettings settings = write.prepared().settings;
   settings.small_file_bytes = 0;
-  Staging staging(snapshot.table(), write.plan);
+  Staging staging(snapshot.table(), setting.plan);
   const PlannedWrite plan = PlanWrite(
-      snapshot, StageRows(snapshot, write.files.Input(), settings, generator), settings, generator);
+      snapshot, StageRows(snapshot, write.InputOfRows(), settings, generator), settings, generator);
   staging.Add(plan.outcome);
-  const WriteJob job{snapshot, settings, plan.key_column, write.plan.instant,
+  const WriteJob job{snapshot, settings, plan.key_column, setting.plan.instant,
                      staging.ForTasks().create};
   setting.ctx.ForEach(plan.tasks.size(), [&](size_t i) {
     // Cantor's pairing gives distinct numbers, though the count of tasks is unknown.
@@ -295,12 +274,12 @@ std::string LoadTask(const TaskSetting& setting, const SchemaPtr& schema, BatchS
 }
 
 std::string RunRewriteTask(const TaskSetting& setting, std::string_view task) {
-  const auto plan = FromJson<StepPlan>(setting.plan);
+  const StepPlan& plan = setting.plan;
   const auto rewrite = FromJson<RewriteTask>(task);
   const Table table = Table::Open(setting.ctx, setting.table, setting.options);
   Snapshot snapshot = Snapshot::ForPlan(table.snapshot().timeline, plan.instant);
   snapshot.exceptions = plan.seen.UnseenIn(*snapshot.timeline);
-  const Options options = table.WriterOptions(setting.options);
+  const Options options = table.WriterOptions(setting.AllOptions());
   Staging staging(snapshot.table(), plan);
   staging.Add(WriteOutcome{
       .files = rewrite.clusters

@@ -82,11 +82,12 @@ class BatchFile : public UserFile {
 
 class StreamFile : public UserFile {
  public:
-  StreamFile(SchemaPtr schema, BatchStream batches)
-      : schema_(std::move(schema)), batches_(std::move(batches)) {}
+  StreamFile(SchemaPtr schema, BatchStream batches, Retyping retyping)
+      : schema_(std::move(schema)), batches_(std::move(batches)), retyping_(retyping) {}
 
   SchemaPtr schema() const override { return schema_; }
   bool DeclaresType(int /*column*/) const override { return false; }
+  Retyping retyping() const override { return retyping_; }
 
   BatchStream Read(size_t /*part*/, const std::vector<int>& columns,
                    const arrow::FieldVector& /*targets*/) const override {
@@ -107,6 +108,7 @@ class StreamFile : public UserFile {
  private:
   SchemaPtr schema_;
   BatchStream batches_;
+  Retyping retyping_;
 };
 
 class QueryResult : public BatchFile {
@@ -117,9 +119,10 @@ class QueryResult : public BatchFile {
 
 }  // namespace
 
-std::unique_ptr<UserFile> StreamBatches(const SchemaPtr& schema, BatchStream batches) {
+std::unique_ptr<UserFile> StreamBatches(const SchemaPtr& schema, BatchStream batches,
+                                        Retyping retyping) {
   return std::make_unique<StreamFile>(PlainSchema(*schema),
-                                      InPlainBatches(*schema, std::move(batches)));
+                                      InPlainBatches(*schema, std::move(batches)), retyping);
 }
 
 std::unique_ptr<UserFile> BufferBatches(const SchemaPtr& schema, const BatchStream& batches,

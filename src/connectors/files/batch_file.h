@@ -14,7 +14,8 @@ std::unique_ptr<UserFile> BufferBatches(const SchemaPtr& schema, const BatchStre
 std::unique_ptr<UserFile> BufferQueryResult(const SchemaPtr& schema, const BatchStream& batches,
                                             const OperationContext& ctx);
 
-// The same, but read as the write goes, and only once. So its types never widen a column.
-std::unique_ptr<UserFile> StreamBatches(const SchemaPtr& schema, BatchStream batches);
+// The same, but read as the write goes, and only once. So its values never widen a column.
+std::unique_ptr<UserFile> StreamBatches(const SchemaPtr& schema, BatchStream batches,
+                                        Retyping retyping = Retyping::kByValues);
 
 }  // namespace parka

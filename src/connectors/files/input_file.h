@@ -73,6 +73,13 @@ struct Destination {
   void Reject(BadRecord record) const;
 };
 
+// When a column of the table takes the wider type that a file has for it.
+enum class Retyping {
+  kByValues,   // If one of the file's values needs that.
+  kByTypes,    // Always, as in Java.
+  kAsChecked,  // The same, in a task whose driver has checked that the stored values convert.
+};
+
 // Thread-safe.
 class UserFile {
  public:
@@ -89,6 +96,7 @@ class UserFile {
   virtual Spelling SpellingOf(int /*column*/) const { return {}; }
   // Whether the source declares the column's type, which otherwise is inferred from its values.
   virtual bool DeclaresType(int /*column*/) const { return true; }
+  virtual Retyping retyping() const { return Retyping::kByValues; }
   // Whether a column that no row has is null, as in a handful of messages, and not a mistake.
   virtual bool is_sparse() const { return false; }
   // Whether its types are those of a query, whose own input may have had guessed ones.

@@ -120,7 +120,7 @@ std::vector<ColumnChange> ChangesToColumn(const UserFile& file, int column, cons
   std::vector<ColumnChange> changes;
   Compare(stored->type(), given, {stored->name()}, may_retype, changes);
   const auto retypes = std::ranges::count(changes, Kind::kRetype, &ColumnChange::kind);
-  if (retypes == 0) return changes;
+  if (retypes == 0 || file.retyping() != Retyping::kByValues) return changes;
   // A text file's types are guesses, and a value that doesn't fit is more likely a mistake.
   const bool needs_none =
       !file.DeclaresType(column) || fits_with([](const Path&) { return false; });

@@ -124,7 +124,11 @@ std::vector<ColumnChange> ChangesForFiles(const Table& table, const std::vector<
       Fail(error.kind(), named.path, " doesn't fit the table's columns: ", error.what());
     }
   }
-  CheckStoredValuesFit(table, *revised.schema->data, changes);
+  const auto is_checked = [](const NamedFile& named) {
+    return named.file->retyping() == Retyping::kAsChecked;
+  };
+  if (std::ranges::none_of(files, is_checked))
+    CheckStoredValuesFit(table, *revised.schema->data, changes);
   const bool brings_more = std::ranges::any_of(
       changes, [](const ColumnChange& change) { return change.kind != Kind::kComment; });
   if (!rules.drops_missing || (rules.reconciles && !brings_more)) return changes;

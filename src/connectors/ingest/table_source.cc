@@ -151,7 +151,7 @@ class TableSource : public Source {
                                  streamer_start_.AddExtraMetadata(metadata);
                                  return metadata;
                                },
-                           .lag = Counted(follower_.backlog(), "commit"),
+                           .lag = Counted(follower_.backlog().size(), "commit"),
                            .later_write_wins = copies_deletes_,
                            .marks_deletes = copies_deletes_};
     if (!needs_old_rows_ || is_snapshot) return micro_batch;
@@ -166,7 +166,7 @@ class TableSource : public Source {
     return micro_batch;
   }
 
-  bool is_caught_up() const override { return follower_.position() && follower_.backlog() == 0; }
+  bool is_caught_up() const override { return follower_.position() && follower_.backlog().empty(); }
 
  private:
   // `since` is --checkpoint, or else Streamer's position in `metadata`. Streamer's v2 key holds a

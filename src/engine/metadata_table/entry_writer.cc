@@ -63,6 +63,21 @@ void ForEachNetEntry(const BatchBuffer& entries, const std::vector<std::string>&
   if (!is_first) visit(entry);
 }
 
+BatchPtr WithoutSharedValues(const arrow::RecordBatch& entries,
+                             const std::vector<std::string>& shared_values) {
+  const std::vector<std::string_view> own = TextViews(*entries.column(1));
+  const int32_t* const shared = As<arrow::Int32Array>(*entries.column(2)).raw_values();
+  TextColumn values;
+  for (size_t row = 0; row < own.size(); ++row) {
+    values.bytes() += shared[row] == kNotShared ? own[row] : shared_values[shared[row]];
+    values.EndValue();
+  }
+  const ArrayPtr none = std::make_shared<arrow::Int32Array>(
+      entries.num_rows(), arrow::Buffer::FromVector(std::vector(own.size(), kNotShared)));
+  return MakeBatch(entries.schema(), entries.num_rows(),
+                   {entries.column(0), values.Finish(), none});
+}
+
 // Takes a record index's entries in order, and finds one whose key has another location too.
 class RepeatFinder {
  public:
@@ -109,13 +124,13 @@ class RepeatFinder {
 };
 
 WriteStat WriteBase(const Snapshot& snapshot, const FileSlice& slice, int64_t expected_keys,
-                    Transaction& transaction, size_t number,
+                    const TaskFiles& files, size_t number,
                     const std::function<void(const Visit&)>& for_each_entry) {
   constexpr double kFalsePositiveRate = 0.01;
   const bool is_new = !slice.base && slice.logs.empty();
-  const DataFileName name = transaction.ForTasks().OwnName(
-      BaseFileName(snapshot, slice.group.file_id, transaction.time(), number));
-  const auto file = transaction.CreateFile(slice.group.partition, name, !is_new);
+  const DataFileName name =
+      files.OwnName(BaseFileName(snapshot, slice.group.file_id, files.time, number));
+  const auto file = files.create(slice.group.partition, name, !is_new);
   HFileWriter writer(*file, EntrySchema()->stored_json,
                      BloomFilter(expected_keys, kFalsePositiveRate));
   for_each_entry([&](std::string_view key, std::string_view value) { writer.Append(key, value); });
@@ -128,14 +143,14 @@ WriteStat WriteBase(const Snapshot& snapshot, const FileSlice& slice, int64_t ex
 class EntryLog {
  public:
   EntryLog(const Snapshot& snapshot, const FileSlice& slice, const InstantTime& compaction,
-           Transaction& transaction, size_t number)
-      : header_{{BlockKey::kInstant, transaction.time().text()},
+           const TaskFiles& files, size_t number)
+      : header_{{BlockKey::kInstant, files.time.text()},
                 {BlockKey::kSchema, EntrySchema()->stored_json}},
         delete_form_(DeleteBlockFormOf(snapshot.table().config.features)) {
     const DataFileName name =
-        NextLogName(snapshot.table().config, slice, compaction, transaction.time(), number);
+        NextLogName(snapshot.table().config, slice, compaction, files.time, number);
     stat_ = {slice.group, name.ToString(), name.instant};
-    file_ = transaction.CreateFile(slice.group.partition, name, /*has_group=*/false);
+    file_ = files.create(slice.group.partition, name, /*has_group=*/false);
   }
 
   void Add(std::string_view key, std::string_view value) {
@@ -238,6 +253,7 @@ void EntryWriter::Batch::Flush() {
 
 EntryWriter::EntryWriter(const MetadataTable& table)
     : table_(table),
+      planned_(table.snapshot().timeline->PlannedGroups()),
       area_(std::make_shared<SpillArea>(*table.snapshot().table().ctx,
                                         table.snapshot().table().ctx->buffer_budget() / 2)) {}
 
@@ -251,66 +267,96 @@ std::vector<EntryWriter::Group>& EntryWriter::GroupsOf(const std::string& index,
   for (FileSlice& slice : table_.GroupsOf(index, partition)) groups.push_back({std::move(slice)});
   for (size_t i = groups.empty() ? 0 : new_groups; i < new_groups; ++i)
     groups.push_back({{{index, absl::StrFormat("%s%04d-0", prefix, i)}}});
-  for (Group& group : groups) group.entries = std::make_shared<BatchBuffer>(area_);
+  for (size_t i = 0; i < groups.size(); ++i) {
+    groups[i].entries = std::make_shared<BatchBuffer>(area_);
+    groups[i].name = {index, partition, i, groups.size()};
+  }
   return groups;
 }
 
 void EntryWriter::AddGroups(const std::string& index, const std::string& partition, size_t count) {
-  for (Group& group : GroupsOf(index, partition, count)) group.is_built = true;
+  for (Group& group : GroupsOf(index, partition, count)) group.name.is_built = true;
 }
 
-std::vector<WriteStat> EntryWriter::Write(Transaction& transaction) {
-  const Snapshot& snapshot = table_.snapshot();
+std::vector<const EntryWriter::Group*> EntryWriter::SealChangedGroups() {
   std::vector<const Group*> changed;
   for (const auto& [prefix, groups] : groups_) {
     for (const Group& group : groups) {
       group.entries->Seal();
-      if (group.is_built || group.entries->rows() > 0) changed.push_back(&group);
+      if (group.name.is_built || group.entries->rows() > 0) changed.push_back(&group);
     }
   }
-  const std::map<FileGroupId, Instant> planned = snapshot.timeline->PlannedGroups();
-  return transaction.RunTasks("indexing", changed.size(), [&](size_t i) {
-    const Group& group = *changed[i];
-    const auto for_each_entry = [&](const Visit& visit) {
-      const bool is_of_keys = group.slice.group.partition == kRecordIndex;
-      std::optional<RepeatFinder> repeats;
-      if (is_of_keys && committed_)
-        repeats.emplace(*committed_, group.slice.group, transaction.time());
-      const OperationContext& ctx = *snapshot.table().ctx;
-      ForEachNetEntry(*group.entries, shared_values_, ctx, [&](const NetEntry& entry) {
-        if (is_of_keys && group.is_built && entry.has_two_values) {
-          Fail(ErrorKind::kInvalidInput, "the key ", Quoted(entry.key),
-               " is in two file groups, and a record index has one location for each. "
-               "Delete its copies, or if they are in different partitions, use "
-               "hoodie.index.type=RECORD_LEVEL_INDEX");
-        }
-        if (repeats) repeats->Add(entry);
-        visit(entry.key, entry.value);
-      });
-      if (auto key = repeats ? repeats->Finish() : std::nullopt) {
-        const std::scoped_lock lock(mutex_);
-        repeated_key_ = std::move(key);
+  return changed;
+}
+
+WriteStat EntryWriter::WriteGroup(const Group& group, const TaskFiles& files, size_t number) {
+  const Snapshot& snapshot = table_.snapshot();
+  const auto for_each_entry = [&](const Visit& visit) {
+    const bool is_of_keys = group.slice.group.partition == kRecordIndex;
+    std::optional<RepeatFinder> repeats;
+    if (is_of_keys && committed_) repeats.emplace(*committed_, group.slice.group, files.time);
+    const OperationContext& ctx = *snapshot.table().ctx;
+    ForEachNetEntry(*group.entries, shared_values_, ctx, [&](const NetEntry& entry) {
+      if (is_of_keys && group.name.is_built && entry.has_two_values) {
+        Fail(ErrorKind::kInvalidInput, "the key ", Quoted(entry.key),
+             " is in two file groups, and a record index has one location for each. "
+             "Delete its copies, or if they are in different partitions, use "
+             "hoodie.index.type=RECORD_LEVEL_INDEX");
       }
-    };
-    if (group.is_built && group.entries->rows() > 0)
-      return std::vector{
-          WriteBase(snapshot, group.slice, group.entries->rows(), transaction, i, for_each_entry)};
-    const auto plan = planned.find(group.slice.group);
-    EntryLog log(snapshot, group.slice,
-                 plan != planned.end() && plan->second.action == Action::kCompaction
-                     ? plan->second.time
-                     : InstantTime(),
-                 transaction, i);
-    for_each_entry([&](std::string_view key, std::string_view value) { log.Add(key, value); });
-    return std::vector{log.Finish()};
+      if (repeats) repeats->Add(entry);
+      visit(entry.key, entry.value);
+    });
+    if (auto key = repeats ? repeats->Finish() : std::nullopt) {
+      const std::scoped_lock lock(mutex_);
+      repeated_key_ = std::move(key);
+    }
+  };
+  if (group.name.is_built && group.entries->rows() > 0)
+    return WriteBase(snapshot, group.slice, group.entries->rows(), files, number, for_each_entry);
+  const auto plan = planned_.find(group.slice.group);
+  const bool awaits_compaction =
+      plan != planned_.end() && plan->second.action == Action::kCompaction;
+  EntryLog log(snapshot, group.slice, awaits_compaction ? plan->second.time : InstantTime(), files,
+               number);
+  for_each_entry([&](std::string_view key, std::string_view value) { log.Add(key, value); });
+  return log.Finish();
+}
+
+std::vector<WriteStat> EntryWriter::Write(Transaction& transaction) {
+  const std::vector<const Group*> changed = SealChangedGroups();
+  return transaction.RunTasks("indexing", changed.size(), [&](size_t i) {
+    return std::vector{WriteGroup(*changed[i], transaction.ForTasks(), i)};
   });
+}
+
+std::vector<WriteStat> EntryWriter::Write(const TaskFiles& files) {
+  std::vector<WriteStat> stats;
+  for (const Group* group : SealChangedGroups())
+    stats.push_back(WriteGroup(*group, files, group->name.number));
+  return stats;
+}
+
+void EntryWriter::ForEachGroup(
+    const std::function<void(const GroupName&, const BatchStream&)>& visit) {
+  for (const Group* group : SealChangedGroups()) {
+    visit(group->name, [&, batches = group->entries->Read()] {
+      const BatchPtr batch = batches();
+      return batch ? WithoutSharedValues(*batch, shared_values_) : nullptr;
+    });
+  }
+}
+
+void EntryWriter::Append(const GroupName& name, const BatchPtr& entries) {
+  Group& group = GroupsOf(name.index, name.partition, name.count).at(name.number);
+  group.name.is_built = name.is_built;
+  if (entries) group.entries->Append(entries);
 }
 
 WriteStat CompactEntries(const Snapshot& snapshot, const FileSlice& slice, Transaction& transaction,
                          size_t number) {
   constexpr int64_t kMinBytesPerEntry = 50;
-  return WriteBase(snapshot, slice, slice.bytes() / kMinBytesPerEntry, transaction, number,
-                   [&](const Visit& visit) { ForEachEntry(snapshot, slice, visit); });
+  return WriteBase(snapshot, slice, slice.bytes() / kMinBytesPerEntry, transaction.ForTasks(),
+                   number, [&](const Visit& visit) { ForEachEntry(snapshot, slice, visit); });
 }
 
 }  // namespace parka

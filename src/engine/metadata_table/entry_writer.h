@@ -40,6 +40,15 @@ class EntryWriter {
     std::vector<int32_t> groups_;
   };
 
+  // One of the file groups of an index, or of its partition.
+  struct GroupName {
+    std::string index;
+    std::string partition;
+    size_t number = 0;
+    size_t count = 0;
+    bool is_built = false;  // It was added, and so gets a base file.
+  };
+
   // The table must outlive it.
   explicit EntryWriter(const MetadataTable& table);
 
@@ -49,6 +58,13 @@ class EntryWriter {
   // Groups that were added get base files, and the others logs. Throws kInvalidInput if a record
   // index that is being built has one key in two locations.
   std::vector<WriteStat> Write(Transaction& transaction);
+  // The same in a task of a cluster.
+  std::vector<WriteStat> Write(const TaskFiles& files);
+
+  // In place of Write, hands each group's entries on. Another process's writer then Appends them.
+  // `entries` may be null for a group that has none.
+  void ForEachGroup(const std::function<void(const GroupName&, const BatchStream&)>& visit);
+  void Append(const GroupName& name, const BatchPtr& entries);
 
   // Has Write look for a key that the record index would then have in two locations. `committed` is
   // the metadata table without what unfinished instants have left.
@@ -59,13 +75,16 @@ class EntryWriter {
   struct Group {
     FileSlice slice;
     std::shared_ptr<BatchBuffer> entries;
-    bool is_built = false;
+    GroupName name;
   };
 
   std::vector<Group>& GroupsOf(const std::string& index, const std::string& partition,
                                size_t new_groups);
+  std::vector<const Group*> SealChangedGroups();
+  WriteStat WriteGroup(const Group& group, const TaskFiles& files, size_t number);
 
   const MetadataTable& table_;
+  const std::map<FileGroupId, Instant> planned_;
   std::shared_ptr<SpillArea> area_;
   std::optional<Snapshot> committed_;
   std::optional<std::string> repeated_key_;

@@ -14,7 +14,7 @@
 #include "core/transaction/conflicts.h"
 #include "engine/metadata_table/entries.h"
 #include "engine/metadata_table/expression_index.h"
-#include "engine/metadata_table/index_entries.h"
+#include "engine/metadata_table/index_update.h"
 #include "engine/metadata_table/record_index_flags.h"
 #include "engine/metadata_table/statistics.h"
 
@@ -253,18 +253,19 @@ class Indexer {
   }
 
   // The number of an index's file groups can never change, so indexes of rows get spare ones.
-  static void AddGroups(const Snapshot& state, const TableChange& change, const std::string& index,
-                        bool is_partitioned, EntryWriter& writer) {
+  static std::map<std::string, size_t> CountGroups(const Snapshot& state, const TableChange& change,
+                                                   const std::string& index, bool is_partitioned) {
     constexpr int64_t kRowsPerGroup = 4'000'000;
     constexpr int64_t kMinGroups = 4;
-    if (index != kRecordIndex && !IsSecondary(index)) return writer.AddGroups(index, "", 1);
+    if (index != kRecordIndex && !IsSecondary(index)) return {{"", 1}};
     std::map<std::string, int64_t> rows;
     if (!is_partitioned) rows[""] = 0;
     for (const TableChange::Rows& group : change.rows)
       rows[is_partitioned ? group.after.group.partition : ""] += EstimatedRows(state, group.after);
+    std::map<std::string, size_t> groups;
     for (const auto& [partition, count] : rows)
-      writer.AddGroups(index, partition,
-                       std::max(count / kRowsPerGroup + 1, is_partitioned ? 1 : kMinGroups));
+      groups[partition] = std::max(count / kRowsPerGroup + 1, is_partitioned ? 1 : kMinGroups);
+    return groups;
   }
 
   // `built` has the index's definition, parts of which the table doesn't record yet.
@@ -279,13 +280,16 @@ class Indexer {
     TableChange change = WholeTable(state, instant.time);
     // As in Java, it begins with only the newest slices.
     if (index.starts_with(kExpressionPrefix)) change.added.clear();
-    EntryWriter writer(table);
-    AddGroups(state, change, index,
-              index == kRecordIndex && table.definitions().partitions_record_index, writer);
-    AddEntries(state, change, {index},
-               index.starts_with(kExpressionPrefix) ? built : table.definitions(), writer);
+    const bool is_partitioned =
+        index == kRecordIndex && table.definitions().partitions_record_index;
+    const IndexUpdate update{
+        .change = change,
+        .indexes = {index},
+        .definitions = index.starts_with(kExpressionPrefix) ? built : table.definitions(),
+        .new_groups = CountGroups(state, change, index, is_partitioned)};
     Transaction transaction(editor, instant, "");
-    transaction.Commit({.operation = "BULK_INSERT_PREPPED", .files = writer.Write(transaction)},
+    transaction.Commit({.operation = "BULK_INSERT_PREPPED",
+                        .files = WriteEntries(state, nullptr, table, update, transaction).files},
                        RecordedEntrySchema(table_->config.features));
     return instant.time;
   }

@@ -26,7 +26,7 @@ class FollowsData : public TimelineListener {
   InstantTime ArchiveLimit(const Timeline& timeline) const override {
     const Timeline data(data_);
     const auto first = std::ranges::find_if(data.instants(), &Instant::is_write);
-    return std::min(LastCompaction(timeline),
+    return std::min(LastMetadataCompaction(timeline),
                     first == data.instants().end() ? InstantTime() : first->time);
   }
 
@@ -61,7 +61,7 @@ void CheckMetadataTableIsKeptUp(const TableContext& data) {
        " --drop files`. A Java writer that wants one builds it again");
 }
 
-InstantTime LastCompaction(const Timeline& metadata) {
+InstantTime LastMetadataCompaction(const Timeline& metadata) {
   InstantTime time;
   for (const Instant& commit : metadata.commits()) {
     if (commit.action == Action::kCommit) time = std::max(time, commit.time);

@@ -24,7 +24,7 @@ bool HasUnlistedMetadataTable(const TableContext& data);
 void CheckMetadataTableIsKeptUp(const TableContext& data);
 
 // The time of its newest completed compaction, or empty.
-InstantTime LastCompaction(const Timeline& metadata);
+InstantTime LastMetadataCompaction(const Timeline& metadata);
 
 // One state of it. Thread-safe.
 class MetadataTable {

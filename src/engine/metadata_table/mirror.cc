@@ -8,7 +8,7 @@
 #include "core/transaction/rollback.h"
 #include "engine/index/key_difference.h"
 #include "engine/metadata_table/entries.h"
-#include "engine/metadata_table/index_entries.h"
+#include "engine/metadata_table/index_update.h"
 #include "engine/metadata_table/record_index_flags.h"
 #include "engine/services/archiving.h"
 
@@ -75,7 +75,9 @@ class Session {
       ExecuteRollback(*editor_, PlanRollback(*timeline, {*write}));
   }
 
-  void Commit(const Snapshot& state, const TableChange& change) const {
+  // `commit` is the table's, if that is what makes the change.
+  void Commit(const Snapshot& state, const TableChange& change,
+              const CommitMetadata* commit = nullptr) const {
     Remove(change.time);
     SummarizeArchive(*editor_->timeline(), editor_->locking());
     const MetadataTable table(*data_, editor_->timeline());
@@ -88,16 +90,14 @@ class Session {
       return !(index == kRecordIndex && table.definitions().partitions_record_index) &&
              table.GroupsOf(index).empty();
     });
-    EntryWriter writer(table);
-    AddEntries(state, change, indexes, table.definitions(), writer);
-    Snapshot committed = table.snapshot();
-    for (const Instant& pending : state.timeline->Pending())
-      committed.exceptions[pending.time] = state.timeline->IsBeingRolledBack(pending.time);
-    if (config().HasIndex(kRecordIndex) && !HasFlag(*data_, RecordIndexFlag::kRepeated))
-      writer.SeekRepeatedKey(committed);
+    const IndexUpdate update{.change = change,
+                             .indexes = indexes,
+                             .definitions = table.definitions(),
+                             .seeks_repeated_key = config().HasIndex(kRecordIndex) &&
+                                                   !HasFlag(*data_, RecordIndexFlag::kRepeated)};
     Transaction transaction(*editor_, {.time = change.time, .action = Action::kDeltaCommit}, "");
-    const std::vector<WriteStat> files = writer.Write(transaction);
-    if (const auto& key = writer.repeated_key()) {
+    const auto [files, key] = WriteEntries(state, commit, table, update, transaction);
+    if (key) {
       AddFlag(*data_, RecordIndexFlag::kRepeated);
       data_->ctx->warn(absl::StrCat(
           "the key ", Quoted(*key),
@@ -165,7 +165,7 @@ class MetadataListener : public TimelineListener {
         change.AddFile(stat.group, stat.change_file, stat.change_file_size);
       }
       if (HasRowIndex(session.config()) && !commit.compacted) AddRowChanges(after, commit, change);
-      session.Commit(after, change);
+      session.Commit(after, change, &commit);
     });
   }
 
@@ -217,7 +217,7 @@ class MetadataListener : public TimelineListener {
   // Older releases count a log of the metadata table only while the table's own commit is active.
   InstantTime ArchiveLimit(const Timeline& timeline) const override {
     const TimelinePtr own = OwnTimeline(timeline.table());
-    return own ? LastCompaction(*own) : TimelineListener::ArchiveLimit(timeline);
+    return own ? LastMetadataCompaction(*own) : TimelineListener::ArchiveLimit(timeline);
   }
 
  private:

@@ -64,14 +64,15 @@ SchemaPtr ReaderSchema(const Snapshot& snapshot) {
   return arrow::schema(fields);
 }
 
-BatchPtr RowsWrittenSince(const BatchPtr& batch, const Timeline& timeline,
-                          const InstantTime& since) {
+using CommitFilter = std::function<bool(const InstantTime&)>;
+
+BatchPtr RowsWrittenBy(const BatchPtr& batch, const CommitFilter& is_wanted) {
   const std::vector<std::string_view> times = TextViews(*batch->GetColumnByName(kCommitTimeColumn));
   std::vector<int32_t> rows;
-  std::map<std::string_view, bool> is_later;
+  std::map<std::string_view, bool> answers;
   for (int32_t row = 0; row < std::ssize(times); ++row) {
-    const auto [entry, is_new] = is_later.try_emplace(times[row]);
-    if (is_new) entry->second = timeline.SortTimeOf(InstantTime(times[row])) > since;
+    const auto [entry, is_new] = answers.try_emplace(times[row]);
+    if (is_new) entry->second = is_wanted(InstantTime(times[row]));
     if (entry->second) rows.push_back(row);
   }
   return TakeRows(batch, rows);
@@ -232,12 +233,24 @@ Scan::Scan(Snapshot snapshot, std::vector<FileSlice> slices)
       schema_(ReaderSchema(snapshot_)),
       given_slices_(std::move(slices)) {}
 
-std::vector<Instant> Scan::CommitsSince(const InstantTime& since) const {
+void Scan::TakeOnly(std::set<InstantTime> commits) {
+  only_commits_ = std::make_shared<std::set<InstantTime>>(std::move(commits));
+}
+
+bool Scan::RangeReachesArchive() const {
+  const Timeline& timeline = *snapshot_.timeline;
+  if (!only_commits_) return timeline.ArchiveReachesPast(times_.since.value());
+  return std::ranges::any_of(*only_commits_, std::bind_front(&Timeline::IsArchived, &timeline));
+}
+
+std::vector<Instant> Scan::CommitsInRange() const {
   const Timeline& timeline = *snapshot_.timeline;
   std::vector<Instant> commits =
-      timeline.ArchiveReachesPast(since) ? timeline.CommitsWithArchive() : timeline.commits();
+      RangeReachesArchive() ? timeline.CommitsWithArchive() : timeline.commits();
   std::erase_if(commits, [&](const Instant& commit) {
-    return commit.sort_time() <= since || !snapshot_.Sees(commit.time);
+    const bool is_in_range = only_commits_ ? only_commits_->contains(commit.time)
+                                           : commit.sort_time() > times_.since.value();
+    return !is_in_range || !snapshot_.Sees(commit.time);
   });
   return commits;
 }
@@ -257,11 +270,12 @@ void Scan::Skip(const Predicate& predicate, std::vector<FileSlice>& slices) cons
   if (query_.metadata.skips_files) SkipBuckets(snapshot_, predicate, slices);
   const bool may_help =
       !predicate.empty() && slices.size() > 1 && snapshot_.table().config.indexes.size() > 1;
-  UseMetadata(
-      snapshot_, query_.metadata.skips_files && may_help, [&](const MetadataTable& metadata) {
-        SkipSlices(metadata, snapshot_, predicate,
-                   snapshot_.cutoff.kind == Cutoff::Kind::kNone && !query_.read_optimized, slices);
-      });
+  UseMetadata(snapshot_, query_.metadata.skips_files && may_help,
+              [&](const MetadataTable& metadata) {
+                const bool is_newest = snapshot_.cutoff.kind == Cutoff::Kind::kNone &&
+                                       snapshot_.exceptions.empty() && !query_.read_optimized;
+                SkipSlices(metadata, snapshot_, predicate, is_newest, slices);
+              });
 }
 
 SchemaPtr Scan::SchemaOf(const std::vector<int>& columns) const {
@@ -280,15 +294,14 @@ Predicate Scan::OnStoredTypes(Predicate predicate) const {
 }
 
 Splits Scan::Plan(const std::vector<int>& columns, Predicate predicate) const {
-  const Timeline& timeline = *snapshot_.timeline;
-  const InstantTime since = times_.since.value_or(InstantTime());
   if (query_.changes) {
-    const std::vector<Instant> commits = CommitsSince(since);
-    if (timeline.ArchiveReachesPast(since)) CheckHistoryIsWhole(snapshot_, commits, since);
+    const std::vector<Instant> commits = CommitsInRange();
+    if (!only_commits_ && RangeReachesArchive())
+      CheckHistoryIsWhole(snapshot_, commits, times_.since.value());
     return PlanChanges(snapshot_, commits, SchemaOf(columns));
   }
-  if (times_.since && !timeline.ArchiveReachesPast(since)) {
-    const std::vector<Instant> commits = CommitsSince(since);
+  if (is_incremental() && !RangeReachesArchive()) {
+    const std::vector<Instant> commits = CommitsInRange();
     if (commits.empty()) return {};
     predicate.push_back({kCommitTimeColumn,
                          Condition::Test::kAtLeast,
@@ -308,10 +321,10 @@ std::vector<FileSlice> Scan::FindSlices(const Predicate& predicate) const {
   };
   std::vector<FileSlice> slices;
   // The active commits say which groups can have such rows. Before them, any group may.
-  if (times_.since && !timeline.ArchiveReachesPast(*times_.since)) {
+  if (is_incremental() && !RangeReachesArchive()) {
     std::set<FileGroupId> groups;
     std::set<std::string> partitions;
-    for (const Instant& commit : CommitsSince(*times_.since))
+    for (const Instant& commit : CommitsInRange())
       groups.merge(timeline.MetadataOf(commit).Groups());
     for (const FileGroupId& group : groups) {
       if (selection.partition(group.partition, false)) partitions.insert(group.partition);
@@ -328,11 +341,18 @@ std::vector<FileSlice> Scan::FindSlices(const Predicate& predicate) const {
 Splits Scan::PlanSlices(const std::vector<FileSlice>& slices, const std::vector<int>& columns,
                         Predicate predicate) const {
   const SchemaPtr output = SchemaOf(columns);
-  const InstantTime since = times_.since.value_or(InstantTime());
+  CommitFilter is_wanted;
+  if (only_commits_) {
+    is_wanted = [only = only_commits_](const InstantTime& time) { return only->contains(time); };
+  } else if (times_.since) {
+    is_wanted = [timeline = snapshot_.timeline, since = *times_.since](const InstantTime& time) {
+      return timeline->SortTimeOf(time) > since;
+    };
+  }
   predicate =
       WithoutPartitionColumns(snapshot_.table().config, OnStoredTypes(std::move(predicate)));
   std::vector<std::string> names = output->field_names();
-  if (times_.since) names.emplace_back(kCommitTimeColumn);
+  if (is_wanted) names.emplace_back(kCommitTimeColumn);
   const auto splits =
       std::make_shared<std::vector<Split>>(SplitsOf(slices, snapshot_.table().ctx->threads()));
   const auto open = [=, snapshot = snapshot_](size_t index) -> BatchStream {
@@ -340,7 +360,7 @@ Splits Scan::PlanSlices(const std::vector<FileSlice>& slices, const std::vector<
     return
         [=, batches = ReadWithFolderValues(snapshot, split.slice, names, predicate, split.part)] {
           BatchPtr batch = batches();
-          if (batch && !since.empty()) batch = RowsWrittenSince(batch, *snapshot.timeline, since);
+          if (batch && is_wanted) batch = RowsWrittenBy(batch, is_wanted);
           return batch ? AsOutput(*batch, output) : nullptr;
         };
   };

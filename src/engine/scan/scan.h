@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -80,10 +81,15 @@ class Scan {
   Splits PlanSlices(const std::vector<FileSlice>& slices, const std::vector<int>& columns,
                     Predicate predicate = {}) const;
   void Hide(const std::map<InstantTime, bool>& unseen) { snapshot_.exceptions = unseen; }
+  // Takes only what these commits wrote, in place of the query's range of times.
+  void TakeOnly(std::set<InstantTime> commits);
 
  private:
   Predicate OnStoredTypes(Predicate predicate) const;
-  std::vector<Instant> CommitsSince(const InstantTime& since) const;
+  // These three are for an incremental scan, which takes the rows of a range of commits.
+  bool is_incremental() const { return times_.since || only_commits_; }
+  bool RangeReachesArchive() const;
+  std::vector<Instant> CommitsInRange() const;
   std::vector<FileSlice> ListAll(SliceSelection selection) const;
   void Skip(const Predicate& predicate, std::vector<FileSlice>& slices) const;
 
@@ -92,6 +98,7 @@ class Scan {
   Snapshot snapshot_;
   SchemaPtr schema_;
   std::optional<std::vector<FileSlice>> given_slices_;
+  std::shared_ptr<const std::set<InstantTime>> only_commits_;
 };
 
 // The named columns, or else all. The meta columns come first if they are wanted, and else only by

@@ -14,6 +14,7 @@
 #include "core/schema/columns.h"
 #include "core/transaction/conflicts.h"
 #include "core/transaction/starting_writes.h"
+#include "engine/executors.h"
 #include "engine/index/buckets.h"
 #include "engine/services/clustering_plan.h"
 #include "engine/services/last_service.h"
@@ -58,8 +59,9 @@ ServiceReport RunClusteringPlan(const ServiceRequest& request, const ClusteringP
   const auto run = [&](size_t i) {
     return ClusterSlices(snapshot, tasks[i], request.options, transaction.ForTasks(), i);
   };
-  commit.files = request.runs_elsewhere ? request.runs_elsewhere(snapshot, transaction, tasks)
-                                        : transaction.RunTasks("clustering", tasks.size(), run);
+  const auto& executors = request.table->ctx->executors;
+  commit.files = executors ? executors->Rewrite(snapshot, tasks, request.options, transaction)
+                           : transaction.RunTasks("clustering", tasks.size(), run);
   transaction.Commit(commit, *snapshot.schema, [&](const Timeline& now, auto& /*extra*/) {
     CheckFlinkIsStopped(now, is_flink_stopped, "cluster rows");
     CheckConflicts(snapshot, now, commit, {.own_plan = transaction.time()});

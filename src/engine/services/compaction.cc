@@ -10,6 +10,7 @@
 #include "core/timeline/archive.h"
 #include "core/transaction/conflicts.h"
 #include "core/transaction/starting_writes.h"
+#include "engine/executors.h"
 #include "engine/services/compaction_strategy.h"
 #include "engine/services/last_service.h"
 #include "engine/services/recovery.h"
@@ -55,10 +56,10 @@ ServiceReport RunCompactionPlan(const ServiceRequest& request, const InstantTime
   const Snapshot snapshot = Snapshot::ForPlan(std::make_shared<Timeline>(request.table), time);
   const std::vector<FileSlice> slices = SlicesToCompact(snapshot, time);
   CommitMetadata commit{.operation = "COMPACT", .compacted = true};
-  if (request.runs_elsewhere && !compact) {
+  if (const auto& executors = request.table->ctx->executors; executors && !compact) {
     std::vector<RewriteTask> tasks(slices.size());
     for (size_t i = 0; i < slices.size(); ++i) tasks[i].slices = {slices[i]};
-    commit.files = request.runs_elsewhere(snapshot, *transaction, tasks);
+    commit.files = executors->Rewrite(snapshot, tasks, request.options, *transaction);
   } else {
     commit.files = transaction->RunTasks("compacting", slices.size(), [&](size_t i) {
       return std::vector{

@@ -34,7 +34,8 @@ Policy Policy::Of(const ServiceRequest& request) {
   const Options& options = request.options;
   const TableConfig& config = request.table->config;
   const auto is_on = [&](Option flag, bool is_configured) {
-    return options.Has(flag) ? options.Flag(flag) : is_configured || config.created_by_parka;
+    if (options.Has(flag)) return options.Flag(flag);
+    return is_configured || config.created_by_parka || options.Flag(Option::kSparkDefaults);
   };
   const auto count = [&](Option option, int64_t least) {
     return std::clamp(options.Number(option), least, kMaxCount);

@@ -27,10 +27,6 @@ struct RewriteTask {
   std::string layout;  // See ClusteringPlan.
 };
 
-// Has other processes run the tasks, and adds their files to the transaction.
-using RewriteRunner = std::function<std::vector<WriteStat>(const Snapshot&, Transaction&,
-                                                           const std::vector<RewriteTask>&)>;
-
 struct ServiceRequest {
   TableContextPtr table;
   // The table's stored writer options, with the caller's on top.
@@ -45,8 +41,6 @@ struct ServiceRequest {
   // If set, only these plans are run, and only these partitions are planned for clustering.
   std::optional<std::set<InstantTime>> plans;
   std::optional<std::set<std::string>> partitions;
-
-  RewriteRunner runs_elsewhere;
 
   bool TakesPlan(const InstantTime& time) const { return !plans || plans->contains(time); }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "connectors/files/convert.h"
+#include "connectors/statements/statement_rows.h"
 #include "sql/context.h"
 #include "sql/parser/composed_sql.h"
 #include "sql/parser/statement.h"
@@ -26,25 +26,11 @@ int ColumnNamed(const arrow::Schema& columns, const std::string& name, std::set<
 // This refuses a value that has the column's fields in another order.
 void CheckFieldsAreInOrder(const arrow::DataType& given, const arrow::Field& column);
 
-// Warns once for each column whose values it rounds. It refuses to round a key, which would then be
-// another row's.
-Spelling SqlSpelling(const Table& table);
-
-// `sources` gives each target's index among the batch's columns, or -1 for null.
-BatchPtr Assign(const arrow::RecordBatch& batch, const SchemaPtr& targets,
-                const std::vector<int>& sources, const Spelling& spelling);
+// See Assign for `sources`.
 WriteInput InputOf(const Rows& rows, const SchemaPtr& targets, const std::vector<int>& sources,
                    const Table& table);
-WriteInput InputOf(const BatchStream& batches);
 
-// Under Hudi's extension, with a null for each empty text in a partition column, since Spark reads
-// such a value from the folder that it shares with nulls. A key or NOT NULL column keeps its text.
+// It does so only under Hudi's extension.
 WriteInput AsSparkWouldRead(WriteInput input, const Table& table, const Context& context);
-
-// With the operation that INSERT INTO has.
-Options OptionsOfInsert(Options options, const Context& context);
-
-// Throws unless a statement can tell the table's rows apart.
-void CheckRowsHaveKeys(const Table& table);
 
 }  // namespace parka

@@ -6,6 +6,7 @@
 #include <arrow/type.h>
 
 #include "common/text.h"
+#include "connectors/statements/insert_options.h"
 #include "core/schema/columns.h"
 #include "sql/parser/quoting.h"
 #include "sql/statements/assignment.h"
@@ -14,23 +15,6 @@
 
 namespace parka {
 namespace {
-
-// With Hudi's rules for which rows an overwrite replaces. Sets the partitions that it empties.
-Options OptionsOf(const Insert& statement, const Target& target, const Context& context,
-                  std::set<std::string>& emptied) {
-  if (!statement.overwrites) return OptionsOfInsert(target.options, context);
-  Options options = target.options;
-  const std::string operation = options.Text(Option::kOperation);
-  const bool is_static =
-      options.Text(Option::kOverwriteMode) == "STATIC" && operation != "insert_overwrite";
-  const bool is_whole = operation == "insert_overwrite_table" ||
-                        target.table.config().partition_fields.empty() ||
-                        (is_static && statement.partition.empty());
-  options.Set(Option::kOperation, is_whole ? "insert_overwrite_table" : "insert_overwrite");
-  if (is_static && !is_whole)
-    emptied = PartitionChooser(target, context).Matching(statement.partition);
-  return options;
-}
 
 struct ColumnMatch {
   // For each column of an INSERT's query, the table's column that it fills, or -1.
@@ -81,25 +65,17 @@ void CheckJavaCouldInsert(const TableConfig& config) {
          OptionKey(Option::kMetaColumns));
 }
 
-void CheckAssignable(const TableConfig& config, const arrow::Schema& columns, int column) {
-  for (const auto* fields : {&config.key_fields, &config.partition_fields}) {
-    if (std::ranges::none_of(*fields, [&](const std::string& field) {
-          return RootColumnOf(columns, field) == column;
-        }))
-      continue;
-    Fail(ErrorKind::kUnsupported, "UPDATE can't set ", columns.field(column)->name(),
-         ", which is part of the ", fields == &config.key_fields ? "key" : "partition",
-         ". Insert the new rows and delete the old ones");
-  }
-}
-
 }  // namespace
 
 StatementResult Execute(const Insert& statement, const Context& context) {
   const Target target = context.Open(statement.table, statement.hint);
-  CheckPartitionColumns(target.table.config(), statement.partition);
+  for (const auto& [name, value] : statement.partition)
+    PartitionFieldNamed(target.table.config(), name);
   std::set<std::string> emptied;
-  const Options options = OptionsOf(statement, target, context, emptied);
+  const Options options = statement.overwrites
+                              ? OptionsOfOverwrite(target.table, target.options,
+                                                   ValuesOf(statement.partition, context), emptied)
+                              : OptionsOfInsert(target.options, context.has_hudi_extension);
   target.table.CheckWrite(options);
   if (context.dialect == Dialect::kSpark && target.table.timeline().commits().empty())
     CheckJavaCouldInsert(target.table.config());
@@ -152,12 +128,7 @@ StatementResult Execute(const ChangeRows& statement, const Context& context) {
   CheckRowsHaveKeys(target.table);
   const auto rows = [&](const Table& table) {
     const SchemaPtr columns = table.snapshot().schema->data;
-    const bool stores_keys = table.config().has_meta_columns;
-    arrow::FieldVector targets =
-        is_update || !stores_keys ? columns->fields() : arrow::FieldVector();
-    for (const char* name : {kRecordKeyColumn, kPartitionColumn}) {
-      if (stores_keys) targets.push_back(arrow::field(name, arrow::utf8(), false));
-    }
+    const arrow::FieldVector targets = ColumnsOfChange(table.snapshot(), is_update)->fields();
     std::vector<ComposedSql> values;
     for (const FieldPtr& column : targets)
       values.emplace_back(QuoteName(statement.alias) + "." + QuoteName(column->name()));

@@ -1,6 +1,5 @@
 // Creates or replaces a table, or attaches to one that is already at its location.
 #include <algorithm>
-#include <array>
 #include <tuple>
 
 #include <absl/strings/ascii.h>
@@ -12,6 +11,7 @@
 #include "common/options/option_registry.h"
 #include "common/text.h"
 #include "connectors/files/convert.h"
+#include "connectors/statements/insert_options.h"
 #include "core/merge/merge_rule.h"
 #include "core/schema/columns.h"
 #include "core/schema/value_text.h"
@@ -150,18 +150,6 @@ CreateTable WithLikeTable(CreateTable statement, const TableName& like, const Co
   return statement;
 }
 
-// As in Java, a table that is made from a query keeps all its rows, whatever their keys.
-Options OptionsOfFirstWrite(const CreateTable& statement, Options options, const Context& context) {
-  const auto is_given = [&](Option option) { return options.Has(option); };
-  if (statement.is_flink ||
-      std::ranges::any_of(std::array{Option::kOperation, Option::kSqlInsertOperation,
-                                     Option::kDropDuplicates, Option::kInsertDuplicatePolicy},
-                          is_given))
-    return OptionsOfInsert(options, context);
-  options.Set(Option::kOperation, "bulk_insert");
-  return options;
-}
-
 // Java fails every write to such a table.
 void CheckCanCompact(const Options& declared) {
   if (declared.Has(Option::kCompactInline) && declared.Flag(Option::kCompactInline) &&
@@ -215,7 +203,8 @@ std::string CreateWithRows(CreateTable statement, const std::string& path, Optio
   if (!statement.is_flink) CheckCanCompact(DeclaredOptions(statement));
   const Table table =
       replaces != nullptr ? *replaces : Define(statement, path, options, context.ctx);
-  options = OptionsOfFirstWrite(statement, options, context);
+  options = statement.is_flink ? OptionsOfInsert(options, context.has_hudi_extension)
+                               : OptionsOfFirstWrite(options, context.has_hudi_extension);
   if (replaces != nullptr) {
     if (options.Text(Option::kOperation) == "upsert")
       options.Set(Option::kCombineBeforeInsert, "true");

@@ -131,8 +131,9 @@ class Describer {
 
   BatchPtr Partitions() const {
     ResultTable rows("partition STRING");
-    for (const std::string& path : PartitionChooser(target_, context_, entry_.added_partitions)
-                                       .Matching(statement_.partition)) {
+    for (const std::string& path :
+         PartitionChooser(target_.table, target_.options, entry_.added_partitions)
+             .Matching(ValuesOf(statement_.partition, context_))) {
       if (!path.empty()) rows.Add({path});
     }
     return rows.Finish();

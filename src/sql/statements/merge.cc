@@ -1,18 +1,6 @@
-// Turns the rows of a MERGE's query into one upsert.
-#include <algorithm>
-#include <deque>
+// MERGE: one query joins the source and the table, and its rows become one upsert.
+#include <arrow/type.h>
 
-#include <arrow/array.h>
-#include <arrow/array/util.h>
-#include <arrow/record_batch.h>
-#include <arrow/scalar.h>
-
-#include "common/spill/batch_buffer.h"
-#include "common/text.h"
-#include "core/schema/columns.h"
-#include "core/schema/value_text.h"
-#include "engine/write/key_forms.h"
-#include "engine/write/staging.h"
 #include "sql/statements/assignment.h"
 #include "sql/statements/merge_condition.h"
 #include "sql/statements/merge_query.h"
@@ -21,211 +9,27 @@
 namespace parka {
 namespace {
 
-template <typename Keep>
-std::vector<int32_t> RowsWhere(int64_t count, const Keep& keep) {
-  std::vector<int32_t> rows;
-  for (int32_t row = 0; row < count; ++row) {
-    if (keep(row)) rows.push_back(row);
+MergeActions ActionsOf(const Merge& statement) {
+  MergeActions actions{.is_upsert = IsUpsert(statement)};
+  for (const MergeClause& clause : statement.clauses) {
+    if (clause.when == MergeClause::When::kNotMatched) {
+      actions.clauses.push_back(MergeAction::kInsert);
+    } else {
+      actions.clauses.push_back(clause.deletes ? MergeAction::kDelete : MergeAction::kUpdate);
+    }
   }
-  return rows;
+  return actions;
 }
 
-class MergedRows {
- public:
-  MergedRows(const Merge& statement, const Table& table, const Options& options,
-             const Context& context)
-      : statement_(statement),
-        snapshot_(table.snapshot()),
-        columns_(snapshot_.schema->data),
-        generator_(FindKeyGenerator(snapshot_, table.WriterOptions(options))),
-        spelling_(SqlSpelling(table)),
-        later_write_wins_(options.Text(Option::kMergeMode) == "COMMIT_TIME_ORDERING"),
-        rows_(MergeQuery::Run(statement, table, options, context)),
-        inserts_(std::make_shared<SpillArea>(context.ctx, context.ctx.task_budget() / 2)),
-        new_key_start_(context.ctx.NewUuid()) {
-    for (size_t i = 0; context.dialect == Dialect::kSpark && i < statement.clauses.size(); ++i) {
-      for (const FieldPtr& column : columns_->fields()) {
-        if (const FieldPtr given = rows_.schema->GetFieldByName(MergeQuery::New(i, column->name())))
-          CheckFieldsAreInOrder(*given->type(), *column);
-      }
+void CheckAssignedFieldsAreInOrder(size_t clauses, const arrow::Schema& joined,
+                                   const arrow::Schema& columns) {
+  for (size_t i = 0; i < clauses; ++i) {
+    for (const FieldPtr& column : columns.fields()) {
+      if (const FieldPtr given = joined.GetFieldByName(MergeColumns::New(i, column->name())))
+        CheckFieldsAreInOrder(*given->type(), *column);
     }
   }
-
-  // New and moved rows come last, so that no delete of the same statement removes one.
-  BatchPtr Next() {
-    while (ready_.empty() && !last_) {
-      if (const BatchPtr batch = rows_.batches()) {
-        Add(batch);
-      } else {
-        inserts_.Seal();
-        last_ = inserts_.Read();
-      }
-    }
-    if (ready_.empty()) return last_();
-    const BatchPtr batch = ready_.front();
-    ready_.pop_front();
-    return batch;
-  }
-
- private:
-  // Each row's record key and partition path.
-  struct HoodieKeys {
-    ArrayPtr keys;
-    ArrayPtr paths;
-  };
-
-  void Add(const BatchPtr& batch) {
-    const ArrayPtr clauses = batch->GetColumnByName(MergeQuery::kClause);
-    for (int64_t row = 0; row < batch->num_rows(); ++row) {
-      if (IntegerAt(*clauses, row) != MergeQuery::kDisagreement) continue;
-      Fail(ErrorKind::kUnsupported,
-           "an ON that disagrees with the key isn't supported. For the stored row ",
-           Quoted(ValueText(*generator_.Keys(*Values(*batch->Slice(row, 1), std::nullopt)), 0)),
-           " only one of the two finds a source row, and Java Hudi goes by the key. Move the "
-           "conditions on other columns than the key and partition to WHEN MATCHED AND, and "
-           "compare a partition column that may be null with <=>, and one that may be empty as "
-           "nullif(value, ''). Or, to "
-           "match by other columns, give the source's key column another name");
-    }
-    for (size_t i = 0; i < statement_.clauses.size(); ++i) {
-      const BatchPtr rows = TakeRows(batch, RowsWhere(batch->num_rows(), [&](int32_t row) {
-                                       return std::cmp_equal(IntegerAt(*clauses, row), i);
-                                     }));
-      try {
-        if (rows->num_rows() > 0) Apply(i, *rows);
-      } catch (const BadValue& bad) {
-        Fail(bad.kind(), "clause ", i + 1, " of the MERGE, column ", bad.column, ": ", bad.what());
-      }
-    }
-  }
-
-  // What `clause` assigns, and otherwise what is stored.
-  BatchPtr Values(const arrow::RecordBatch& rows, std::optional<size_t> clause) const {
-    std::vector<int> sources;
-    for (const FieldPtr& column : columns_->fields()) {
-      const int assigned =
-          clause ? rows.schema()->GetFieldIndex(MergeQuery::New(*clause, column->name())) : -1;
-      sources.push_back(
-          assigned >= 0 ? assigned : rows.schema()->GetFieldIndex(MergeQuery::Old(column->name())));
-    }
-    return Assign(rows, columns_, sources, spelling_);
-  }
-
-  HoodieKeys HoodieKeysOf(const arrow::RecordBatch& values) {
-    TextColumn keys;
-    TextColumn paths;
-    const Partitioning partitioning = generator_.Partition(values);
-    for (const int32_t number : partitioning.rows) {
-      paths.bytes() += partitioning.paths[number];
-      paths.EndValue();
-      if (generator_.key_fields.empty())
-        absl::StrAppend(&keys.bytes(), new_key_start_, "_", new_keys_++);
-      keys.EndValue();
-    }
-    return {generator_.key_fields.empty() ? keys.Finish() : generator_.Keys(values),
-            paths.Finish()};
-  }
-
-  enum class Change { kUpsert, kInsert, kDelete };
-
-  // Unless it `is_ordered`, a delete gets null ordering values, and so wins over any stored row.
-  BatchPtr ForWriter(const BatchPtr& values, const HoodieKeys& target, Change change,
-                     bool is_ordered = true) const {
-    const bool deletes = change == Change::kDelete;
-    arrow::FieldVector fields;
-    for (const FieldPtr& field : columns_->fields()) fields.push_back(field->WithNullable(true));
-    std::vector<ArrayPtr> columns = values->columns();
-    for (const std::string& field :
-         is_ordered ? std::vector<std::string>() : snapshot_.rule->ordering_fields) {
-      ArrayPtr& column = columns.at(RootColumnOf(*columns_, field));
-      column = Nulls(column->type(), column->length());
-    }
-    const auto flags = [&](bool flag) {
-      return Unwrap(arrow::MakeArrayFromScalar(arrow::BooleanScalar(flag), values->num_rows()));
-    };
-    for (const auto& [name, column] : {std::pair(kIsDeletedColumn, flags(deletes)),
-                                       {kIsInsertColumn, flags(change == Change::kInsert)},
-                                       {kRecordKeyColumn, target.keys},
-                                       {kPartitionColumn, target.paths}}) {
-      if (const int own = columns_->GetFieldIndex(name); own < 0) {
-        fields.push_back(arrow::field(name, column->type()));
-        columns.push_back(column);
-      } else if (deletes) {
-        columns[own] = Unwrap(CastArray(column, fields[own]->type()));
-      }
-    }
-    return MakeBatch(arrow::schema(fields), values->num_rows(), columns);
-  }
-
-  void Apply(size_t number, const arrow::RecordBatch& rows) {
-    const MergeClause& clause = statement_.clauses[number];
-    const BatchPtr values = Values(rows, number);
-    if (clause.when == MergeClause::When::kNotMatched) {
-      return inserts_.Append(ForWriter(values, HoodieKeysOf(*values),
-                                       IsUpsert(statement_) ? Change::kUpsert : Change::kInsert));
-    }
-    const BatchPtr old = Values(rows, std::nullopt);
-    HoodieKeys stored{rows.GetColumnByName(MergeQuery::Old(kRecordKeyColumn)),
-                      rows.GetColumnByName(MergeQuery::Old(kPartitionColumn))};
-    if (!stored.keys) stored = HoodieKeysOf(*old);
-    const ArrayPtr matches = rows.GetColumnByName(MergeQuery::kMatchCount);
-    for (const int32_t row :
-         RowsWhere(rows.num_rows(), [&](int32_t at) { return IntegerAt(*matches, at) > 1; })) {
-      Fail(ErrorKind::kInvalidInput, "several source rows match the row with the key ",
-           Quoted(ValueText(*stored.keys, row)),
-           ", and no ordering field chooses among them. Leave one in the source");
-    }
-    const auto assigns = [&](const std::vector<std::string>& fields) {
-      return std::ranges::any_of(fields, [&](const std::string& field) {
-        return rows.GetColumnByName(MergeQuery::New(
-                   number, columns_->field(RootColumnOf(*columns_, field))->name())) != nullptr;
-      });
-    };
-    if (clause.deletes) {
-      ready_.push_back(
-          ForWriter(values, stored, Change::kDelete, assigns(snapshot_.rule->ordering_fields)));
-      return;
-    }
-    if (assigns(generator_.key_fields) && !generator_.Keys(*values)->Equals(generator_.Keys(*old)))
-      Fail(ErrorKind::kUnsupported,
-           "MERGE can't change a row's key. Delete the row and insert the new one");
-    if (assigns(generator_.partition_fields)) return UpdateOrMove(values, old, stored);
-    ready_.push_back(ForWriter(values, stored, Change::kUpsert));
-  }
-
-  // A stale row stays where it is, for the writer to count.
-  void UpdateOrMove(const BatchPtr& values, const BatchPtr& old, const HoodieKeys& stored) {
-    const ArrayPtr to = HoodieKeysOf(*values).paths;
-    const ArrayPtr from = generator_.Paths(*old);
-    const VersionReader new_versions(*snapshot_.rule, *values);
-    const VersionReader old_versions(*snapshot_.rule, *old);
-    const auto moves = [&](int32_t row) {
-      return As<arrow::StringArray>(*to).GetView(row) !=
-                 As<arrow::StringArray>(*from).GetView(row) &&
-             (later_write_wins_ || Supersedes(new_versions.At(row), old_versions.At(row)));
-    };
-    ready_.push_back(TakeRows(ForWriter(values, stored, Change::kUpsert),
-                              RowsWhere(values->num_rows(), std::not_fn(moves))));
-    const std::vector<int32_t> moving = RowsWhere(values->num_rows(), moves);
-    if (moving.empty()) return;
-    ready_.push_back(
-        TakeRows(ForWriter(old, stored, Change::kDelete, /*is_ordered=*/false), moving));
-    inserts_.Append(TakeRows(ForWriter(values, {stored.keys, to}, Change::kUpsert), moving));
-  }
-
-  const Merge& statement_;
-  const Snapshot snapshot_;
-  const SchemaPtr columns_;
-  const KeyGenerator generator_;
-  const Spelling spelling_;
-  const bool later_write_wins_;
-  const Rows rows_;
-  std::deque<BatchPtr> ready_;
-  BatchBuffer inserts_;
-  BatchStream last_;
-  const std::string new_key_start_;  // For a table whose keys are generated.
-  int64_t new_keys_ = 0;
-};
+}
 
 }  // namespace
 
@@ -233,13 +37,19 @@ StatementResult Execute(const Merge& statement, const Context& context) {
   Target target = context.Open(statement.table, statement.hint);
   target.options.Set(Option::kOperation, "upsert");
   CheckRowsHaveKeys(target.table);
+  const MergeActions actions = ActionsOf(statement);
   const auto rows = [&](const Table& table) {
-    const auto merged = std::make_shared<MergedRows>(statement, table, target.options, context);
-    return AsSparkWouldRead(InputOf(std::bind_front(&MergedRows::Next, merged)), table, context);
+    const Rows joined = RunMergeQuery(statement, table, target.options, context);
+    if (context.dialect == Dialect::kSpark)
+      CheckAssignedFieldsAreInOrder(actions.clauses.size(), *joined.schema,
+                                    *table.snapshot().schema->data);
+    const MergedRows merged = ApplyMergeClauses(actions, table, target.options, joined.batches);
+    const BatchStream all =
+        Chain(2, [merged](size_t i) { return i == 0 ? merged.changes : merged.inserts; });
+    return AsSparkWouldRead(InputOf(all), table, context);
   };
-  const bool inserts =
-      std::ranges::count(statement.clauses, MergeClause::When::kNotMatched, &MergeClause::when) > 0;
-  return StatementResult::Saying(target.table.Change(rows, target.options, inserts).ToString());
+  return StatementResult::Saying(
+      target.table.Change(rows, target.options, actions.inserts()).ToString());
 }
 
 }  // namespace parka

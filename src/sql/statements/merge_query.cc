@@ -165,13 +165,13 @@ class Builder {
                      });
     }
     choice.Add("END");
-    std::vector<ComposedSql> items = {ComposedSql(choice, "AS", QuoteName(MergeQuery::kClause))};
+    std::vector<ComposedSql> items = {ComposedSql(choice, "AS", QuoteName(MergeColumns::kClause))};
     // DuckDB can't repeat a subquery by its alias.
-    if (!has_subquery) choice = ComposedSql(QuoteName(MergeQuery::kClause));
+    if (!has_subquery) choice = ComposedSql(QuoteName(MergeColumns::kClause));
     for (size_t i = 0; i < values_.size(); ++i) {
       for (const auto& [column, value] : values_[i]) {
         if (statement_.clauses[i].when != when) continue;
-        const std::string name = MergeQuery::New(i, columns_.field(column)->name());
+        const std::string name = MergeColumns::New(i, columns_.field(column)->name());
         items.emplace_back("CASE WHEN", choice, absl::StrCat("= ", i, " THEN ("), value, ") END AS",
                            QuoteName(name));
         types[name] = columns_.field(column)->type();
@@ -187,7 +187,7 @@ class Builder {
     if (config_.has_meta_columns) stored.insert(stored.end(), {kRecordKeyColumn, kPartitionColumn});
     for (const std::string& name : stored)
       items.emplace_back(QuoteName(statement_.alias), ".", QuoteName(name), "AS",
-                         QuoteName(MergeQuery::Old(name)));
+                         QuoteName(MergeColumns::Old(name)));
     return items;
   }
 
@@ -223,7 +223,7 @@ class Builder {
     for (const sql::Field& column : source_.columns) source_columns.push_back(column.name);
     std::vector<ComposedSql> items = StoredValues();
     items.emplace_back(
-        absl::StrCat(MergeQuery::kDisagreement, " AS ", QuoteName(MergeQuery::kClause)));
+        absl::StrCat(MergeColumns::kDisagreement, " AS ", QuoteName(MergeColumns::kClause)));
     std::vector<std::string> parts;
     for (const ComposedSql& on : ConditionsOfDisagreement(
              statement_, columns_, config_.key_fields,
@@ -247,7 +247,7 @@ class Builder {
       }
       return names;
     };
-    const std::string clause = QuoteName(MergeQuery::kClause);
+    const std::string clause = QuoteName(MergeColumns::kClause);
     const std::string identity = JoinList(add(Identity(when)));
     std::vector<std::string> ordering =
         identity.empty() ? std::vector<std::string>() : add(SourceOrdering(when == When::kMatched));
@@ -273,7 +273,7 @@ class Builder {
         absl::StrAppend(&filter, " QUALIFY row_number() OVER (PARTITION BY ", identity, ") = 1");
     }
     return absl::StrCat("(SELECT *, ", match_count, "::BIGINT AS ",
-                        QuoteName(MergeQuery::kMatchCount), " FROM (",
+                        QuoteName(MergeColumns::kMatchCount), " FROM (",
                         Joined(when, ComposedSql(statement_.on), items, types), ") ", filter, ")");
   }
 
@@ -292,8 +292,8 @@ class Builder {
 
 }  // namespace
 
-Rows MergeQuery::Run(const Merge& statement, const Table& table, const Options& options,
-                     const Context& context) {
+Rows RunMergeQuery(const Merge& statement, const Table& table, const Options& options,
+                   const Context& context) {
   const std::string sql = Builder(statement, table, options, context).Build();
   return context.queries().engine().Run(sql);
 }

@@ -10,6 +10,7 @@ option(PARKA_WITH_HBASE "The HBase index" ON)
 option(PARKA_BUILD_TESTS "The C++ tests, with GoogleTest" ON)
 set(PARKA_DUCKDB_HEADERS "$ENV{PARKA_DUCKDB_HEADERS}" CACHE PATH
   "DuckDB's source tree, for its C++ headers")
+set(PARKA_JNI_HEADERS "" CACHE PATH "A JDK's include folder, for the target parka_jni")
 set(PARKA_TRIMMED_ARROW "" CACHE PATH "A folder with the libarrow that tools/trim_arrow.py makes")
 set(PARKA_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 
@@ -19,6 +20,9 @@ include(cmake/Sources.cmake)
 
 add_subdirectory(src)
 include(cmake/Package.cmake)
+if(PARKA_JNI_HEADERS)
+  add_subdirectory(jvm/native)
+endif()
 if(PARKA_BUILD_TESTS)
   add_subdirectory(tests)
 endif()

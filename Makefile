@@ -23,8 +23,8 @@ export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build configure install wheel sdist demo test test-programs test-tools test-with-java
-.PHONY: test-engine test-others pytest gtest bench fuzz lint format clean
+.PHONY: build configure install wheel sdist jar demo test test-programs test-tools test-with-java
+.PHONY: test-engine test-others test-jar pytest gtest bench fuzz lint format clean
 
 build: configure
 	@$(CMAKE) --build $(BUILD)
@@ -34,6 +34,7 @@ TOOLCHAIN_FLAGS = --log-level=WARNING -DCMAKE_PREFIX_PATH="$(BUILD_ENV)" -DPARKA
   -DCMAKE_CXX_COMPILER="$(BUILD_ENV)/bin/x86_64-conda-linux-gnu-g++" \
   -DCMAKE_CXX_COMPILER_LAUNCHER="$(BUILD_ENV)/bin/ccache" -DCMAKE_LINKER_TYPE=MOLD \
   -DCMAKE_COMPILE_WARNING_AS_ERROR=$(WERROR) \
+  -DPARKA_JNI_HEADERS="$(TEST_ENV)/lib/jvm/include" \
   -DPARKA_TRIMMED_ARROW="$(shell $(TOOLCHAIN) path arrow)" \
   -DPARKA_DUCKDB_HEADERS="$(shell $(TOOLCHAIN) path duckdb-headers)"
 CMAKE_FLAGS = --preset $(PRESET) $(TOOLCHAIN_FLAGS)
@@ -53,6 +54,13 @@ wheel sdist:
 	@CMAKE_ARGS='$(TOOLCHAIN_FLAGS)' PYTHONPATH="$$($(TOOLCHAIN) path packaging)" \
 	  $(BUILD_ENV)/bin/python -m tools.wheel $@ "$(DIST)"
 
+# A jar for each of these releases of Spark.
+SPARKS ?= 3.5 4.0
+jar: configure
+	@$(TOOLCHAIN) install test
+	@$(CMAKE) --build $(BUILD) --target all parka_jni
+	@$(PYTHON) -m tools.jar $(BUILD) "$(DIST)" $(SPARKS)
+
 demo: build
 	@$(TOOLCHAIN) install flights
 	@examples/demo.sh $(BUILD)/bin "$$($(TOOLCHAIN) path flights)/flights.csv" build/demo
@@ -66,7 +74,7 @@ test-tools:
 
 test: test-tools test-programs
 	$(QUICK_UNIT_TESTS)
-	@$(MAKE) --no-print-directory -j2 --output-sync test-engine test-with-java test-others
+	@$(MAKE) --no-print-directory -j2 --output-sync test-engine test-with-java test-others test-jar
 
 # Some of the tests: ARGS are pytest's or GoogleTest's own.
 pytest: test-tools test-programs
@@ -78,6 +86,11 @@ gtest: test-programs
 test-with-java:
 	$(PYTEST) -m "java and not long"
 
+# Its Spark lacks Hudi, and so needs a process of its own.
+test-jar: test-tools
+	@$(MAKE) --no-print-directory jar SPARKS=3.5
+	$(PYTEST) -m "not long" tests/jvm
+
 # The rest, in two parts that keep both cores busy to the end.
 ENGINE_TESTS := tests/catalog tests/connectors tests/core tests/engine
 test-engine:
@@ -88,7 +101,7 @@ test-others:
 
 include tests/suites.mk
 
-bench: build
+bench: jar
 	@$(TOOLCHAIN) install test flights spark hudi-1.2.0 peers hudi-rs s3a kafka spark-kafka
 	$(PYTHON) -m bench --java-reads --chart build/performance.svg $(BENCH_FLAGS)
 	$(PYTHON) -m bench --workload flights
@@ -104,18 +117,26 @@ fuzz: build
 	@$(TOOLCHAIN) install test clang
 	$(PYTHON) -m tools.fuzz "$(TABLES)"
 
-CXX_FILES = $(shell find examples include src tests -name '*.c' -o -name '*.cc' -o -name '*.h')
+CXX_FILES = $(shell find examples include jvm src tests -name '*.c' -o -name '*.cc' -o -name '*.h')
+
+SCALA_FILES = $(shell find examples jvm -name '*.scala')
+JAVA := $(TEST_ENV)/bin/java -XX:TieredStopAtLevel=1
+SCALAFMT = $(JAVA) -cp "$$($(TOOLCHAIN) path scalafmt)/*" org.scalafmt.cli.Cli --quiet
+SCALASTYLE = $(JAVA) -cp "$$($(TOOLCHAIN) path scalastyle)/*" org.scalastyle.Main
 
 lint: configure
-	@$(TOOLCHAIN) install test clang
+	@$(TOOLCHAIN) install test clang scalafmt scalastyle
 	@$(CLANG_ENV)/bin/clang-format --dry-run --Werror $(CXX_FILES)
+	@$(SCALAFMT) --test $(SCALA_FILES)
+	@$(SCALASTYLE) --quiet true --config jvm/scalastyle.xml $(SCALA_FILES)
 	$(TEST_ENV)/bin/ruff check .
 	$(TEST_ENV)/bin/ruff format --check .
 	$(TEST_ENV)/bin/mypy
 	$(PYTHON) -m tools.tidy $(BUILD)
 
 format:
-	@$(TOOLCHAIN) install test clang
+	@$(TOOLCHAIN) install test clang scalafmt
+	@$(SCALAFMT) $(SCALA_FILES)
 	@$(CLANG_ENV)/bin/clang-format -i $(CXX_FILES)
 	$(TEST_ENV)/bin/ruff format .
 

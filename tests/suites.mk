@@ -26,7 +26,7 @@ paths-hbase := tests/reference/test_turns_through_hbase.py
 paths-reference := tests/reference \
   $(foreach suite,turns readers hudi0 flink hbase,--ignore=$(paths-$(suite)))
 
-ALL_SUITES := quick sweeps hudi0-sweeps upgrade-sweeps histories $(PYTEST_SUITES) zones presets asan tsan
+ALL_SUITES := quick sweeps hudi0-sweeps upgrade-sweeps histories $(PYTEST_SUITES) spark-3.5 spark-4.0 zones presets asan tsan
 SUITES ?= $(ALL_SUITES)
 .PHONY: test-long $(ALL_SUITES:%=suite-%) sanitized-tests
 
@@ -63,6 +63,14 @@ parts-catalogs := $(parts-locks) hdfs hive-4
 $(PYTEST_SUITES:%=suite-%): suite-%: test-tools test-programs
 	@$(TOOLCHAIN) install $(or $(parts-$*),s3a hdfs)
 	$(PYTEST) -m long $(paths-$*)
+
+# Parka's jar on each Spark: beside Hudi's, and on separate executors.
+parts-spark-3.5 := s3a spark-kafka
+parts-spark-4.0 := spark-4 hudi-for-spark-4
+suite-spark-3.5 suite-spark-4.0: suite-spark-%: test-tools
+	@$(TOOLCHAIN) install $(parts-spark-$*)
+	$(MAKE) --no-print-directory jar SPARKS=$*
+	PARKA_SPARK=$* $(PYTEST) tests/jvm
 
 # East of UTC by a fraction of an hour, and west with summer time.
 ZONES ?= Asia/Kolkata America/Los_Angeles

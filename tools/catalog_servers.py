@@ -83,7 +83,12 @@ def hive_metastore(
     if version == 2:
         settings["hive.txn.timeout"] = HIVE_LOCK_SECONDS
         (folder / "Hive.java").write_text(HIVE_2)
-        command = [*java, f"{folder}:{SPARK_JARS}", folder / "Hive.java", port]
+        command = [
+            *java,
+            f"{folder}:{SPARK_JARS}:{PARTS['s3a'].folder}/*",
+            folder / "Hive.java",
+            port,
+        ]
     else:
         package = "org.apache.hadoop.hive.metastore"
         settings |= {

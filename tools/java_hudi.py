@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from tools.jar import RELEASES, jar_name
 from tools.toolchain import HUDI_VERSION, PARTS
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -14,6 +15,22 @@ HUDI_SETTINGS = {
     "spark.sql.extensions": "org.apache.spark.sql.hudi.HoodieSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.hudi.catalog.HoodieCatalog",
 }
+
+
+PARKA_SETTINGS = HUDI_SETTINGS | {
+    "spark.kryo.registrator": "parka.spark.HoodieSparkKryoRegistrar",
+    "spark.sql.extensions": "parka.spark.HoodieSparkSessionExtension",
+    "spark.sql.catalog.spark_catalog": "parka.spark.HoodieCatalog",
+}
+
+
+def parka_jar(release: str = "3.5") -> Path:
+    return ROOT / "dist" / jar_name(release)
+
+
+def with_parka_jar(release: str = "3.5") -> dict[str, str]:
+    """Settings for start_spark."""
+    return PARKA_SETTINGS | {"spark.jars": str(parka_jar(release))}
 
 
 def start_spark(
@@ -26,19 +43,23 @@ def start_spark(
     executor_mebibytes: int = 0,
     more_settings: dict[str, str] | None = None,
     zone: str = "UTC",
+    release: str = "3.5",
 ) -> Any:
     """With `executor_mebibytes`, each core is an executor process of its own.
 
     `zone` is the JVM's, in which Hudi tells the time. The SQL session's is always UTC.
     """
-    home = PARTS["spark"].folder
-    parts = [f"hudi-{hudi}"] * bool(hudi) + ["s3a", "spark-kafka"]
+    home = PARTS[RELEASES[release].part].folder
+    if release == "3.5":
+        parts = [f"hudi-{hudi}"] * bool(hudi) + ["s3a", "spark-kafka"]
+    else:
+        parts = ["hudi-for-spark-4"] * bool(hudi)
     jars = ":".join(f"{PARTS[name].folder}/*" for name in parts)
     sys.path.append(str(home))
     os.environ.update(
         JAVA_HOME=str(PARTS["test"].folder / "lib" / "jvm"),
         SPARK_HOME=str(home / "pyspark"),
-        SPARK_SCALA_VERSION="2.12",
+        SPARK_SCALA_VERSION=RELEASES[release].scala,
         SPARK_LOCAL_IP="127.0.0.1",
         PYSPARK_PYTHON=sys.executable,
     )

@@ -38,7 +38,9 @@ DUCKDB_HEADER_FOLDERS = (
     "third_party/snappy",  # Its sources too: see cmake/Dependencies.cmake.
 )
 SPARK_VERSION = "3.5.7"
+SPARK_4_VERSION = "4.0.1"
 HUDI_VERSION = "1.2.0"
+HUDI_FOR_SPARK_4 = ("org.apache.hudi:hudi-spark4.0-bundle_2.13:1.2.1",)
 OLDER_HUDI_VERSIONS = ("0.15.0", "1.0.2")  # The last to write table versions 6 and 8.
 HUDI_BUNDLE = "org.apache.hudi:hudi-spark3.5-bundle_2.12"
 # The releases before 0.14, which need Java 8: each one's Spark, and its jars.
@@ -65,6 +67,8 @@ SPARK_KAFKA = (
 )
 # clang-format and clang-tidy; the compiler has clang-tidy's headers, and libFuzzer.
 CLANG = ("clang-tools=22.1.0", "clangxx=22.1.0", "compiler-rt=22.1.0")
+SCALAFMT = ("org.scalameta:scalafmt-cli_2.13:3.7.17",)
+SCALASTYLE = ("org.scalastyle:scalastyle_2.12:1.0.0",)
 PACKAGING = (
     "scikit-build-core==1.2.1",
     "auditwheel==6.8.2",
@@ -171,8 +175,8 @@ def fetch_flights(destination: Path, scratch: Path) -> None:
         archive.extract("flights.csv", destination)
 
 
-def fetch_spark(destination: Path, scratch: Path) -> None:
-    pip("install", "--target", destination, f"pyspark=={SPARK_VERSION}")
+def fetch_spark(version: str, destination: Path, scratch: Path) -> None:
+    pip("install", "--target", destination, f"pyspark=={version}")
 
 
 def fetch_jars_of_package(requirement: str, destination: Path, scratch: Path) -> None:
@@ -266,7 +270,8 @@ PARTS = {
         fetch_duckdb_headers,
     ),
     "flights": Part(CACHE / "flights", fetch_flights),
-    "spark": Part(CACHE / f"spark-{SPARK_VERSION}", fetch_spark),
+    "spark": Part(CACHE / f"spark-{SPARK_VERSION}", partial(fetch_spark, SPARK_VERSION)),
+    "spark-4": Part(CACHE / f"spark-{SPARK_4_VERSION}", partial(fetch_spark, SPARK_4_VERSION)),
     **{
         f"hudi-{version}": Part(
             CACHE / f"hudi-{version}", partial(fetch_jars, [f"{HUDI_BUNDLE}:{version}"])
@@ -301,6 +306,9 @@ PARTS = {
         name: Part(CACHE / f"{name}-{short_hash(*jars)}", partial(fetch, jars))
         for name, fetch, jars in (
             ("java-client-0.11.1", fetch_jars_and_their_needs, JAVA_CLIENT_0_11),
+            ("hudi-for-spark-4", fetch_jars, HUDI_FOR_SPARK_4),
+            ("scalafmt", fetch_jars_and_their_needs, SCALAFMT),
+            ("scalastyle", fetch_jars_and_their_needs, SCALASTYLE),
             ("hudi-flink", fetch_jars, HUDI_FLINK),
             ("parquet-avro", fetch_jars, PARQUET_AVRO),
             ("hbase", fetch_jars_and_their_needs, HBASE),

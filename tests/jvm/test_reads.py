@@ -114,7 +114,8 @@ def test_types_that_spark_lacks_are_converted(spark, tmp_path):
         "all": pa.array([[1500]], pa.list_(millis)),
     }
     parka.sql(
-        f"CREATE TABLE t (id BIGINT, at TIMESTAMP(3), all ARRAY<TIMESTAMP(3)>) USING hudi LOCATION '{tmp_path}/t' OPTIONS (primaryKey 'id')",
+        f"CREATE TABLE t (id BIGINT, at TIMESTAMP(3), all ARRAY<TIMESTAMP(3)>) USING hudi "
+        f"LOCATION '{tmp_path}/t' OPTIONS (primaryKey 'id')",
         warehouse=tmp_path / "w",
     )
     parka.write(tmp_path / "t", pa.table(columns))

@@ -98,7 +98,8 @@ def test_merge_does_what_parkas_own_sql_does(sql, tmp_path, options):
         ("INSERT INTO t (id, nope) VALUES (1, 2)", "no column nope"),
         ("INSERT INTO t VALUES (1, 2)", "not enough data columns"),
         (
-            "MERGE INTO t USING (SELECT 1 AS id, explode(array(1, 2)) AS v) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = s.v",
+            "MERGE INTO t USING (SELECT 1 AS id, explode(array(1, 2)) AS v) s "
+            "ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = s.v",
             "several source rows",
         ),
         (
@@ -140,9 +141,12 @@ def test_an_update_runs_again_after_a_conflict(spark, sql, tmp_path):
 def test_statements_with_subqueries_views_and_fields(sql):
     sql(create())
     assert sql("""ALTER TABLE t ADD COLUMNS (s STRUCT<a: INT, b: STRING> COMMENT 'it\\'s \\\\');
-        WITH few AS (SELECT id FROM t WHERE id < 3) UPDATE t SET s.a = id WHERE id IN (SELECT id FROM few);
-        WITH next AS (SELECT max(id) + 1 AS id FROM t) INSERT INTO t (id, ts, p) SELECT id, 1, 'c' FROM next;
-        WITH old AS (SELECT * FROM t) MERGE INTO t USING old ON t.id = old.id + 2 AND old.id > 1 WHEN MATCHED THEN DELETE;
+        WITH few AS (SELECT id FROM t WHERE id < 3)
+        UPDATE t SET s.a = id WHERE id IN (SELECT id FROM few);
+        WITH next AS (SELECT max(id) + 1 AS id FROM t)
+        INSERT INTO t (id, ts, p) SELECT id, 1, 'c' FROM next;
+        WITH old AS (SELECT * FROM t)
+        MERGE INTO t USING old ON t.id = old.id + 2 AND old.id > 1 WHEN MATCHED THEN DELETE;
         DELETE FROM t x WHERE EXISTS (SELECT 1 FROM t WHERE t.id = x.id + 2);
         EXPLAIN TRUNCATE TABLE t;
         SELECT id, s.a FROM t""") == [(2, 2), (3, None)]  # fmt: skip
@@ -186,7 +190,8 @@ def test_properties_columns_and_procedures(spark, sql):
     assert ("type", "mor") in sql("SHOW TBLPROPERTIES t")
     spark.sparkContext.setJobGroup("compaction", "")
     sql(
-        "CALL run_compaction('run', 'own.t', options => 'hoodie.compact.inline.max.delta.commits=1')"
+        "CALL run_compaction('run', 'own.t', "
+        "options => 'hoodie.compact.inline.max.delta.commits=1')"
     )
     assert spark.sparkContext.statusTracker().getJobIdsForGroup("compaction")
     assert sql("SELECT sum(w) FROM hudi_query('t', 'read_optimized')") == [(1,)]

@@ -107,7 +107,8 @@ def test_a_replayed_batch_is_written_once(spark, tmp_path, first_sink):
 
 def test_streams_by_a_tables_name(spark, tmp_path):
     spark.sql(
-        f"CREATE TABLE sunk ({COLUMNS}) USING hudi PARTITIONED BY (p) LOCATION '{tmp_path}/t' OPTIONS (primaryKey 'id', preCombineField 'ts')"
+        f"CREATE TABLE sunk ({COLUMNS}) USING hudi PARTITIONED BY (p) "
+        f"LOCATION '{tmp_path}/t' OPTIONS (primaryKey 'id', preCombineField 'ts')"
     )
     rows_at(spark, 1, [0]).write.parquet(str(tmp_path / "in"))
     run_sink(spark, tmp_path, "hudi", "sunk")

@@ -87,9 +87,10 @@ def test_an_error_has_its_message_and_makes_no_table(spark, tmp_path, column, op
 
 def test_the_deepest_values_and_sql_fit_the_jvms_stacks(spark, tmp_path):
     deep = "array(" * 60 + "id" + ")" * 60
+    key, query = "hoodie.precommit.validators", f"SELECT max(id{' + id' * 900}) FROM <TABLE_NAME>"
     validator = {
-        "hoodie.precommit.validators": "org.apache.hudi.client.validator.SqlQuerySingleResultPreCommitValidator",
-        "hoodie.precommit.validators.single.value.sql.queries": f"SELECT max(id{' + id' * 900}) FROM <TABLE_NAME>#901",
+        key: "org.apache.hudi.client.validator.SqlQuerySingleResultPreCommitValidator",
+        f"{key}.single.value.sql.queries": f"{query}#901",
     }
     write(
         spark.range(2).selectExpr("id", "1 AS ts", "'p' AS p", f"{deep} AS deep"),

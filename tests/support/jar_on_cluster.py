@@ -133,7 +133,8 @@ def use_a_metastore(release, scratch, address):
     for statement in (
         f"CREATE DATABASE shop LOCATION '{scratch}/shop'",
         "USE shop",
-        "CREATE TABLE t USING hudi PARTITIONED BY (p) OPTIONS (primaryKey 'id', type 'mor') AS SELECT id, concat('p', id) AS p FROM range(1, 3)",
+        "CREATE TABLE t USING hudi PARTITIONED BY (p) OPTIONS (primaryKey 'id', type 'mor') "
+        "AS SELECT id, concat('p', id) AS p FROM range(1, 3)",
         "ALTER TABLE t ADD COLUMNS (note STRING)",
         "INSERT INTO t VALUES (3, 'new', 'p3')",
         "DELETE FROM t WHERE id = 2",

@@ -179,7 +179,8 @@ def types_and_new_columns(run, kind):
     run.options[WRITE + "table.type"] = TYPES[kind]
     rows = run.spark.range(3).coalesce(1).selectExpr(
         "id", "'oslo' AS city", "1L AS ts", "int(id) AS n", "smallint(id) AS small",
-        "if(id = 1, NULL, id = 0) AS flag", "float(id / 3) AS f", "binary(repeat('é', int(id))) AS b",
+        "if(id = 1, NULL, id = 0) AS flag", "float(id / 3) AS f",
+        "binary(repeat('é', int(id))) AS b",
         "cast(id / -3 AS decimal(9, 2)) AS d", "cast(id * -1e20 / 3 AS decimal(30, 4)) AS wide",
         "date_add(date'2024-02-28', int(id)) AS day", "timestamp'2024-01-02 03:04:05.678901' AS at",
         "timestamp_ntz'2024-01-02 03:04:05' AS clock", "if(id = 1, NULL, sequence(0L, id)) AS list",
@@ -267,7 +268,8 @@ def merges(run, kind):
     run.sql("""MERGE INTO t USING s ON t.id = s.id
         WHEN MATCHED AND s.fare < 0 THEN DELETE
         WHEN MATCHED AND s.fare >= 0 THEN UPDATE SET t.id = s.id, t.fare = s.fare * 2, t.ts = s.ts
-        WHEN NOT MATCHED AND s.fare > 0 THEN INSERT (id, ts, fare, city) VALUES (s.id, s.ts, s.fare, s.city);
+        WHEN NOT MATCHED AND s.fare > 0 THEN
+            INSERT (id, ts, fare, city) VALUES (s.id, s.ts, s.fare, s.city);
         SELECT * FROM t;
         MERGE INTO t AS a USING (SELECT id, city, ts + 100 AS ts, fare FROM s) b ON a.id = b.id
         WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *;
@@ -279,7 +281,8 @@ def definitions(run):
     run.write(FIRST)
     run.sql(f"""CREATE TABLE found USING hudi LOCATION '{run.path}';
         SELECT * FROM found;
-        CREATE TABLE made USING hudi PARTITIONED BY (city) OPTIONS (primaryKey 'id', preCombineField 'ts')
+        CREATE TABLE made USING hudi PARTITIONED BY (city)
+        OPTIONS (primaryKey 'id', preCombineField 'ts')
         AS SELECT id, city, ts, fare FROM found WHERE id < 4;
         ALTER TABLE made ADD COLUMNS (note STRING);
         INSERT INTO made SELECT 9L AS id, 1L AS ts, 2D AS fare, 'new' AS note, 'bern' AS city;

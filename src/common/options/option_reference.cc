@@ -30,7 +30,7 @@ that Hudi doesn't know either gives a warning. Every default of Hudi's is accept
 - An older `hoodie.` key yields to its newer one, and an index's or key generator's type to its class.
 - `spark.` or `properties.` may come before `hoodie.`.
 - A write also follows the options in a table's `hoodie.properties`, or is refused by them.
-- `hudi-defaults.conf` isn't read. Give its options to the command.
+- Only [the jar](spark.md) reads `hudi-defaults.conf`. Give its options to the command.
 )";
 
 std::string Code(const std::vector<std::string>& items) {

@@ -35,9 +35,7 @@ void PurgeFolder(Storage& storage, const std::string& folder) {
 void PurgeUnderLock(const Location& location, std::unique_ptr<PathLock> lock) {
   const auto& [storage, path] = location;
   const std::string meta = JoinPath(path, kMetaFolder);
-  for (const char* suffix : {".backup", ""})
-    storage->Delete(absl::StrCat(JoinPath(path, kPropertiesFile), suffix), Durability::kSynced);
-  PurgeFolder(*storage, path);
+  Table::DeletePropertiesAndData(location);
   if (storage->is_remote()) lock.reset();  // A lease is kept in that folder.
   storage->DeleteFolder(meta, Durability::kSynced);
   if (storage->List(path).empty()) storage->DeleteFolder(path, Durability::kSynced);
@@ -75,6 +73,13 @@ void Table::MakePartition(const std::string& partition) const {
   CheckWritable(snapshot());
   const TableContext& context = timeline().table();
   MarkPartition(context, partition, InstantTime::FromMillis(context.ctx->clock().NowMillis()));
+}
+
+void Table::DeletePropertiesAndData(const Location& location) {
+  const auto& [storage, path] = location;
+  for (const char* suffix : {".backup", ""})
+    storage->Delete(absl::StrCat(JoinPath(path, kPropertiesFile), suffix), Durability::kSynced);
+  PurgeFolder(*storage, path);
 }
 
 void Table::Purge(const OperationContext& ctx, const Location& location) {

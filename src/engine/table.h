@@ -143,6 +143,8 @@ class Table {
   // Deletes Hudi's files and the folders that this empties. Other files and tables stay. The table
   // ceases to open first, and running it again after a kill removes the rest.
   static void Purge(const OperationContext& ctx, const Location& location);
+  // Its first part, which leaves the rest of `.hoodie`. The caller holds the lock.
+  static void DeletePropertiesAndData(const Location& location);
 
   // Descriptions, as rows for printing, in describe.cc.
 

@@ -71,8 +71,11 @@ void WriteSession::StageColumnChanges(std::vector<ColumnChange> changes) {
 }
 
 WriteSummary WriteSession::Run() {
-  for (const auto& hook : table_.context()->ctx->commit_hooks)
-    hook->CheckBeforeWrite({.table = table_.context(), .options = table_.WriterOptions(options_)});
+  for (const auto& hook : table_.context()->ctx->commit_hooks) {
+    if (!settings_.commit_options.skips_hooks)
+      hook->CheckBeforeWrite(
+          {.table = table_.context(), .options = table_.WriterOptions(options_)});
+  }
   const auto [table, is_new] = table_.is_stored_ ? std::pair(table_, false) : table_.Store();
   try {
     return CommitWithRetries(table.WithHBaseIndexOf(options_).WithFlinksPayloadRecorded(options_));
@@ -112,6 +115,7 @@ WriteSummary WriteSession::CommitWithRetries(const Table& stored) {
 
   for (const ColumnChange& change : column_changes_) summary.messages.push_back(change.ToString());
   summary.Add(indexing);
+  if (settings_.commit_options.skips_hooks) return summary;
   summary.Add(settings_.commit_options.skips_services ? RunCommitHooks(request)
                                                       : RunServicesAndCommitHooks(request));
   return summary;

@@ -5,11 +5,11 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
+#include "connectors/distributed/replacement.h"
 #include "connectors/files/batch_file.h"
 #include "connectors/statements/insert_options.h"
 #include "connectors/statements/statement_rows.h"
 #include "core/timeline/checkpoint_commits.h"
-#include "engine/column_changes.h"
 #include "engine/write_session.h"
 #include "format/schema_text.h"
 
@@ -62,51 +62,70 @@ class RowsDriver {
       : ctx_(ctx), cluster_(cluster), request_(request) {}
 
   std::optional<WriteSummary> Run() {
-    std::optional<WriteTarget> target = OpenTarget();
+    const Options options = OptionsOfStatement();
+    std::optional<WriteTarget> target =
+        OpenWriteTarget(ctx_, request_.table, request_.mode, options);
     if (!target) return std::nullopt;
-    const std::optional<StreamBatch>& batch = request_.batch;
-    if (target->existing && batch) CheckIsNew(target->existing->timeline(), *batch);
-    std::optional<StagedSizes> staged;
-    if (replaces_table_) {
-      // The old table goes only once the rows are staged, since they may be bad, or come from it.
-      staged =
-          cluster_.Stage(VacantLocation().path,
-                         PlanOf(Fit(VacantLocation(), std::nullopt, target->options).Prepare()));
-      Table::Purge(ctx_, request_.table);
+    if (target->existing && request_.batch)
+      CheckIsNew(target->existing->timeline(), *request_.batch);
+    if (!has_spark_defaults()) return Write(*target);
+    WriteTarget fresh{request_.table, std::nullopt, WithEffectiveOperation(options),
+                      target->commit_options};
+    if (!options.Has(Option::kRecordKey)) fresh.options.Set(Option::kRecordKey, "");
+    if (!target->existing) return Write(fresh);
+    if (request_.mode != SaveMode::kOverwrite ||
+        options.Text(Option::kOperation) == "insert_overwrite_table")
+      return Write(*target);
+    return Overwrite(*target, fresh);
+  }
+
+ private:
+  bool has_spark_defaults() const { return request_.options.Flag(Option::kSparkDefaults); }
+
+  // Java deletes the table, and makes a new one. If that would be the same table, one commit that
+  // replaces its rows is safer.
+  WriteSummary Overwrite(WriteTarget target, WriteTarget fresh) const {
+    const Table& old = target.existing.value();
+    Replacement replacement(old, fresh.options);
+    fresh.location = replacement.location();
+    if (!fresh.options.Has(Option::kTableName))
+      fresh.options.Set(Option::kTableName, old.config().name);
+    if (IsSameTable(old, Fit(fresh).table(), target.options)) {
+      target.options.Set(Option::kOperation, "insert_overwrite_table");
+      return Write(target);
     }
-    const FileWrite files = Fit(request_.table, target->existing, target->options);
+    replacement.CheckOldTableMayGo();
+    fresh.commit_options.skips_services = fresh.commit_options.skips_hooks = true;
+    WriteSummary summary = Write(fresh);
+    replacement.MoveIntoPlace();
+    summary.Add(Table::Open(ctx_, request_.table).RunDueServices({fresh.options}));
+    return summary;
+  }
+
+  WriteSummary Write(const WriteTarget& target) const {
+    const FileWrite files = Fit(target);
     PreparedWrite write = files.Prepare();
     write.settings.emptied_partitions = emptied_;
-    CommitOptions& commit = write.settings.commit_options = target->commit_options;
-    if (batch) {
+    CommitOptions& commit = write.settings.commit_options = target.commit_options;
+    if (const std::optional<StreamBatch>& batch = request_.batch) {
       commit.extra_metadata = {{kQueryKey, batch->query}, {kBatchKey, absl::StrCat(batch->number)}};
       commit.check = [&](const Timeline& now) { CheckIsNew(now, *batch); };
     }
     const StepPlan plan = PlanOf(write);
     const bool needs_shuffle = write.settings.operation != Operation::kBulkInsert ||
                                write.settings.combines_keys || write.settings.index.buckets;
-    if (!staged && needs_shuffle) {
-      staged = write.settings.partitions_to_delete ? StagedSizes()
-                                                   : cluster_.Stage(files.table().path(), plan);
-    }
+    StagedSizes staged;
+    if (needs_shuffle && !write.settings.partitions_to_delete)
+      staged = cluster_.Stage(files.table().path(), plan);
     std::set<std::string> partitions;
-    for (const auto& [partition, bytes] : staged.value_or(StagedSizes()))
-      partitions.insert(partition);
+    for (const auto& [partition, bytes] : staged) partitions.insert(partition);
+    const auto execute = [&](const Snapshot& snapshot, Transaction& transaction) {
+      return needs_shuffle ? cluster_.Write(snapshot, plan, staged, transaction)
+                           : cluster_.Load(snapshot, plan, transaction);
+    };
     WriteSession session(files.table(), std::move(write));
-    session.StageElsewhere(std::move(partitions),
-                           [&](const Snapshot& snapshot, Transaction& transaction) {
-                             return staged ? cluster_.Write(snapshot, plan, *staged, transaction)
-                                           : cluster_.Load(snapshot, plan, transaction);
-                           });
+    session.StageElsewhere(std::move(partitions), execute);
     return session.Run();
-  }
-
- private:
-  bool has_spark_defaults() const { return request_.options.Flag(Option::kSparkDefaults); }
-
-  // Where a table can be defined, though not stored, while the one that it replaces is still there.
-  Location VacantLocation() const {
-    return {request_.table.storage, JoinPath(request_.table.path, ".hoodie/replacement")};
   }
 
   StepPlan PlanOf(const PreparedWrite& write) const {
@@ -116,16 +135,20 @@ class RowsDriver {
             .statement = request_.statement};
   }
 
-  FileWrite Fit(const Location& location, const std::optional<Table>& existing,
-                const Options& options) const {
-    const bool retypes =
-        has_spark_defaults() && request_.statement.kind == WriteStatement::Kind::kNone;
-    return {ctx_,
-            location,
-            existing,
-            {{"the DataFrame", StreamBatches(request_.columns, StreamOf({}),
-                                             retypes ? Retyping::kByTypes : Retyping::kByValues)}},
-            options};
+  FileWrite Fit(const WriteTarget& target) const {
+    const bool retypes = request_.statement.RetypesColumns(request_.options);
+    const NamedFile input{"the DataFrame",
+                          StreamBatches(request_.columns, StreamOf({}),
+                                        retypes ? Retyping::kByTypes : Retyping::kByValues)};
+    return {ctx_, target.location, target.existing, {input}, target.options};
+  }
+
+  // By default Hudi 1.x inserts. Hudi 0.x, whose tables show by their version, upserts if it can
+  // tell which row is newer.
+  bool InsertsByDefault() const {
+    const TableConfig config = Table::Open(ctx_, request_.table).config();
+    return has_spark_defaults() && (config.created_by_parka || config.features.has_merge_modes ||
+                                    config.ordering_fields.empty());
   }
 
   Options OptionsOfStatement() {
@@ -133,7 +156,7 @@ class RowsDriver {
     const Options& options = request_.options;
     switch (request_.statement.kind) {
       case kInsert:
-        return OptionsOfInsert(options, has_spark_defaults());
+        return OptionsOfInsert(options, InsertsByDefault());
       case kCreate:
         return OptionsOfFirstWrite(options, has_spark_defaults());
       case kInsertOverwrite:
@@ -144,49 +167,10 @@ class RowsDriver {
     }
   }
 
-  std::optional<WriteTarget> OpenTarget() {
-    const Options options = OptionsOfStatement();
-    std::optional<WriteTarget> target =
-        OpenWriteTarget(ctx_, request_.table, request_.mode, options);
-    if (!target || !has_spark_defaults()) return target;
-    WriteTarget fresh{request_.table, std::nullopt, WithEffectiveOperation(options),
-                      target->commit_options};
-    if (!options.Has(Option::kRecordKey)) fresh.options.Set(Option::kRecordKey, "");
-    if (!target->existing) return fresh;
-    // Java deletes the table, and makes a new one. If that would be the same table, one commit that
-    // replaces its rows is safer.
-    if (request_.mode != SaveMode::kOverwrite ||
-        options.Text(Option::kOperation) == "insert_overwrite_table")
-      return target;
-    target->options.Set(Option::kOperation, "insert_overwrite_table");
-    replaces_table_ =
-        !IsSameTable(*target, Fit(VacantLocation(), std::nullopt, fresh.options).table());
-    return replaces_table_ ? fresh : target;
-  }
-
-  bool IsSameTable(const WriteTarget& target, const Table& defined) const {
-    const Table& existing = target.existing.value();
-    const auto merging = [](const Table& table) {
-      const MergeRule rule = *table.snapshot().rule;
-      return std::tuple(rule.fill, rule.delete_field, rule.custom_merger,
-                        table.config().has_meta_columns);
-    };
-    try {
-      Fit(request_.table, existing, target.options).Prepare();
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kInvalidInput && error.kind() != ErrorKind::kUnsupported)
-        throw;
-      return false;
-    }
-    return HaveSameColumnsAndKeys(existing.snapshot(), defined.snapshot()) &&
-           merging(existing) == merging(defined);
-  }
-
   const OperationContext& ctx_;
   const Cluster& cluster_;
   const DistributedWrite& request_;
   std::set<std::string> emptied_;
-  bool replaces_table_ = false;
 };
 
 // Each attempt has the cluster run the statement's query again, on that attempt's snapshot.

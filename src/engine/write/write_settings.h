@@ -51,6 +51,8 @@ struct CommitOptions {
   std::function<void(const Timeline& now)> check;
   // The caller runs the table services that fall due, by Table::RunDueServices.
   bool skips_services = false;
+  // The same for the hooks after a commit, for a table that is yet to be moved into place.
+  bool skips_hooks = false;
   // Frequent commits can't afford to refill large files, nor to begin new ones each time. Inserts
   // then fill the groups below this size and no others, even if that rewrites one with logs.
   std::optional<int64_t> refill_bytes;

@@ -132,7 +132,8 @@ final class Driver(spark: SparkSession, options: Options, input: String => DataF
     }
   }
 
-  // As a query of its own, so that Spark's UI shows its plan and its metrics. A micro-batch is one already.
+  // As a query of its own, so that Spark's UI shows its plan and its metrics.
+  // A micro-batch is one already.
   private def withRows[A](frame: DataFrame)(work: (RDD[InternalRow], DataFrame) => A): A = {
     val isMicroBatch = frame.queryExecution.isInstanceOf[IncrementalExecution]
     if (isMicroBatch) work(frame.queryExecution.toRdd, frame)

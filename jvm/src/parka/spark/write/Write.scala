@@ -63,7 +63,8 @@ final case class Write(
     if (reply.flag())
       throw new ParkaException(
         ParkaException.Io,
-        s"the write to $location is committed, but its catalog sync failed, as the log says. Don't write the rows again: the next write or sync catches up"
+        s"the write to $location is committed, but its catalog sync failed, as the log says. " +
+"Don't write the rows again: the next write or sync catches up"
       )
   }
 }

@@ -85,6 +85,9 @@ typedef struct ParkaOptionList {
   size_t count;
 } ParkaOptionList;
 
+/* Whether a property's value may be a credential, and so must be neither stored nor shown. */
+bool parka_is_secret(ParkaString key, ParkaString value);
+
 /* ---- Runtimes ---- */
 
 /* A pool of threads and a memory limit, which any number of operations may share at once. */

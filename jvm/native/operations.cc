@@ -135,6 +135,13 @@ std::vector<ParkaCondition> ConditionsIn(ParkaStringList texts) {
 
 }  // namespace
 
+PARKA_NATIVE(jboolean, isSecret, jbyteArray key, jbyteArray value) {
+  return Guarded(env, [&]() -> jboolean {
+    Arguments arguments(env);
+    return parka_is_secret(arguments.Text(key), arguments.Text(value)) ? JNI_TRUE : JNI_FALSE;
+  });
+}
+
 PARKA_NATIVE(jlong, newRuntime, jlong memory_limit, jint threads) {
   return Guarded(env, [&] {
     const ParkaRuntimeRequest request{sizeof(request), memory_limit, threads};

@@ -91,7 +91,10 @@ ParkaSnapshot OpenSnapshot(ApiOperation& operation, const ParkaReadRequest& requ
 ParkaReadPlan PlanDistributedRead(ApiOperation& operation, const ParkaReadRequest& request,
                                   const ParkaReadPlanRequest& planning) {
   const Table table = OpenTable(operation, request.table);
-  const auto [scan, columns, schema] = table.Select(SelectRequestOf(operation, request));
+  SelectRequest select = SelectRequestOf(operation, request);
+  if (const auto snapshot = OptionalTextOf(planning.snapshot, "snapshot"))
+    select.query.columns_of = LastCommitOfSnapshot(*snapshot);
+  const auto [scan, columns, schema] = table.Select(select);
   ReadDivision division{.snapshot = OptionalTextOf(planning.snapshot, "snapshot"),
                         .from_offset = OptionalTextOf(planning.from_offset, "from_offset"),
                         .to_offset = OptionalTextOf(planning.to_offset, "to_offset"),
@@ -117,7 +120,9 @@ ParkaReadResult RunReadTask(ApiOperation& operation, const ParkaReadRequest& req
   if (request.where.data != nullptr)
     Fail(ErrorKind::kUsage, "a read task takes no `where`: the cluster filters its rows");
   const Table table = OpenTable(operation, request.table);
-  Selection selection = table.Select(SelectRequestOf(operation, request));
+  SelectRequest select = SelectRequestOf(operation, request);
+  select.query.columns_of = LastCommitOfPlan(TextOf(task.plan, "plan"));
+  Selection selection = table.Select(select);
   if (task.only_counts) selection.columns.clear();
   operation.SetReadOnceRows(InSparkTypes(*selection.scan.SchemaOf(selection.columns)),
                             ReadTask(selection.scan, selection.columns, TextOf(task.plan, "plan"),

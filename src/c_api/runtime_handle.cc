@@ -9,6 +9,7 @@
 #include "c_api/arguments.h"
 #include "common/build_options.h"
 #include "common/error.h"
+#include "common/options/secrets.h"
 #include "common/process.h"
 #include "common/text.h"
 
@@ -66,6 +67,12 @@ std::shared_ptr<const Runtime> TakeRuntime(const ParkaRuntime& shared, OptionLis
 int32_t parka_abi_version() { return PARKA_ABI_VERSION; }
 
 const char* parka_version() { return PARKA_VERSION; }
+
+bool parka_is_secret(ParkaString key, ParkaString value) try {
+  return parka::IsSecret(parka::BytesOf(key, "key"), parka::BytesOf(value, "value"));
+} catch (const std::exception&) {
+  return true;
+}
 
 ParkaStatus parka_runtime_new(const ParkaRuntimeRequest* request, ParkaRuntime** runtime,
                               char* error, size_t error_size) try {

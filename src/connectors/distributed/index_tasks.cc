@@ -67,6 +67,10 @@ struct IndexedTable {
   const MetadataTable metadata;
 };
 
+bool IsOfRows(const std::string& index) {
+  return index == kRecordIndex || index.starts_with(kSecondaryPrefix);
+}
+
 // Adds a task for each of about `count` parts of the change. What `unit_of` names stays together.
 void AddShares(const IndexUpdate& update, const std::vector<std::string>& indexes, int64_t count,
                const std::function<FileGroupId(const FileGroupId&)>& unit_of,
@@ -80,9 +84,13 @@ void AddShares(const IndexUpdate& update, const std::vector<std::string>& indexe
       shares.push_back({indexes, {update.change.time}, update.new_groups});
     return shares[share].change;
   };
-  for (const FileSlice& file : update.change.added) change_of(file.group).added.push_back(file);
-  for (const TableChange::Rows& rows : update.change.rows)
-    change_of(rows.after.group).rows.push_back(rows);
+  if (!IsOfRows(indexes[0])) {
+    for (const FileSlice& file : update.change.added) change_of(file.group).added.push_back(file);
+  }
+  if (indexes[0] != kFilesIndex) {
+    for (const TableChange::Rows& rows : update.change.rows)
+      change_of(rows.after.group).rows.push_back(rows);
+  }
   for (const EntryShare& share : shares) tasks.push_back(ToJson(share));
 }
 
@@ -106,7 +114,7 @@ std::vector<std::string> PlanEntryTasks(const IndexUpdate& update, int64_t cores
   std::vector<std::string> of_partitions;
   std::vector<std::string> of_rows;
   for (const std::string& index : update.indexes) {
-    if (index == kRecordIndex || index.starts_with(kSecondaryPrefix)) {
+    if (IsOfRows(index)) {
       of_rows.push_back(index);
     } else {
       (index == kFilesIndex ? of_table : of_partitions).push_back(index);
@@ -117,6 +125,10 @@ std::vector<std::string> PlanEntryTasks(const IndexUpdate& update, int64_t cores
   AddShares(update, of_rows, 2 * cores, std::identity(), tasks);
   AddShares(update, of_partitions, cores, partition_of, tasks);
   AddShares(update, of_table, 1, partition_of, tasks);
+  // Even with no files, new groups and the list of partitions are written.
+  if (tasks.empty())
+    tasks.push_back(
+        ToJson(EntryShare{update.indexes, TableChange{update.change.time}, update.new_groups}));
   return tasks;
 }
 

@@ -123,6 +123,15 @@ std::string SnapshotName(const Scan& scan) {
   return ToJson(SeenCommits::Of(*scan.snapshot().timeline));
 }
 
+InstantTime LastCommitOfSnapshot(std::string_view name) {
+  const auto seen = FromJson<SeenCommits>(name);
+  return seen.times.empty() ? InstantTime() : *seen.times.rbegin();
+}
+
+InstantTime LastCommitOfPlan(std::string_view plan) {
+  return LastCommitOfSnapshot(ToJson(FromJson<ReadPlan>(plan).seen));
+}
+
 DividedRead DivideRead(const Table& table, Scan scan, const ReadDivision& division) {
   ReadPlan plan{.seen = FromJson<SeenCommits>(division.snapshot.value_or(SnapshotName(scan))),
                 .predicate = EncodePredicate(division.predicate)};

@@ -28,6 +28,10 @@ struct DividedRead {
 // Names the commits that the scan sees, for ReadDivision::snapshot.
 std::string SnapshotName(const Scan& scan);
 
+// For Query::columns_of, from a snapshot's name and from a read's plan.
+InstantTime LastCommitOfSnapshot(std::string_view name);
+InstantTime LastCommitOfPlan(std::string_view plan);
+
 DividedRead DivideRead(const Table& table, Scan scan, const ReadDivision& division);
 
 // The batches have the types of InSparkTypes.

@@ -21,6 +21,10 @@ struct WriteStatement {
 
   // Whether its rows depend on what the table holds.
   bool changes_rows() const { return kind >= Kind::kUpdate; }
+  // Whether the rows' wider types become the columns'. A statement's rows take the columns' own.
+  bool RetypesColumns(const Options& options) const {
+    return kind == Kind::kNone && options.Flag(Option::kSparkDefaults);
+  }
 };
 
 }  // namespace parka

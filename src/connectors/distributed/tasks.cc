@@ -32,8 +32,7 @@ class TaskWrite {
       table.emplace(Table::Open(setting.ctx, location));
       prepared_ = table->PrepareChange(options, plan.statement.merge.inserts());
     } else {
-      const bool retypes = options.Flag(Option::kSparkDefaults) &&
-                           plan.statement.kind == WriteStatement::Kind::kNone;
+      const bool retypes = plan.statement.RetypesColumns(options);
       const NamedFile input{
           absl::StrCat("partition ", setting.index, " of the DataFrame"),
           StreamBatches(schema ? schema : SchemaFromText(plan.columns), std::move(rows),
@@ -60,12 +59,21 @@ class TaskWrite {
   std::optional<PreparedWrite> prepared_;
 };
 
+int SourceOf(const arrow::Schema& rows, const std::string& name) {
+  const int source = FindField(rows.fields(), name);
+  if (source >= 0) return source;
+  Fail(ErrorKind::kInvalidInput, "the statement's rows lack ", name,
+       ", as the table's columns have just changed. Nothing was committed; run this again");
+}
+
 // A stage task's rows, in the order in which they must take effect.
 std::vector<WriteInput> InputsOf(const TaskWrite& write, const WriteStatement& statement,
                                  const SchemaPtr& schema, const BatchStream& rows) {
   if (!statement.changes_rows()) return {write.InputOfRows()};
   const Table& table = write.table.value();
   if (statement.kind == WriteStatement::Kind::kMerge) {
+    for (const FieldPtr& column : write.prepared().snapshot.schema->data->fields())
+      SourceOf(*schema, MergeColumns::Old(column->name()));
     const MergedRows merged =
         ApplyMergeClauses(statement.merge, table, write.prepared().options, rows);
     return {write.AsGiven(InputOf(merged.changes)), write.AsGiven(InputOf(merged.inserts))};
@@ -73,12 +81,8 @@ std::vector<WriteInput> InputsOf(const TaskWrite& write, const WriteStatement& s
   const SchemaPtr targets =
       ColumnsOfChange(write.prepared().snapshot, statement.kind == WriteStatement::Kind::kUpdate);
   std::vector<int> sources;
-  for (const FieldPtr& column : targets->fields()) {
-    sources.push_back(FindField(schema->fields(), column->name()));
-    if (sources.back() < 0)
-      Fail(ErrorKind::kInvalidInput, "the statement's rows lack the column ", column->name(),
-           ", which may have just been added. Nothing was committed; run this again");
-  }
+  for (const FieldPtr& column : targets->fields())
+    sources.push_back(SourceOf(*schema, column->name()));
   return {InputOf([=, spelling = SqlSpelling(table)] {
     const BatchPtr batch = rows();
     return batch ? Assign(*batch, targets, sources, spelling) : nullptr;

@@ -226,6 +226,11 @@ class ViewBuilder {
   }
 
   [[noreturn]] void FailCleaned(const std::string& files, const InstantTime& earliest) const {
+    if (snapshot_.cutoff.kind == Cutoff::Kind::kNone) {
+      Fail(ErrorKind::kNotFound, "the cleaner has overtaken this read: ", files,
+           " have been cleaned. Load the table again, or start a stream again from its rows, and "
+           "have the table retain more commits");
+    }
     const bool is_change = snapshot_.cutoff.kind == Cutoff::Kind::kCompletedBefore;
     Fail(ErrorKind::kNotFound, "the table can't be read as it was ", is_change ? "before " : "at ",
          snapshot_.cutoff.time, ": ", files, " have been cleaned. The earliest time that ",

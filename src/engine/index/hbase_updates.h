@@ -1,6 +1,6 @@
 // Keeps a table's HBase index up with its commits and rollbacks. HBase has no transactions, so a
 // commit is first noted in `.hoodie/.parka/hbase-updates`. If it then fails, the entries of its
-// file groups are put back at once, or after a kill by the next commit or rollback.
+// file groups are put back at once, or after a kill or a lost lock by the next commit or rollback.
 #pragma once
 
 #include <memory>

@@ -49,6 +49,13 @@ Snapshot SnapshotFor(TimelinePtr timeline, QueryTimes& times) {
                       times.until ? Cutoff{Cutoff::Kind::kCompletedBy, *times.until} : Cutoff());
 }
 
+Snapshot WithColumnsOf(const Query& query, const Snapshot& snapshot) {
+  if (query.columns_of.empty() || query.as_of || query.columns_of == snapshot.schema->instant)
+    return snapshot;
+  return snapshot.WithSchema(
+      *Snapshot::At(snapshot.timeline, {Cutoff::Kind::kRequestedBy, query.columns_of}).schema);
+}
+
 SchemaPtr ReaderSchema(const Snapshot& snapshot) {
   const TableConfig& config = snapshot.table().config;
   const TableSchema& schema = *snapshot.schema;
@@ -223,7 +230,7 @@ Query Query::With(const Options& options) const {
 Scan::Scan(TimelinePtr timeline, const Query& query)
     : query_(query),
       times_(ResolveTimes(query, *timeline)),
-      snapshot_(SnapshotFor(std::move(timeline), times_)),
+      snapshot_(WithColumnsOf(query, SnapshotFor(std::move(timeline), times_))),
       schema_(query_.changes ? ChangeSchema() : ReaderSchema(snapshot_)) {
   CheckTimeline(*snapshot_.timeline);
 }

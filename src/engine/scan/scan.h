@@ -36,6 +36,8 @@ struct Query {
   // One row for each insert, update and delete in the range, instead of the rows themselves.
   bool changes = false;
   MetadataUse metadata;
+  // For a read that hides later commits: it has the columns that this one had.
+  InstantTime columns_of;
   std::string timeline_zone;  // See Option::kTimelineZone.
 
   // With what Spark's and Flink's read options ask for, where it says nothing itself.

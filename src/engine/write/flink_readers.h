@@ -12,9 +12,9 @@ namespace parka {
 // kInvalidInput if the table keeps a changelog.
 void CheckKeepsNoChangelog(const Snapshot& snapshot, std::string_view work);
 
-// Before Hudi 0.14, the reader passes over a commit that completes after one that began later.
-// Throws kInvalidInput if the commit at `time` would overtake a job's open write, and kConflict if
-// it has been overtaken. Call it under the table's lock.
+// For a table that Flink writes to. Before Hudi 0.14, the reader passes over a commit that
+// completes after one that began later. Throws kInvalidInput if the commit at `time` would overtake
+// a job's open write, and kConflict if it has been overtaken. Call it under the table's lock.
 void CheckCompletesInOrder(const Timeline& now, const InstantTime& time, bool is_job_stopped);
 
 }  // namespace parka

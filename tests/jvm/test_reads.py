@@ -102,8 +102,24 @@ def test_a_dataframe_keeps_its_snapshot_or_fails(spark, tmp_path):
         values(before.where("id = 0")) == values(before.where("_hoodie_record_key = '0'")) == {0: 1}
     )
     parka.Table(tmp_path).clean(options={"hoodie.clean.fileversions.retained": 1})
-    with fails_with("ParkaException"):
+    with fails_with("the cleaner has overtaken this read"):
         before.where("ts > 0").collect()
+
+
+def test_a_dataframe_keeps_its_columns(spark, tmp_path):
+    write(rows_at(spark, 1, [0]).selectExpr("*", "7 AS n"), tmp_path / "t")
+    before = read(spark, tmp_path / "t")
+    script = f"""CREATE TABLE t USING hudi LOCATION '{tmp_path}/t'; SET hoodie.schema.on.read.enable = true;
+        ALTER TABLE t DROP COLUMN n; ALTER TABLE t ADD COLUMNS (n INT)"""
+    parka.sql(script, warehouse=tmp_path / "warehouse")
+    assert (before.first().n, read(spark, tmp_path / "t").first().n) == (7, None)
+
+
+def test_a_python_function_may_outlast_its_task(spark, tmp_path):
+    write(spark.range(200_000).selectExpr("id", "1 AS ts", "'p' AS p"), tmp_path)
+    spark.udf.register("in_python", len, "int")
+    rows = read(spark, tmp_path).coalesce(1).selectExpr("in_python(p)")
+    assert [rows.first()[0] for _ in range(5)] == [1] * 5
 
 
 def test_types_that_spark_lacks_are_converted(spark, tmp_path):

@@ -111,6 +111,7 @@ def test_merge_does_what_parkas_own_sql_does(sql, tmp_path, options):
             "partitioned by columns",
         ),
         ("CALL nothing()", "isn't supported"),
+        ("SHOW COMPACTION ON t; TRUNCATE TABLE t", "Syntax error"),
     ],
 )
 def test_a_wrong_statement_changes_nothing(sql, statement, message):
@@ -150,6 +151,48 @@ def test_statements_with_subqueries_views_and_fields(sql):
         DELETE FROM t x WHERE EXISTS (SELECT 1 FROM t WHERE t.id = x.id + 2);
         EXPLAIN TRUNCATE TABLE t;
         SELECT id, s.a FROM t""") == [(2, 2), (3, None)]  # fmt: skip
+
+
+def test_a_struct_in_another_order_is_refused(sql):
+    sql(create() + ";\n/* 🚀 */ ALTER TABLE t ADD COLUMNS (s STRUCT<a: INT, b: INT> COMMENT '🚀')")
+    with fails_with("in another order"):
+        sql("UPDATE t SET s = named_struct('b', 1, 'a', 2)")
+
+
+def test_a_merge_may_convert_its_own_ordering_value(sql):
+    assert sql(create() + """;
+        MERGE INTO t USING (SELECT 1 AS id, '1970-01-01 00:01:00' AS ts) s ON t.id = s.id
+        WHEN MATCHED THEN UPDATE SET ts = unix_timestamp(s.ts);
+        SELECT max(ts) FROM t""") == [(60,)]  # fmt: skip
+
+
+def test_a_dataframes_operation_and_secrets_are_not_the_tables(spark, sql):
+    options = {
+        "hoodie.datasource.write.operation": "insert_overwrite_table",
+        "hoodie.aws.secret.key": "hush",
+    }
+    for _ in range(2):
+        writer = spark.range(2).selectExpr("id", "id AS p").write.format("hudi").options(**options)
+        writer.partitionBy("p").mode("overwrite").saveAsTable("t")
+        sql("INSERT INTO t VALUES (2, 2)")
+        assert sql("SELECT count(*) FROM t") == [(3,)]
+        assert "hoodie.aws.secret.key" not in dict(sql("SHOW TBLPROPERTIES t"))
+    sql("ALTER TABLE t SET TBLPROPERTIES ('hoodie.datasource.overwrite.mode' = 'DYNAMIC')")
+    spark.sql("SELECT 9L, 2L").write.format("hudi").mode("overwrite").insertInto("t")
+    assert sql("SELECT id FROM t") == [(0,), (1,), (9,)]
+
+
+def test_an_old_table_takes_inserts_as_upserts_and_outlasts_a_failed_query(sql, tmp_path):
+    sql(create("preCombineField 'ts', 'read.start-commit' '29990101000000'"))
+    properties = tmp_path / "t/.hoodie/hoodie.properties"
+    properties.write_text(
+        properties.read_text().replace("parka.properties.version=1", "hoodie.index.type=BLOOM")
+    )
+    assert sql("INSERT INTO t VALUES (1, 6, 1, 'a');\nSELECT count(*), sum(v) FROM t") == [(4, 1)]
+    sql("DELETE FROM t")
+    with fails_with("there is a table at"):
+        sql(f"CREATE TABLE u USING hudi LOCATION '{tmp_path}/t' AS SELECT * FROM t")
+    assert len(sql("CALL show_commits('t')")) == 3
 
 
 def test_a_cached_table_follows_its_changes(spark, sql):

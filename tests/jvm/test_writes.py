@@ -6,6 +6,8 @@ from jar_tables import OPERATION, assert_is_sound, fails_with, read, rows_at, va
 
 import parka
 
+VALIDATORS = "hoodie.precommit.validators"
+SINGLE_RESULT = "org.apache.hudi.client.validator.SqlQuerySingleResultPreCommitValidator"
 EVERY_INDEX = {
     "hoodie.write.table.version": "9",
     "hoodie.index.type": "RECORD_INDEX",
@@ -52,6 +54,14 @@ def test_rows_larger_than_a_batch_and_more_than_one_holds(spark, tmp_path):
 def test_an_overwrite_may_redefine_the_table_that_it_reads(spark, tmp_path):
     write(rows_at(spark, 1, range(3)), tmp_path)
     write(rows_at(spark, 9, range(3)), tmp_path, "ignore")
+    (tmp_path / "_checkpoints").mkdir()
+    (tmp_path / "_checkpoints" / "kept").touch()
+    never = {
+        VALIDATORS: SINGLE_RESULT,
+        f"{VALIDATORS}.single.value.sql.queries": "SELECT count(*) FROM <TABLE_NAME>#7",
+    }
+    with fails_with("validat"):
+        write(rows_at(spark, 9, [0]).selectExpr("*", "1 AS n"), tmp_path, "overwrite", **never)
     with fails_with("row 1, column id"):
         write(spark.sql("SELECT string(NULL) AS id, 1 AS ts, 'p' AS p"), tmp_path, "overwrite")
     write(read(spark, tmp_path).selectExpr("string(id) AS id", "ts", "p"), tmp_path, "overwrite")
@@ -60,6 +70,18 @@ def test_an_overwrite_may_redefine_the_table_that_it_reads(spark, tmp_path):
     assert values(read(spark, tmp_path)) == {"1": 1}
     assert len(parka.Table(tmp_path).timeline().to_pylist()) == 2
     assert_is_sound(tmp_path)
+    assert (tmp_path / "_checkpoints" / "kept").exists() and not list(
+        tmp_path.glob(".hoodie/*replacement*")
+    )
+
+
+def test_a_table_on_s3_is_replaced_with_its_indexes(spark, s3):
+    table, options = s3.new_folder(), s3.settings() | EVERY_INDEX
+    write(rows_at(spark, 1, range(3)), table, **options)
+    write(rows_at(spark, 2, range(2)).selectExpr("*", "1 AS n"), table, "overwrite", **options)
+    write(rows_at(spark, 3, [1]).selectExpr("*", "1 AS n"), table, **options)
+    assert values(read(spark, table, **s3.settings()).where("n = 1")) == {0: 2, 1: 3}
+    assert parka.Table(table, options=s3.settings()).check().to_pylist() == []
 
 
 @pytest.mark.parametrize(
@@ -87,11 +109,8 @@ def test_an_error_has_its_message_and_makes_no_table(spark, tmp_path, column, op
 
 def test_the_deepest_values_and_sql_fit_the_jvms_stacks(spark, tmp_path):
     deep = "array(" * 60 + "id" + ")" * 60
-    key, query = "hoodie.precommit.validators", f"SELECT max(id{' + id' * 900}) FROM <TABLE_NAME>"
-    validator = {
-        key: "org.apache.hudi.client.validator.SqlQuerySingleResultPreCommitValidator",
-        f"{key}.single.value.sql.queries": f"{query}#901",
-    }
+    query = f"SELECT max(id{' + id' * 900}) FROM <TABLE_NAME>#901"
+    validator = {VALIDATORS: SINGLE_RESULT, f"{VALIDATORS}.single.value.sql.queries": query}
     write(
         spark.range(2).selectExpr("id", "1 AS ts", "'p' AS p", f"{deep} AS deep"),
         tmp_path,

@@ -138,6 +138,8 @@ def save_modes(run):
     run.show()
     run.write(SECOND, mode="overwrite")
     run.show()
+    run.write(FIRST[3:], "insert_overwrite", mode="overwrite")
+    run.show()
     run.options |= {WRITE + "recordkey.field": "name", WRITE + "partitionpath.field": ""}
     run.write([("a", 1), ("a", 2), ("b", 1)], mode="overwrite", columns="name string, ts int")
     run.show()
@@ -287,6 +289,7 @@ def definitions(run):
         ALTER TABLE made ADD COLUMNS (note STRING);
         INSERT INTO made SELECT 9L AS id, 1L AS ts, 2D AS fare, 'new' AS note, 'bern' AS city;
         SELECT * FROM made;
+        INSERT INTO made SELECT 9L AS id, 2L AS ts, 3D AS fare, 'again' AS note, 'bern' AS city;
         DROP TABLE found""")
     run.show()
     run.frame(

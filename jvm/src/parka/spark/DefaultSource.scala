@@ -92,7 +92,8 @@ class DefaultSource
   override def createSource(context: SQLContext, checkpoint: String, schema: Option[StructType],
       provider: String, parameters: Map[String, String]): Source =
     throw ParkaException.unsupported(
-      "to stream a table by its name, set spark.sql.catalog.spark_catalog to parka.spark.HoodieCatalog. Or give its path")
+      "to stream a table by its name, set spark.sql.catalog.spark_catalog to " +
+        "parka.spark.HoodieCatalog. Or give its path")
 
   private def tableFor(
       spark: SparkSession, stated: Options, declared: Option[StructType]): HudiTable = {

@@ -11,7 +11,7 @@ import org.apache.spark.sql.connector.catalog.TableCapability._
 import org.apache.spark.sql.connector.expressions.{Expressions, Transform}
 import org.apache.spark.sql.connector.read.ScanBuilder
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
-import org.apache.spark.sql.types.StructType
+import org.apache.spark.sql.types.{StructField, StructType}
 import org.apache.spark.sql.util.CaseInsensitiveStringMap
 
 import parka.spark.read.{HudiScanBuilder, ReadOptions, Snapshot}
@@ -57,15 +57,15 @@ class HudiTable(
 
   override def name: String = entry.fold(location)(_.identifier.unquotedString)
 
-  override lazy val schema: StructType = declared.getOrElse {
-    val comments = entry.toSeq
-      .flatMap(_.schema)
-      .flatMap(column => column.getComment().map(column.name -> _))
-      .toMap
-    val ordered =
-      snapshot.columns.sortBy(column => entry.map(_ => partitionColumns.indexOf(column.name)))
+  /** In a catalog's order, with these comments. */
+  def columnsLike(commented: Seq[StructField]): StructType = {
+    val comments = commented.flatMap(column => column.getComment().map(column.name -> _)).toMap
+    val ordered = snapshot.columns.sortBy(column => partitionColumns.indexOf(column.name))
     StructType(ordered.map(column => comments.get(column.name).fold(column)(column.withComment)))
   }
+
+  override lazy val schema: StructType =
+    declared.getOrElse(entry.fold(snapshot.columns)(found => columnsLike(found.schema)))
 
   override def partitioning: Array[Transform] =
     if (entry.isEmpty) Array.empty

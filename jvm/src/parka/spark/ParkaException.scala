@@ -15,6 +15,7 @@ final class ParkaException(val status: Int, message: String, cause: Throwable)
 
 object ParkaException {
   val InvalidInput = 2
+  val NotFound = 3
   val Unsupported = 4
   val Io = 7
   val OutcomeUnknown = 9

@@ -6,8 +6,8 @@ import org.apache.spark.unsafe.Platform
 
 import parka.spark.engine.Native.library
 
-// Arrow's C data interface, by the addresses of its structs. Spark's copy of Arrow for Java lacks that
-// interface, and its version differs between Spark's releases and vendors.
+// Arrow's C data interface, by the addresses of its structs. Spark's copy of Arrow for Java lacks
+// that interface, and its version differs between Spark's releases and vendors.
 
 private[arrow] object Memory {
   def long(address: Long): Long = Platform.getLong(null, address)

@@ -21,7 +21,7 @@ final class BatchWriter(columns: StructType, rows: Iterator[InternalRow]) extend
     keepingFailure(ArrowTypes.fill(ArrowSchema(address), "", columns))
 
   override def exportNext(address: Long): Boolean = keepingFailure {
-    // Adding up the bytes takes longer than a row does, so it is done when half the room may be left.
+    // Adding up the bytes takes longer than a row does, so it is done only now and then.
     var nextCount = 1L
     while (nextCount > 0 && rows.hasNext) {
       writer.addFields(rows.next())

@@ -23,6 +23,7 @@ final class Native private () {
   @native def streamSchema(stream: Long, schema: Long): Int
   @native def streamNext(stream: Long, array: Long): Int
 
+  @native def isSecret(key: Text, value: Text): Boolean
   @native def newRuntime(memoryLimit: Long, threads: Int): Long
   @native def newOperation(runtime: Long): Long
   @native def freeOperation(handle: Long): Unit

@@ -43,6 +43,12 @@ object Operation {
   private val log = LoggerFactory.getLogger("parka")
   private lazy val watcher = SparkInternals.daemonScheduler("parka-cancellation")
 
+  /** Runs `work` in the background once the thread has ended. */
+  def after(thread: Thread)(work: => Unit): Unit = {
+    val check: Runnable = () => if (thread.isAlive) after(thread)(work) else work
+    watcher.schedule(check, 100, TimeUnit.MILLISECONDS)
+  }
+
   def using[A](options: Options)(work: Operation => A): A = {
     val operation = new Operation(options)
     try work(operation)

@@ -22,7 +22,7 @@ object SharedRuntime {
   def handleFor(options: Options): Long =
     if (options.has("parka.memory.limit") || options.has("parka.threads")) 0 else handle
 
-  // YARN and Kubernetes kill an executor that outgrows its overhead, of which the JVM needs a share.
+  // YARN and Kubernetes kill an executor that outgrows its overhead, which the JVM shares.
   private def halfOfOverhead(conf: SparkConf): Long = {
     val factor = conf.getDouble("spark.executor.memoryOverheadFactor", 0.1)
     val usual = (conf.getSizeAsMb("spark.executor.memory", "1g") * factor).toLong.max(384)

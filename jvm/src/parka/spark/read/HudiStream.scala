@@ -29,8 +29,7 @@ final class HudiStream(table: HudiTable, columns: StructType, checkpoint: String
 
   private def offset(since: Option[String], previous: Option[String]): Position =
     Operation.using(request.options) { operation =>
-      new Position(
-        operation
+      new Position(operation
           .call(_.streamOffset(_, text(request.path), texts(request.options), text(since),
               text(previous)))
           .text())

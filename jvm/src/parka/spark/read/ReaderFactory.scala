@@ -33,30 +33,31 @@ final class BytesRead extends CustomSumMetric {
 }
 
 private final class TaskReader(request: ReadRequest, columns: StructType, limit: Long,
-    task: ReadTask)
+    share: ReadTask)
     extends PartitionReader[ColumnarBatch] {
+  private val task = TaskContext.get()
   private val operation = new Operation(request.options)
   private var batches: Option[BatchReader] = None
   private var batch: Option[ColumnarBatch] = None
   private var rows = 0L
+  @volatile private var lastReader = Thread.currentThread
 
   private def open(): BatchReader = {
     operation.call(_.readTask(_, text(request.path), texts(request.options), request.changes,
-        texts(columns.fieldNames.toSeq), text(task.plan), text(task.task)))
-    val reader = new BatchReader(operation)
-    batches = Some(reader)
+        texts(columns.fieldNames.toSeq), text(share.plan), text(share.task)))
+    batches = Some(new BatchReader(operation))
     for (
-      (found, wanted) <- reader.columns.zip(ArrowTypes.plain(columns))
+      (found, wanted) <- batches.get.columns.zip(ArrowTypes.plain(columns))
       if found.dataType != wanted.dataType
     )
       throw ParkaException.invalid(
-        s"the column ${wanted.name} of ${request.path} is ${found.dataType.sql}, and this DataFrame has it as ${wanted.dataType.sql}. " +
-          "Load the table again, without a schema"
-      )
-    reader
+        s"the column ${wanted.name} of ${request.path} is ${found.dataType.sql}, and this " +
+          s"DataFrame has it as ${wanted.dataType.sql}. Load the table again, without a schema")
+    batches.get
   }
 
   override def next(): Boolean = {
+    lastReader = Thread.currentThread
     batch = if (rows < limit) batches.getOrElse(open()).next() else None
     batch.foreach { taken =>
       taken.setNumRows(taken.numRows.toLong.min(limit - rows).toInt)
@@ -73,8 +74,16 @@ private final class TaskReader(request: ReadRequest, columns: StructType, limit:
   })
 
   override def close(): Unit = {
-    SparkInternals.addBytesRead(TaskContext.get(), operation.bytesRead)
-    batches.foreach(_.close())
-    operation.close()
+    def free(): Unit = {
+      batches.foreach(_.close())
+      operation.close()
+    }
+    SparkInternals.addBytesRead(task, operation.bytesRead)
+    // The thread that feeds a Python function may still be reading the batch when its task ends.
+    if (lastReader eq Thread.currentThread) free()
+    else {
+      operation.cancel()
+      Operation.after(lastReader)(free())
+    }
   }
 }

@@ -5,15 +5,34 @@ import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.TableIdentifier
 import org.apache.spark.sql.catalyst.catalog.{CatalogTable, CatalogTableType}
 import org.apache.spark.sql.parkabridge.SinksThroughProvider
+import org.slf4j.LoggerFactory
 
 import parka.spark.{HudiTable, Options}
+import parka.spark.engine.Native
+import parka.spark.engine.Operation.text
 import parka.spark.read.ReadOptions
 
 /** Hudi's tables in Spark's own catalog. */
 object CatalogEntries {
   private val ReadOptimized = "hoodie.query.as.ro.table"
-  private val Bookkeeping =
-    """spark\.sql\..*|path|provider|owner|comment|location|external|EXTERNAL|transient_lastDdlTime|last_commit_.*|serialization\.format|numFiles|totalSize|bucketing_version""".r
+  // Flink's `read.` options are for its own jobs, and would hide rows from Spark's.
+  private val Bookkeeping = Seq(
+    "spark[.]sql[.].*",
+    "read[.].*",
+    "last_commit_.*",
+    "path",
+    "provider",
+    "owner",
+    "comment",
+    "location",
+    "external",
+    "EXTERNAL",
+    "transient_lastDdlTime",
+    "serialization[.]format",
+    "numFiles",
+    "totalSize",
+    "bucketing_version"
+  ).mkString("|").r
 
   def isHudi(provider: Option[String]): Boolean =
     provider.map(_.toLowerCase).exists(Set("hudi", "org.apache.hudi", "parka"))
@@ -38,18 +57,38 @@ object CatalogEntries {
         !isHudi(found.provider) && found.storage.inputFormat.exists(
           _.endsWith(".HoodieParquetInputFormat"))
       }
-    val queryType =
-      if (isReadOptimized) Options.of(ReadOptions.QueryType -> "read_optimized") else Options.empty
-    val sync = metastore(spark).map { uri =>
-      "parka.catalog.table" -> s"$uri${if (uri.endsWith("/")) "" else "/"}${found.database}/${found.identifier.table}"
-    }
-    val all = Options.of(declared(found)) ++ queryType ++ Options.ofSession(spark,
-      takesHoodieSettings = true) ++ Options.of(sync.toSeq: _*) ++ more
+    val all = Options.of(declared(found)) ++ queryType(isReadOptimized) ++ sessionOptions(spark,
+      found.identifier) ++ more
     new HudiTable(new Path(found.location).toString, all, Some(found)) with SinksThroughProvider {
       override protected def sinkEntry: CatalogTable =
         found.copy(provider = Some(found.provider.filter(_ != "hive").getOrElse("hudi")),
           storage = found.storage.copy(properties = declared(found)))
     }
+  }
+
+  private def queryType(isReadOptimized: Boolean): Options =
+    if (isReadOptimized) Options.of(ReadOptions.QueryType -> "read_optimized") else Options.empty
+
+  /** They go on top of a table's own. In a metastore they keep the entry of that name up to date.
+    */
+  def sessionOptions(spark: SparkSession, name: TableIdentifier): Options = {
+    val sync = metastore(spark).map { uri =>
+      val catalog = if (uri.endsWith("/")) uri else s"$uri/"
+      "parka.catalog.table" -> s"$catalog${name.database.get}/${name.table}"
+    }
+    Options.ofSession(spark, takesHoodieSettings = true) ++ Options.of(sync.toSeq: _*)
+  }
+
+  /** Without the properties that may be secrets. */
+  def storable(properties: Map[String, String]): Map[String, String] = {
+    val (secrets, rest) = withoutBookkeeping(properties).partition { case (key, value) =>
+      Native.library.isSecret(text(key), text(value))
+    }
+    for (key <- secrets.keys)
+      LoggerFactory
+        .getLogger("parka")
+        .warn(s"the property $key may be a secret, so it isn't stored")
+    rest
   }
 
   /** Deletes a Hudi table and its entry. Returns false if there is none of that name. */
@@ -79,12 +118,9 @@ object CatalogEntries {
   }
 
   /** For the options that Spark passes on from an entry. */
-  def withQueryType(options: Options): Options = {
-    val isReadOptimized = options.get(ReadOptimized).exists(_.equalsIgnoreCase("true"))
-    val queryType =
-      if (isReadOptimized) Options.of(ReadOptions.QueryType -> "read_optimized") else Options.empty
-    queryType ++ options.without(ReadOptimized, "serialization.format")
-  }
+  def withQueryType(options: Options): Options =
+    queryType(options.get(ReadOptimized).exists(_.equalsIgnoreCase("true"))) ++ options.without(
+      ReadOptimized, "serialization.format")
 
   /** The engine's URI for Spark's catalog, if that is a Hive Metastore or Glue. The engine then
     * keeps the entries, in the form that other engines read.

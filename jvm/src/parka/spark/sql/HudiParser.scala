@@ -23,8 +23,10 @@ final case class EngineStatement(text: String, names: Seq[String]) extends LeafN
 object HudiParser {
   private val Comments = """(?:\s|--[^\n]*+|/\*.*?\*/)*+"""
   private val Call = raw"(?is)${Comments}CALL\s+(?:spark_catalog\.)?(?:system\.)?(`?\w+`?\s*\(.*)".r
-  private val OfTable =
-    raw"(?is)$Comments(?:(?:RUN|SCHEDULE|SHOW)\s+COMPACTION\s+ON|SHOW\s+INDEXES\s+(?:FROM|IN))\s+(?:TABLE\s+)?([\w.`]*).*".r
+  private val Verbs = """(?:RUN|SCHEDULE|SHOW)\s+COMPACTION\s+ON|SHOW\s+INDEXES\s+(?:FROM|IN)"""
+  private val OfTable = raw"(?is)$Comments(?:$Verbs)\s+(?:TABLE\s+)?([\w.`]*).*".r
+  private val QuotesAndComments =
+    """(?s)'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|`[^`]*+`|--[^\n]*+|/\*.*?\*/""".r
   private val Name = """['"]([\w.`]+)['"]""".r
 
   /** A proxy, since the interface has other methods in each release of Spark. */
@@ -42,10 +44,13 @@ object HudiParser {
 
   private def hudis(text: String): Option[LogicalPlan] = {
     val substituted = new VariableSubstitution().substitute(text)
+    // Spark's parser refuses a second statement, which the engine would run.
+    def isOne =
+      !QuotesAndComments.replaceAllIn(substituted, " ").matches("""(?s).*;[\s;]*[^\s;].*""")
     substituted match {
-      case Call(call) =>
+      case Call(call) if isOne =>
         Some(EngineStatement(s"CALL $call", Name.findAllMatchIn(call).map(_.group(1)).toList))
-      case OfTable(name) => Some(EngineStatement(substituted, Seq(name)))
+      case OfTable(name) if isOne => Some(EngineStatement(substituted, Seq(name)))
       case _ => None
     }
   }

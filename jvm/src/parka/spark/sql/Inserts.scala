@@ -30,10 +30,13 @@ private[sql] object Inserts {
       case some: OverwritePartitionsDynamic =>
         true -> (Options.of(some.writeOptions) + (OverwriteMode -> "DYNAMIC"))
       case all: OverwriteByExpression if all.deleteExpr == Literal.TrueLiteral =>
-        true -> (Options.of(all.writeOptions) + (OverwriteMode -> "STATIC"))
+        // `writeTo.overwrite` means every row, where `insertInto` follows the table's mode.
+        val mode = if (all.isByName) Options.of(OverwriteMode -> "STATIC") else Options.empty
+        true -> (Options.of(all.writeOptions) ++ mode)
       case _ =>
         throw ParkaException.unsupported(
-          s"${table.name} is overwritten whole or by partitions, and not by a condition. Use overwritePartitions, or MERGE")
+          s"${table.name} is overwritten whole or by partitions, and not by a condition. " +
+            "Use overwritePartitions, or MERGE")
     }
     Insert(table, write.query, overwrites, write.isByName, Nil, Map.empty).command(
       options.without("path"))
@@ -69,8 +72,8 @@ private[sql] object Inserts {
       target.dataColumns
         .find(column => spark.sessionState.conf.resolver(column.name, name))
         .getOrElse {
-          throw ParkaException.invalid(
-            s"${table.name} has no column $name to write. It has ${target.dataColumns.fieldNames.mkString(", ")}")
+          throw ParkaException.invalid(s"${table.name} has no column $name to write. " +
+            s"It has ${target.dataColumns.fieldNames.mkString(", ")}")
         }
 
     private def fitted(spark: SparkSession, values: Map[String, Expression]): LogicalPlan = {

@@ -48,7 +48,8 @@ private[sql] final class Merge(statement: MergeIntoTable) {
           target.data.map(column => Alias(notMatched.head.values(column.name), column.name)()),
           source)
         val options = target.table.options + ("hoodie.datasource.write.operation" -> "upsert")
-        Write(target.table.location, options).run(SparkVersion.ofRows(spark, rows))
+        Write(target.table.location, options)
+          .run(ChangedTable.checked(SparkVersion.ofRows(spark, rows)))
       }
     else {
       val disagreements =
@@ -80,7 +81,8 @@ private[sql] final class Merge(statement: MergeIntoTable) {
       Assignment(
         column,
         inSource(column.name).getOrElse(throw ParkaException.invalid(
-            s"* needs the column ${column.name}, which the source lacks. Add it there, or name the columns to set"))
+            s"* needs the column ${column.name}, which the source lacks. " +
+              "Add it there, or name the columns to set"))
       )
     })
     val (kind, values) = action match {
@@ -122,9 +124,9 @@ private[sql] final class Merge(statement: MergeIntoTable) {
         .filter(_ => mayBeAssigned)
         .flatMap(_.values.find(_._1.equalsIgnoreCase(field)))
         .map(_._2)
-      inSource(field)
-        .map(ChangedTable.converted(_, MergeCondition.fieldOf(target.plan, field).get.dataType))
-        .orElse(assigned.headOption)
+      val kind = MergeCondition.fieldOf(target.plan, field).get.dataType
+      val (alike, unlike) = inSource(field).partition(_.dataType == kind)
+      (alike ++ assigned ++ unlike.map(Cast(_, kind, None, EvalMode.TRY))).headOption
     }
     if (values.size == snapshot.orderingFields.size) values else Nil
   }
@@ -175,7 +177,8 @@ private[sql] final class Merge(statement: MergeIntoTable) {
       SortOrder(named(name), Descending, NullsLast, Nil)
     )
     val choosesMatch = ordering.nonEmpty || snapshot.laterWriteWins
-    // Two source rows may delete the same target row: the result is the same, so it is not an ambiguous match.
+    // Two source rows may delete the same target row: the result is the same, so it is not an
+    // ambiguous match.
     val isAmbiguous = !choosesMatch && matched.exists(_.action != "delete")
     val applicable = IsNotNull(named(Clause))
     val candidates = if (choosesMatch) withClause else Filter(applicable, withClause)

@@ -47,7 +47,8 @@ private[sql] object Procedures {
 
   private def argumentsOf(spark: SparkSession, call: String): Map[String, String] = {
     def misuse = ParkaException.invalid(
-      s"copy_to_temp_view takes constants for ${Parameters.mkString(", ")}, and needs table and view_name")
+      s"copy_to_temp_view takes constants for ${Parameters.mkString(", ")}, " +
+        "and needs table and view_name")
     val stated = spark.sessionState.sqlParser
       .parseExpression(call)
       .asInstanceOf[UnresolvedFunction]

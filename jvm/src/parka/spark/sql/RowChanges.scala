@@ -1,12 +1,14 @@
 package parka.spark.sql
 
+import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.plans.logical._
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.parkabridge.SparkVersion
-import org.apache.spark.sql.types.{DataType, StructType}
+import org.apache.spark.sql.types.{ArrayType, DataType, MapType, StructType}
 
 import parka.spark.{HudiTable, ParkaException}
 import parka.spark.write.{Statement, Write}
@@ -55,8 +57,8 @@ private[sql] final class ChangedTable(aliased: LogicalPlan) {
 
   private def pathOf(key: Expression): Seq[String] =
     Some(pathIn(key)).filter(_.nonEmpty).getOrElse {
-      throw ParkaException.invalid(
-        s"${table.name} has no column ${key.sql} to write. It has ${data.map(_.name).mkString(", ")}")
+      throw ParkaException.invalid(s"${table.name} has no column ${key.sql} to write. " +
+        s"It has ${data.map(_.name).mkString(", ")}")
     }
 
   private def valueAfter(
@@ -82,7 +84,7 @@ private[sql] final class ChangedTable(aliased: LogicalPlan) {
       val rows = queries
         .map(SparkVersion.ofRows(spark, _))
         .reduce(_.unionByName(_, allowMissingColumns = true))
-      val analyzed = rows.queryExecution.analyzed
+      val analyzed = ChangedTable.checked(rows).queryExecution.analyzed
       def at(snapshot: String) = analyzed.transformDownWithSubqueries {
         case relation: DataSourceV2Relation =>
           val same = Statements.Hudi
@@ -97,9 +99,39 @@ private[sql] final class ChangedTable(aliased: LogicalPlan) {
 
 private[sql] object ChangedTable {
 
+  private val IsAssigned = TreeNodeTag[Unit]("parka assignment")
+
   /** A value that doesn't fit is an error, and never a null. */
-  def converted(value: Expression, kind: DataType): Expression =
-    Cast(value, kind, Some(SQLConf.get.sessionLocalTimeZone), EvalMode.ANSI)
+  def converted(value: Expression, kind: DataType): Expression = {
+    val cast = Cast(value, kind, Some(SQLConf.get.sessionLocalTimeZone), EvalMode.ANSI)
+    cast.setTagValue(IsAssigned, ())
+    cast
+  }
+
+  /** Throws if one of those values has its column's fields in another order, since a cast goes by
+    * position.
+    */
+  def checked(rows: DataFrame): DataFrame = {
+    def swaps(from: DataType, to: DataType): Boolean = (from, to) match {
+      case (ArrayType(a, _), ArrayType(b, _)) => swaps(a, b)
+      case (MapType(_, a, _), MapType(_, b, _)) => swaps(a, b)
+      case (StructType(a), StructType(b)) =>
+        val (stated, wanted) = (a.toSeq.map(_.name.toLowerCase), b.toSeq.map(_.name.toLowerCase))
+        (stated != wanted && stated.toSet == wanted.toSet) || a.zip(b).exists { case (x, y) =>
+          swaps(x.dataType, y.dataType)
+        }
+      case _ => false
+    }
+    rows.queryExecution.analyzed.foreach(_.expressions.foreach(_.foreach {
+      case cast: Cast
+          if cast.getTagValue(IsAssigned).nonEmpty && swaps(cast.child.dataType, cast.dataType) =>
+        throw ParkaException.unsupported(
+          s"the fields of ${cast.child.dataType.sql} are in another order than those of " +
+            s"${cast.dataType.sql}. Put them in order, as with named_struct")
+      case _ =>
+    }))
+    rows
+  }
 }
 
 /** `UPDATE` and `DELETE`: a query chooses the rows, and the engine writes them. */

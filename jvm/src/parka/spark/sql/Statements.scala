@@ -37,7 +37,7 @@ final class Statements(spark: SparkSession) extends Rule[LogicalPlan] {
   }
 
   private val definitions: PartialFunction[LogicalPlan, LogicalPlan] = {
-    // Its columns are known only once it has run. Spark 4 runs its own procedures at this point too.
+    // Its columns are known only once it has run. Spark 4 runs its own procedures here too.
     case EngineStatement(text, names) =>
       val identifiers = names.distinct.flatMap(name =>
         Try(spark.sessionState.sqlParser.parseTableIdentifier(name)).toOption
@@ -73,14 +73,13 @@ final class Statements(spark: SparkSession) extends Rule[LogicalPlan] {
 
   private def throughEngine(statement: Command, table: HudiTable): HudiCommand = {
     val origin = statement.origin
-    val text = origin.sqlText
-      .map(all =>
-        all.substring(origin.startIndex.getOrElse(0), origin.stopIndex.fold(all.length)(_ + 1))
-      )
-      .getOrElse {
-        throw ParkaException.unsupported(
-          s"${statement.nodeName} on a Hudi table must be written in SQL")
-      }
+    val script = origin.sqlText.getOrElse(throw ParkaException.unsupported(
+        s"${statement.nodeName} on a Hudi table must be written in SQL"))
+    // Spark's parser counts code points.
+    val characters = script.codePoints.toArray
+    val (start, end) =
+      (origin.startIndex.getOrElse(0), origin.stopIndex.fold(characters.length)(_ + 1))
+    val text = new String(characters, start, end - start)
     HudiCommand(
       s"${statement.nodeName} ${table.name}",
       statement.output,
@@ -98,8 +97,8 @@ final class Statements(spark: SparkSession) extends Rule[LogicalPlan] {
     val (catalog, entry) = (session.sessionState.catalog, table.entry.get)
     statement match {
       case set: SetTableProperties =>
-        catalog.alterTable(entry.copy(properties = entry.properties ++ set.properties - "comment",
-            comment = set.properties.get("comment").orElse(entry.comment)))
+        catalog.alterTable(entry.copy(properties = entry.properties ++ CatalogEntries.storable(
+              set.properties), comment = set.properties.get("comment").orElse(entry.comment)))
       case unset: UnsetTableProperties =>
         catalog.alterTable(entry.copy(properties = entry.properties -- unset.propertyKeys))
       case _ =>

@@ -48,37 +48,44 @@ object TablesFromQueries extends SparkStrategy {
     (name, spec) match {
       case (ResolvedIdentifier(_: HoodieCatalog, identifier), stated: TableSpec)
           if CatalogEntries.isHudi(stated.provider) =>
-        val options =
-          Options.of(writeOptions).entries.filterNot { case (key, _) => key.startsWith("fs.") }
-        val properties = stated.properties ++ stated.options ++ options ++ stated.location.map(
+        // A later INSERT mustn't overwrite the table because this write did.
+        val options = Options.of(writeOptions).without("path")
+        val lasting = options.without("hoodie.datasource.write.operation").entries
+        val properties = stated.properties ++ stated.options ++ lasting ++ stated.location.map(
           "location" -> _) ++ stated.comment.map("comment" -> _)
         val columns = ArrowTypes.plain(
           StructType(plan.tableSchema.filterNot(column => HudiTable.MetaColumns(column.name))))
         Some(TableDefinition(TableIdentifier(identifier.name, identifier.namespace.lastOption),
-            columns, plan.partitioning, properties))
+            columns, plan.partitioning, properties, options))
       case _ => None
     }
 
   private def create(
       spark: SparkSession, definition: TableDefinition, query: Option[LogicalPlan]): Unit = {
+    for (
+      location <- definition.location(spark)
+      if query.nonEmpty && hasTable(location, optionsOf(spark, definition))
+    )
+      throw ParkaException.invalid(
+        s"there is a table at $location already. " + "Choose another location, or attach to it and use INSERT")
     definition.create(spark)
-    val table = CatalogEntries.find(spark, definition.name).get
-    for (rows <- query.map(SparkVersion.ofRows(spark, _))) {
-      if (!SparkVersion.ofRows(spark, table.relation).isEmpty) {
-        if (definition.properties.contains("location"))
-          spark.sessionState.catalog.dropTable(definition.name, ignoreIfNotExists = true,
-            purge = false)
-        throw ParkaException.invalid(
-          s"there is a table at ${table.location} already. Choose another location, or attach to it and use INSERT")
-      }
+    val table = CatalogEntries.find(spark, definition.name, optionsOf(spark, definition)).get
+    for (rows <- query.map(SparkVersion.ofRows(spark, _)))
       try Write(table.location, table.options, statement = Statement(Statement.Create)).run(rows)
       catch {
         case failure: Exception if SparkVersion.ofRows(spark, table.forChanges.relation).isEmpty =>
           CatalogEntries.purge(spark, definition.name)
           throw failure
       }
-    }
   }
+
+  private def optionsOf(spark: SparkSession, definition: TableDefinition): Options =
+    Options.of(definition.declared) ++ CatalogEntries.sessionOptions(spark,
+      definition.name) ++ definition.firstWrite
+
+  private def hasTable(location: String, options: Options): Boolean =
+    try new HudiTable(location, options).snapshot.path.nonEmpty
+    catch { case missing: ParkaException if missing.status == ParkaException.NotFound => false }
 
   private def replacing(
       definition: TableDefinition, query: Option[LogicalPlan], orCreate: Boolean): HudiCommand =
@@ -90,7 +97,8 @@ object TablesFromQueries extends SparkStrategy {
           overwrite(spark, old, definition, query)
         case _ if catalog.tableExists(name) =>
           throw ParkaException.unsupported(
-            s"$name can be replaced only by a Hudi table at the same location, and only if it is one. Drop it first")
+            s"$name can be replaced only by a Hudi table at the same location, " +
+              "and only if it is one. Drop it first")
         case _ if orCreate => create(spark, definition, query)
         case _ => throw new NoSuchTableException(name.database.get, name.table)
       }
@@ -107,16 +115,13 @@ object TablesFromQueries extends SparkStrategy {
       "hoodie.datasource.write.hive_style_partitioning" -> "true",
       "hoodie.datasource.write.partitionpath.field" -> definition.partitionColumns.mkString(",")
     )
-    val sync =
-      Options.of(old.options.get("parka.catalog.table").map("parka.catalog.table" -> _).toSeq: _*)
-    val options = usual ++ Options.ofSession(spark, takesHoodieSettings = true) ++ Options.of(
-      definition.declared) ++ sync
-    Write(old.location, options, SaveMode.Overwrite, Statement(Statement.Create)).run(rows)
+    Write(old.location, usual ++ optionsOf(spark, definition), SaveMode.Overwrite,
+      Statement(Statement.Create)).run(rows)
     val entry = spark.sessionState.catalog.getTableMetadata(definition.name)
     val kept = entry.properties -- CatalogEntries.declared(entry).keys
     val storage = entry.storage.copy(
       properties = entry.storage.properties -- CatalogEntries.declared(entry).keys)
-    spark.sessionState.catalog.alterTable(entry.copy(properties = kept ++ definition.declared,
-        storage = storage, comment = definition.properties.get("comment")))
+    spark.sessionState.catalog.alterTable(entry.copy(properties = kept ++ CatalogEntries.storable(
+          definition.declared), storage = storage, comment = definition.properties.get("comment")))
   }
 }

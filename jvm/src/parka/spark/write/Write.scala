@@ -64,7 +64,7 @@ final case class Write(
       throw new ParkaException(
         ParkaException.Io,
         s"the write to $location is committed, but its catalog sync failed, as the log says. " +
-"Don't write the rows again: the next write or sync catches up"
+          "Don't write the rows again: the next write or sync catches up"
       )
   }
 }

@@ -217,7 +217,7 @@ def test_tables_are_replaced_and_dropped(spark, sql, tmp_path):
     sql(
         f"CREATE TABLE `e` (`a_b` INT) USING hudi LOCATION '{tmp_path}/it\\'s';\nDROP TABLE e PURGE"
     )
-    assert [name for _, name, _ in sql("SHOW TABLES") if len(name) == 1] == ["t"]
+    assert [name for _, name, is_view in sql("SHOW TABLES") if not is_view] == ["t"]
     assert [path.name for path in tmp_path.iterdir()] == ["t"]
 
 

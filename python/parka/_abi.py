@@ -6,7 +6,9 @@ tests/python/test_c_api.py checks that the two agree. Each call releases the GIL
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
+import threading
 from collections.abc import Sequence
 from ctypes import POINTER, c_bool, c_char_p, c_int32, c_int64, c_size_t, c_void_p, py_object
 from enum import IntEnum
@@ -299,8 +301,25 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
 }
 
 
+def _open(path: Path) -> ctypes.CDLL:
+    """On a thread that lasts, since Arrow 25.0.0's allocator crashes once the one that loaded it has
+    ended: see apache/arrow#50471."""
+    if threading.current_thread() is not threading.main_thread():
+        tried = threading.Event()
+
+        def load_and_stay() -> None:
+            with contextlib.suppress(OSError):  # The caller gets it below.
+                ctypes.CDLL(str(path))
+            tried.set()
+            threading.Event().wait()
+
+        threading.Thread(target=load_and_stay, name="parka-loader", daemon=True).start()
+        tried.wait()
+    return ctypes.CDLL(str(path))
+
+
 def _load(path: Path) -> ctypes.CDLL:
-    loaded = ctypes.CDLL(str(path))
+    loaded = _open(path)
     version = loaded.parka_abi_version() if hasattr(loaded, "parka_abi_version") else 0
     if version != ABI_VERSION:
         raise ImportError(

@@ -427,3 +427,18 @@ def test_the_example_program():
     assert "1 inserted, 1 updated" in subprocess.check_output(
         command, env=os.environ | PYTHON_PATH, text=True
     )
+
+
+def test_the_package_outlives_the_thread_that_imported_it():
+    script = """if True:
+        import threading, pyarrow
+        def write():
+            import parka
+            print(parka.write("t", pyarrow.table({"id": [1]}), key="id").updated)
+        for _ in range(4):
+            thread = threading.Thread(target=write)
+            thread.start()
+            thread.join()"""
+    variables = {"PYTHONPATH": os.path.dirname(os.path.dirname(parka.__file__))}
+    output = subprocess.check_output([sys.executable, "-c", script], env=variables, text=True)
+    assert output.split() == ["0", "1", "1", "1"]

@@ -2,6 +2,7 @@ package parka.spark.engine
 
 import java.io.File
 import java.nio.file.Files
+import java.util.concurrent.{ExecutionException, FutureTask, Semaphore}
 
 import scala.io.Source
 
@@ -75,7 +76,9 @@ object Native {
     val index = Source.fromURL(getClass.getResource(Folder + "index"), "UTF-8")
     try index.getLines().foreach(name => unpack(name, new File(folder, name)))
     finally index.close()
-    try Seq("libparka.so", "libparka_jni.so").foreach(name => System.load(s"$folder/$name"))
+    try
+      onLastingThread(Seq("libparka.so", "libparka_jni.so")
+          .foreach(n => System.load(s"$folder/$n")))
     catch {
       case failure: UnsatisfiedLinkError =>
         val remedy = "Point java.io.tmpdir at a folder from which programs may run"
@@ -83,6 +86,20 @@ object Native {
           s"can't load Parka: ${failure.getMessage}. $remedy")
     }
     new Native
+  }
+
+  // Arrow 25.0.0's allocator crashes once the thread that loaded it has ended, as Spark's threads
+  // do: see apache/arrow#50471.
+  private def onLastingThread(load: => Unit): Unit = {
+    val loading = new FutureTask[Unit](() => load)
+    val thread = new Thread(() => {
+        loading.run()
+        new Semaphore(0).acquireUninterruptibly()
+      }, "parka-loader")
+    thread.setDaemon(true)
+    thread.start()
+    try loading.get()
+    catch { case failure: ExecutionException => throw failure.getCause }
   }
 
   private def unpack(name: String, file: File): Unit = {

@@ -109,7 +109,8 @@ def test_a_dataframe_keeps_its_snapshot_or_fails(spark, tmp_path):
 def test_a_dataframe_keeps_its_columns(spark, tmp_path):
     write(rows_at(spark, 1, [0]).selectExpr("*", "7 AS n"), tmp_path / "t")
     before = read(spark, tmp_path / "t")
-    script = f"""CREATE TABLE t USING hudi LOCATION '{tmp_path}/t'; SET hoodie.schema.on.read.enable = true;
+    script = f"""CREATE TABLE t USING hudi LOCATION '{tmp_path}/t';
+        SET hoodie.schema.on.read.enable = true;
         ALTER TABLE t DROP COLUMN n; ALTER TABLE t ADD COLUMNS (n INT)"""
     parka.sql(script, warehouse=tmp_path / "warehouse")
     assert (before.first().n, read(spark, tmp_path / "t").first().n) == (7, None)

@@ -21,17 +21,7 @@ object Trips {
     val spark = SparkSession.builder().appName("trips").getOrCreate()
     import spark.implicits._
 
-    val options = Map(
-      HoodieWriteConfig.TBL_NAME.key -> "trips",
-      TABLE_TYPE.key -> MOR_TABLE_TYPE_OPT_VAL,
-      RECORDKEY_FIELD_OPT_KEY -> "id",
-      PRECOMBINE_FIELD.key -> "ts",
-      PARTITIONPATH_FIELD.key -> "city",
-      HIVE_SYNC_ENABLED.key -> "true",
-      HIVE_SYNC_MODE.key -> "hms",
-      METASTORE_URIS.key -> metastore,
-      HIVE_PARTITION_EXTRACTOR_CLASS.key -> classOf[MultiPartKeysValueExtractor].getName
-    )
+    val options = tableOptions(metastore)
     def write(operation: String, mode: SaveMode, trips: (Long, Long, Double, String)*): Unit =
       trips
         .toDF("id", "ts", "fare", "city")
@@ -58,16 +48,7 @@ object Trips {
     report("since then",
       read(QUERY_TYPE.key -> QUERY_TYPE_INCREMENTAL_OPT_VAL, BEGIN_INSTANTTIME_OPT_KEY -> loaded))
 
-    spark.readStream
-      .format("kafka")
-      .option("kafka.bootstrap.servers", kafka)
-      .option("subscribe", topic)
-      .option("startingOffsets", "earliest")
-      .load()
-      .select(from_json(col("value").cast("string"), "id long, ts long, fare double, city string",
-          Map.empty[String, String]).as("trip"))
-      .select("trip.*")
-      .writeStream
+    tripsFrom(spark, kafka, topic).writeStream
       .format("hudi")
       .options(options)
       .option("checkpointLocation", checkpoint)
@@ -77,4 +58,28 @@ object Trips {
     report("after the stream", read())
     spark.stop()
   }
+
+  private def tableOptions(metastore: String): Map[String, String] =
+    Map(
+      HoodieWriteConfig.TBL_NAME.key -> "trips",
+      TABLE_TYPE.key -> MOR_TABLE_TYPE_OPT_VAL,
+      RECORDKEY_FIELD_OPT_KEY -> "id",
+      PRECOMBINE_FIELD.key -> "ts",
+      PARTITIONPATH_FIELD.key -> "city",
+      HIVE_SYNC_ENABLED.key -> "true",
+      HIVE_SYNC_MODE.key -> "hms",
+      METASTORE_URIS.key -> metastore,
+      HIVE_PARTITION_EXTRACTOR_CLASS.key -> classOf[MultiPartKeysValueExtractor].getName
+    )
+
+  private def tripsFrom(spark: SparkSession, kafka: String, topic: String): DataFrame =
+    spark.readStream
+      .format("kafka")
+      .option("kafka.bootstrap.servers", kafka)
+      .option("subscribe", topic)
+      .option("startingOffsets", "earliest")
+      .load()
+      .select(from_json(col("value").cast("string"), "id long, ts long, fare double, city string",
+          Map.empty[String, String]).as("trip"))
+      .select("trip.*")
 }

@@ -141,10 +141,8 @@ private[sql] final class Merge(statement: MergeIntoTable) {
         })
       )
     }
-    if (
-      snapshot.keyFields.nonEmpty && kept.size == fields.size && sourceOrdering(
-        mayBeAssigned = false).nonEmpty
-    ) kept
+    def hasOrdering = sourceOrdering(mayBeAssigned = false).nonEmpty
+    if (snapshot.keyFields.nonEmpty && kept.size == fields.size && hasOrdering) kept
     else Nil
   }
 

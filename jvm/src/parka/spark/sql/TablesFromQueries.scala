@@ -67,7 +67,7 @@ object TablesFromQueries extends SparkStrategy {
       if query.nonEmpty && hasTable(location, optionsOf(spark, definition))
     )
       throw ParkaException.invalid(
-        s"there is a table at $location already. " + "Choose another location, or attach to it and use INSERT")
+        s"there is a table at $location already. Choose another place, or attach it and INSERT")
     definition.create(spark)
     val table = CatalogEntries.find(spark, definition.name, optionsOf(spark, definition)).get
     for (rows <- query.map(SparkVersion.ofRows(spark, _)))

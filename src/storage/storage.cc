@@ -100,6 +100,10 @@ std::string_view ParentPath(std::string_view path) {
   return slash == std::string_view::npos ? "" : path.substr(0, std::max<size_t>(slash, 1));
 }
 
+bool IsStagingName(std::string_view name) {
+  return name.starts_with(".parka-") && name.ends_with(".tmp");
+}
+
 std::string StagingPathFor(std::string_view path) {
   std::random_device random;
   return JoinPath(ParentPath(path), absl::StrCat(".parka-", random(), "-", random(), ".tmp"));

@@ -156,5 +156,6 @@ std::string_view ParentPath(std::string_view path);
 
 // A fresh name in the same folder, which no reader of Hudi or Parquet takes for its own.
 std::string StagingPathFor(std::string_view path);
+bool IsStagingName(std::string_view name);
 
 }  // namespace parka

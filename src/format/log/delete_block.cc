@@ -107,6 +107,17 @@ std::string EncodeAvro(const std::vector<DeleteEntry>& entries) {
   return payload;
 }
 
+std::string ContentOf(const std::vector<DeleteEntry>& entries, DeleteBlockForm form) {
+  const std::string payload =
+      form == DeleteBlockForm::kAvro
+          ? EncodeAvro(entries)
+          : EncodeKryoDeletes(entries, form == DeleteBlockForm::kKryoRecords);
+  std::string content;
+  AppendBigEndian(static_cast<int32_t>(form), content);
+  AppendBigEndian(static_cast<int32_t>(payload.size()), content);
+  return content + payload;
+}
+
 }  // namespace
 
 std::vector<DeleteEntry> DecodeDeleteBlock(std::string_view content) {
@@ -122,14 +133,19 @@ std::vector<DeleteEntry> DecodeDeleteBlock(std::string_view content) {
 }
 
 std::string EncodeDeleteBlock(const std::vector<DeleteEntry>& entries, DeleteBlockForm form) {
-  const std::string payload =
-      form == DeleteBlockForm::kAvro
-          ? EncodeAvro(entries)
-          : EncodeKryoDeletes(entries, form == DeleteBlockForm::kKryoRecords);
-  std::string content;
-  AppendBigEndian(static_cast<int32_t>(form), content);
-  AppendBigEndian(static_cast<int32_t>(payload.size()), content);
-  return content + payload;
+  if (form == DeleteBlockForm::kAvro) return ContentOf(entries, form);
+  std::vector<DeleteEntry> unordered = entries;
+  for (DeleteEntry& entry : unordered) entry.ordering = {JavaValue()};
+  return ContentOf(unordered, form);
+}
+
+std::string DeleteBlockWithout(std::string_view content, const std::vector<bool>& removed) {
+  std::vector<DeleteEntry> kept;
+  size_t number = 0;
+  for (DeleteEntry& entry : DecodeDeleteBlock(content)) {
+    if (!removed.at(number++)) kept.push_back(std::move(entry));
+  }
+  return ContentOf(kept, static_cast<DeleteBlockForm>(ByteReader(content).BigEndian<int32_t>()));
 }
 
 }  // namespace parka

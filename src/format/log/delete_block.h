@@ -52,4 +52,7 @@ std::vector<DeleteEntry> DecodeDeleteBlock(std::string_view content);
 // releases look at a delete's value only to pass over a stale one, which Parka never writes.
 std::string EncodeDeleteBlock(const std::vector<DeleteEntry>& entries, DeleteBlockForm form);
 
+// The same block without the entries that are flagged. The others keep their ordering values.
+std::string DeleteBlockWithout(std::string_view content, const std::vector<bool>& removed);
+
 }  // namespace parka

@@ -198,9 +198,8 @@ class KryoWriter {
         AppendVarint(kNewObject, out_);
         WriteText(*text);
       }
-      if (!has_ordering) continue;
-      AppendVarint(kIntTag, out_);
-      AppendZigzag(0, out_);
+      if (has_ordering)
+        WriteOrdering(entry.ordering.empty() ? JavaValue{Kind::kNull} : entry.ordering[0]);
     }
     return std::move(out_);
   }
@@ -216,6 +215,55 @@ class KryoWriter {
     AppendVarint(number, out_);
     if (number == class_names_.size()) WriteText(class_names_.emplace_back(class_name));
     AppendVarint(kNewObject, out_);
+  }
+
+  // The reverse of KryoReader::ReadOrdering.
+  void WriteOrdering(const JavaValue& value) {
+    switch (value.kind) {
+      case Kind::kInt:
+        AppendVarint(kIntTag, out_);
+        return AppendZigzag(value.integer, out_);
+      case Kind::kLong:
+        AppendVarint(kLongTag, out_);
+        return WriteVarlong(static_cast<uint64_t>(value.integer) << 1 ^
+                            static_cast<uint64_t>(value.integer >> 63));
+      case Kind::kBoolean:
+        AppendVarint(kBooleanTag, out_);
+        return out_.push_back(static_cast<char>(value.integer));
+      case Kind::kFloat:
+        AppendVarint(kFloatTag, out_);
+        return AppendBigEndian(std::bit_cast<int32_t>(static_cast<float>(value.real)), out_);
+      case Kind::kDouble:
+        AppendVarint(kDoubleTag, out_);
+        return AppendBigEndian(std::bit_cast<int64_t>(value.real), out_);
+      case Kind::kString:
+        AppendVarint(kStringTag, out_);
+        AppendVarint(kNewObject, out_);
+        return WriteText(value.bytes);
+      case Kind::kDecimal:
+        BeginObject("java.math.BigDecimal");
+        AppendVarint(value.bytes.size() + 1, out_);
+        out_ += value.bytes;
+        return AppendZigzag(value.scale, out_);
+      case Kind::kDate: {
+        BeginObject("java.time.LocalDate");
+        const absl::CivilDay day = absl::CivilDay(1970) + value.integer;
+        AppendVarint(static_cast<uint32_t>(day.year()), out_);
+        out_ += {static_cast<char>(day.month()), static_cast<char>(day.day())};
+        return;
+      }
+      case Kind::kTimestamp:
+        BeginObject("java.sql.Timestamp");
+        return WriteVarlong(static_cast<uint64_t>(value.integer / 1000));
+      default:
+        return AppendVarint(kNullTag, out_);
+    }
+  }
+
+  void WriteVarlong(uint64_t value) {
+    for (int shift = 0; shift < 56 && value >= 0x80; shift += 7, value >>= 7)
+      out_ += static_cast<char>(value | 0x80);
+    out_ += static_cast<char>(value);
   }
 
   // In the form that any text may have: its length in UTF-16 units, and each unit as UTF-8.

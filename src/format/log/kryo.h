@@ -11,7 +11,6 @@ namespace parka {
 
 // Kryo's form of an array of HoodieKey, or of DeleteRecord if it has ordering values.
 std::vector<DeleteEntry> DecodeKryoDeletes(std::string_view payload, bool has_ordering);
-// Each DeleteRecord gets the ordering value 0.
 std::string EncodeKryoDeletes(const std::vector<DeleteEntry>& entries, bool has_ordering);
 
 }  // namespace parka

@@ -226,7 +226,7 @@ std::string ContentChecksums(std::string_view content) {
 }
 
 int64_t WriteLogBlock(BlockType type, const BlockHeader& header, std::string_view content,
-                      OutputFile& file, bool hides_positions) {
+                      OutputFile& file, bool hides_positions, int64_t min_size) {
   // An HFile has checksums of its own, which let a lookup read only a part of it.
   const std::string of_content = type == BlockType::kHFile ? "" : ContentChecksums(content);
   const std::string checksums =
@@ -239,7 +239,16 @@ int64_t WriteLogBlock(BlockType type, const BlockHeader& header, std::string_vie
     if (hides_positions && shown.erase(key) > 0)
       AppendEntry(header.begin()->first, absl::StrCat(prefix, header.at(key)), entries);
   }
-  for (const auto& [key, value] : shown) AppendEntry(key, value, entries);
+  std::string shown_entries;
+  for (const auto& [key, value] : shown) AppendEntry(key, value, shown_entries);
+  const int64_t missing = min_size - kSmallestBlock - std::ssize(entries) -
+                          std::ssize(shown_entries) - std::ssize(content);
+  if (missing > 0) {
+    constexpr int64_t kEntryOverhead = 2 * sizeof(int32_t);
+    AppendEntry(header.begin()->first,
+                std::string(std::max<int64_t>(missing - kEntryOverhead, 0), ' '), entries);
+  }
+  entries += shown_entries;
   const int64_t size = kSmallestBlock + std::ssize(entries) + std::ssize(content);
   if (size > INT32_MAX) {
     Fail(ErrorKind::kUnsupported, "a log block would pass 2 GiB, which Java can't read");
@@ -248,7 +257,7 @@ int64_t WriteLogBlock(BlockType type, const BlockHeader& header, std::string_vie
   AppendBigEndian<int64_t>(size - kMagicSize - 8, head);
   AppendBigEndian(kFormatVersion, head);
   AppendBigEndian(static_cast<int32_t>(type), head);
-  AppendBigEndian(static_cast<int32_t>(header.size() + 1), head);
+  AppendBigEndian(static_cast<int32_t>(header.size() + (missing > 0 ? 2 : 1)), head);
   head += entries;
   AppendBigEndian<int64_t>(std::ssize(content), head);
   std::string tail;

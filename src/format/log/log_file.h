@@ -75,9 +75,10 @@ inline constexpr int64_t kBytesPerContentChecksum = 64 << 10;
 std::string ContentChecksums(std::string_view content);
 
 // The header must not be empty. Returns the block's size. With `hides_positions`, only Parka sees
-// the header's record positions, for the Java releases that would fail on their keys.
+// the header's record positions, for the Java releases that would fail on their keys. A block
+// below `min_size` is padded with a hidden entry.
 int64_t WriteLogBlock(BlockType type, const BlockHeader& header, std::string_view content,
-                      OutputFile& file, bool hides_positions = false);
+                      OutputFile& file, bool hides_positions = false, int64_t min_size = 0);
 
 inline constexpr int64_t kNoPosition = -1;
 

@@ -286,13 +286,20 @@ void ParquetWriter::AppendRowGroup(const std::vector<EncodedColumn>& columns) {
   group->Finish(plain_bytes, static_cast<int16_t>(state_->row_groups++));
 }
 
-int64_t ParquetWriter::Finish(const std::map<std::string, std::string>& footer_values) {
+int64_t ParquetWriter::Finish(const std::map<std::string, std::string>& footer_values,
+                              int64_t min_size) {
   auto metadata = std::make_shared<arrow::KeyValueMetadata>();
   for (const auto& [key, value] : footer_values) metadata->Append(key, value);
   if (!state_->searchable.empty())
     metadata->Append(kSearchableChunksKey, EncodeSearchableChunks(state_->searchable));
   state_->Append(state_->page_index.Finish(state_->size, *state_->footer, *metadata));
-  state_->Append(ParquetFooter::Serialize(*state_->footer->Finish(metadata), state_->page_headers));
+  const std::string footer =
+      ParquetFooter::Serialize(*state_->footer->Finish(metadata), state_->page_headers);
+  // No offset leads to these bytes.
+  constexpr int64_t kMaxPaddingStep = 1 << 20;
+  for (int64_t left = 0; (left = min_size - state_->size - std::ssize(footer)) > 0;)
+    state_->Append(std::string(std::min(left, kMaxPaddingStep), '\0'));
+  state_->Append(footer);
   state_->file->Finish();
   return state_->size;
 }

@@ -44,8 +44,8 @@ class ParquetWriter {
 
   void AppendRowGroup(const std::vector<EncodedColumn>& columns);
   int64_t size() const;
-  // Writes the footer and syncs. Returns the file's size.
-  int64_t Finish(const std::map<std::string, std::string>& footer_values);
+  // Writes the footer and syncs. Returns the file's size, which is padded to `min_size`.
+  int64_t Finish(const std::map<std::string, std::string>& footer_values, int64_t min_size = 0);
 
  private:
   struct State;

@@ -25,6 +25,7 @@ OperationContext::OperationContext(std::shared_ptr<const Runtime> runtime)
         absl::FPrintF(stderr, "warning: %s\n", PrintableMessage(text));
       }),
       progress([](std::string_view, size_t, size_t) {}),
+      run_id(runtime->NewUuid()),
       runtime_(std::move(runtime)),
       memory_account_(std::make_shared<MemoryAccount>(runtime_->memory_pool())) {}
 

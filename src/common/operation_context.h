@@ -39,6 +39,9 @@ class OperationContext {
   // Told of long work, such as "compacting", as its steps end. Called by one thread at a time.
   std::function<void(std::string_view work, size_t done, size_t total)> progress;
 
+  // Recorded in each of its commits. A new UUID, unless the user gives one.
+  std::string run_id;
+
   // For every path of the operation. A table's own options go on top.
   std::map<std::string, std::string> storage_settings;
   mutable Traffic traffic;

@@ -49,7 +49,10 @@ void WriteSession::Stage(const WriteInput& input) {
   settings_.emptied_partitions = input.emptied_partitions;
   settings_.commit_options = input.commit_options;
   settings_.omitted_columns = input.omitted_columns;
+  Clock& clock = table_.context()->ctx->clock();
+  const int64_t start = clock.NowMillis();
   staged_ = StageRows(prepared_for_.value(), input, settings_, generator_);
+  staging_millis_ = clock.NowMillis() - start;
 }
 
 void WriteSession::StageInEachAttempt(std::function<WriteInput(const Table&)> rows) {
@@ -127,6 +130,8 @@ WriteSummary WriteSession::Attempt(const Table& table, const Locking& locking) c
   CheckWritable(stored);
 
   // Stage, unless that was done once for all attempts.
+  Clock& clock = table.context()->ctx->clock();
+  const int64_t start = clock.NowMillis();
   WriteInput input;
   StagedRows restaged;
   if (rows_of_attempt_) {
@@ -139,9 +144,12 @@ WriteSummary WriteSession::Attempt(const Table& table, const Locking& locking) c
   const Snapshot snapshot = WithColumnChanges(stored);
 
   // Plan: find each row's file group. Nothing is written yet.
+  const int64_t staged_at = clock.NowMillis();
   const bool writes_files = settings_.operation != Operation::kDeletePartition;
   std::optional<PlannedWrite> plan;
   if (writes_files && !executor_) plan = PlanWrite(snapshot, staged, settings_, generator_);
+  const std::string timings = absl::StrCat("stage=", staging_millis_ + staged_at - start,
+                                           ",plan=", clock.NowMillis() - staged_at);
 
   // Execute: request an instant, and write its files.
   WriteTransaction write =
@@ -154,7 +162,7 @@ WriteSummary WriteSession::Attempt(const Table& table, const Locking& locking) c
   }
 
   // Commit: check for conflicts under the lock, and publish the completed instant.
-  return write.Commit(std::move(outcome));
+  return write.Commit(std::move(outcome), timings);
 }
 
 Snapshot WriteSession::WithColumnChanges(const Snapshot& stored) const {

@@ -53,6 +53,7 @@ class WriteSession {
   std::optional<Snapshot> prepared_for_;
 
   StagedRows staged_;
+  int64_t staging_millis_ = 0;
   std::function<WriteInput(const Table&)> rows_of_attempt_;
   std::set<std::string> partitions_;  // Beyond those of the staged rows.
   RemoteExecutor executor_;

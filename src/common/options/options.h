@@ -54,6 +54,7 @@ enum class Option {
   kIndexIsGlobal,
   kFlinkBootstrapsIndex,
   kFlinkStreamsTable,
+  kRunId,
   kHBaseGetBatch,
   kHBasePutBatch,
   kDeleteHours,

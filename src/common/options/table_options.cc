@@ -159,6 +159,9 @@ constexpr OptionSpec kTableSpecs[] = {
      "Whether Flink's streaming read may follow the table. If so, Parka refuses [a write that "
      "would "
      "mislead it](compatibility.md#flinks-streaming-read)."},
+    {kRunId, "parka.run.id", "", kCall, kText, "",
+     "Recorded in each commit of the command, such as a scheduler's id for the run. By default a "
+     "new UUID."},
     {kDeleteHours, "parka.deletes.hours.retained", "", kWriter, kCount, "168",
      "How long a delete that has an ordering value is remembered, so that an older row stays out. "
      "0 forgets them all."},

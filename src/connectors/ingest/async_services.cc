@@ -17,6 +17,7 @@ AsyncServices::AsyncServices(const OperationContext& ctx, std::string table, Opt
     if (!ctx_.cancelled()) warn(text);
   };
   ctx_.storage_settings = ctx.storage_settings;
+  ctx_.run_id = ctx.run_id;
   thread_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
 }
 

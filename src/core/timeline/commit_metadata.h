@@ -53,6 +53,10 @@ inline constexpr const char* kPreviousCommitKey = "parka.previous.commit";
 // Says that the files have the column `_hoodie_operation`, which Java's schemas leave out. A table
 // that Parka created with that column has this property too.
 inline constexpr const char* kHasOperationColumnKey = "parka.operation.column";
+// For whoever runs the jobs: OperationContext::run_id, and the milliseconds that the commit's
+// phases took, as in "stage=12,plan=3,write=40".
+inline constexpr const char* kRunIdKey = "parka.run.id";
+inline constexpr const char* kTimingsKey = "parka.timings.ms";
 // The checksum of the schema history that the commit stored.
 inline constexpr const char* kSchemasChecksumKey = "parka.schemas.crc32";
 

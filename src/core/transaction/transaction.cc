@@ -253,6 +253,12 @@ InstantTime Transaction::Commit(const CommitMetadata& commit, const TableSchema&
   InstantTime completed;
   CommitMetadata recorded = commit;
   recorded.extra["schema"] = schema.in_files().data_json;
+  if (!table_->config.is_metadata_table()) {
+    recorded.extra[kRunIdKey] = table_->ctx->run_id;
+    std::string& timings = recorded.extra[kTimingsKey];
+    absl::StrAppend(&timings, timings.empty() ? "" : ",",
+                    "write=", table_->ctx->clock().NowMillis() - began_millis_);
+  }
   if (schema.has_operation_column()) recorded.extra[kHasOperationColumnKey] = "true";
   if (schema.history) {
     recorded.extra["latest_schema"] = schema.history->JsonAt(schema.instant);

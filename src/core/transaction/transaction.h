@@ -105,6 +105,7 @@ class Transaction {
   bool owns_request_;
   // The newest time on the timeline when it began.
   InstantTime began_after_;
+  int64_t began_millis_ = table_->ctx->clock().NowMillis();
   Heartbeat heartbeat_;
   uint32_t attempt_ = 0;
   bool rolls_back_on_exit_ = false;

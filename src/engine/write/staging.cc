@@ -227,7 +227,8 @@ StagedRows StageRows(const Snapshot& snapshot, const WriteInput& input,
   if (settings.partitions_to_delete) return {};
   if (settings.delete_marker) settings.delete_marker->CheckFits(*snapshot.schema->data);
   Stager stager(snapshot, settings, generator);
-  snapshot.table().ctx->ForEach(input.parts, [&](size_t part) { stager.StagePart(input, part); });
+  snapshot.table().ctx->ForEach("reading the input", input.parts,
+                                [&](size_t part) { stager.StagePart(input, part); });
   return stager.Finish();
 }
 

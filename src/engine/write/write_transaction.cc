@@ -136,11 +136,12 @@ WriteTransaction::~WriteTransaction() {
   }
 }
 
-WriteSummary WriteTransaction::Commit(WriteOutcome outcome) {
+WriteSummary WriteTransaction::Commit(WriteOutcome outcome, const std::string& timings) {
   const InstantTime time = transaction_->time();
   may_leave_remembered_deletes_ = !outcome.remembered_deletes.empty();
   commit_.files = std::move(outcome.files);
   CheckNoneNested(commit_.files);
+  commit_.extra[kTimingsKey] = timings;
 
   Assumptions& assumptions = outcome.assumptions;
   assumptions.replaces_table = replacing_.replaces_table;

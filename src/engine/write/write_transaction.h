@@ -40,7 +40,8 @@ class WriteTransaction {
 
   // Runs the validators, checks for conflicts under the table's lock, and completes the instant.
   // Throws kConflict if the snapshot no longer holds.
-  WriteSummary Commit(WriteOutcome outcome);
+  // `timings` are those of the phases before the instant was requested: see kTimingsKey.
+  WriteSummary Commit(WriteOutcome outcome, const std::string& timings = "");
 
  private:
   WriteTransaction(const Snapshot& snapshot, const WriteSettings& settings, const Locking& locking,

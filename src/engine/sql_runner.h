@@ -62,7 +62,8 @@ class SqlRunner {
 
   // A query that gives the rows for which the condition holds.
   virtual std::unique_ptr<RowQuery> PrepareFilter(const OperationContext& ctx,
-                                                  std::string_view condition) const = 0;
+                                                  std::string_view condition,
+                                                  const SqlParameters& parameters) const = 0;
 
   // What a condition on rows with these columns lets a scan skip by.
   virtual Predicate PruningPredicate(const OperationContext& ctx, const SchemaPtr& columns,

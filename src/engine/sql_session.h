@@ -2,14 +2,19 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <set>
 #include <string>
 #include <string_view>
 
 #include "common/arrow_util.h"
 #include "engine/sql_dialect.h"
+#include "engine/sql_parameter.h"
 
 namespace parka {
+
+struct SuppliedRows;
+struct WriteSummary;
 
 // A statement's result. `schema` is null if it gives no rows.
 struct Rows {
@@ -27,8 +32,11 @@ struct StatementResult {
   bool is_text = false;
   // Its rows come as they are committed, with an empty batch whenever there are none for now.
   bool is_endless = false;
+  // Set by INSERT, UPDATE, DELETE and MERGE.
+  std::shared_ptr<const WriteSummary> write;
 
   static StatementResult Of(const BatchPtr& batch);
+  static StatementResult Of(const WriteSummary& write);
   static StatementResult Saying(std::string text) { return {.summary = std::move(text)}; }
 };
 
@@ -44,8 +52,10 @@ class SqlSession {
 
   // As SET does, but RESET goes back to this value.
   virtual void Set(const std::string& key, const std::string& value) = 0;
-  // What :name stands for: a constant in SQL, such as 7 or DATE '2024-03-05'.
-  virtual void SetParameter(const std::string& name, std::string_view constant) = 0;
+  // In place of any earlier ones. A view keeps those that it was made with.
+  virtual void SetParameters(const SqlParameters& parameters) = 0;
+  // Makes a temporary view of rows that can be read any number of times.
+  virtual void AddTable(const std::string& name, const SuppliedRows& rows) = 0;
   // For results that are printed: each TIMESTAMP comes as the clocks of the session's zone show it.
   virtual void ShowLocalTimes() = 0;
 

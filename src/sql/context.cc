@@ -11,7 +11,15 @@ Options Context::OptionsFor(const TableName& name) const {
 }
 
 Target Context::Open(const TableName& name, const KeyValues& more_options) const {
-  const CatalogEntry entry = catalog.Get(name);
+  return OpenEntry(catalog.Get(name), name, more_options);
+}
+
+Target Context::OpenForRows(const TableName& name, const KeyValues& more_options) const {
+  return OpenEntry(catalog.GetByNameOrPath(name), name, more_options);
+}
+
+Target Context::OpenEntry(const CatalogEntry& entry, const TableName& name,
+                          const KeyValues& more_options) const {
   Options more;
   more.SetAll(more_options);
   Options declared = entry.properties.AsOptions();

@@ -33,6 +33,10 @@ struct Context {
   // The session's, and those by which the catalog follows this table's commits.
   Options OptionsFor(const TableName& name) const;
   Target Open(const TableName& name, const KeyValues& more_options = {}) const;
+  // The same for a statement that changes only rows, and so may give a path.
+  Target OpenForRows(const TableName& name, const KeyValues& more_options) const;
+  Target OpenEntry(const CatalogEntry& entry, const TableName& name,
+                   const KeyValues& more_options) const;
 };
 
 // Those that were declared, and what the table itself says where they are silent.

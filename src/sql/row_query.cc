@@ -5,6 +5,7 @@
 #include "sql/parser/query_parser.h"
 #include "sql/parser/quoting.h"
 #include "sql/query_runner.h"
+#include "sql/settings.h"
 
 namespace parka {
 namespace {
@@ -32,8 +33,12 @@ ComposedSql TransformQuery(std::string_view query) {
 
 class DuckDbRowQuery : public RowQuery {
  public:
-  DuckDbRowQuery(const OperationContext& ctx, std::string_view query)
-      : text_(query), sql_(TransformQuery(text_)), queries_(ctx, nullptr, Dialect::kSpark) {}
+  DuckDbRowQuery(const OperationContext& ctx, std::string_view query,
+                 const SqlParameters& parameters = {})
+      : text_(query), sql_(TransformQuery(text_)), queries_(ctx, nullptr, Dialect::kSpark) {
+    if (!parameters.empty())
+      queries_.Configure({}, {.parameters = ValuesOfParameters(parameters, Dialect::kSpark)});
+  }
 
   DuckDbRowQuery(const OperationContext& ctx, const FunctionCall& call)
       : queries_(ctx, nullptr, Dialect::kSpark) {
@@ -68,10 +73,11 @@ std::unique_ptr<RowQuery> PrepareRowQuery(const OperationContext& ctx, std::stri
   return std::make_unique<DuckDbRowQuery>(ctx, query);
 }
 
-std::unique_ptr<RowQuery> PrepareRowFilter(const OperationContext& ctx,
-                                           std::string_view condition) {
+std::unique_ptr<RowQuery> PrepareRowFilter(const OperationContext& ctx, std::string_view condition,
+                                           const SqlParameters& parameters) {
   ComposedSql::Condition(condition, Dialect::kSpark);  // Throws unless it is one expression.
-  return PrepareRowQuery(ctx, absl::StrCat("SELECT * FROM source WHERE (", condition, "\n)"));
+  return std::make_unique<DuckDbRowQuery>(
+      ctx, absl::StrCat("SELECT * FROM source WHERE (", condition, "\n)"), parameters);
 }
 
 std::unique_ptr<RowQuery> PrepareRowFunction(const OperationContext& ctx,

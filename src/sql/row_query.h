@@ -12,7 +12,8 @@ namespace parka {
 // See SqlRunner::PrepareTransform.
 std::unique_ptr<RowQuery> PrepareRowQuery(const OperationContext& ctx, std::string_view query);
 // One that gives the rows which meet a condition.
-std::unique_ptr<RowQuery> PrepareRowFilter(const OperationContext& ctx, std::string_view condition);
+std::unique_ptr<RowQuery> PrepareRowFilter(const OperationContext& ctx, std::string_view condition,
+                                           const SqlParameters& parameters);
 
 std::unique_ptr<RowQuery> PrepareRowFunction(const OperationContext& ctx, const FunctionCall& call);
 

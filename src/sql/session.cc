@@ -54,6 +54,13 @@ void Session::Set(const std::string& key, const std::string& value) {
   settings_.SetInitial({key, value, value});
 }
 
+void Session::AddTable(const std::string& name, const SuppliedRows& rows) {
+  // Not a name that supplied_rows() is otherwise given.
+  const std::string key = "table " + absl::AsciiStrToLower(name);
+  queries().engine().scans().added_tables.insert_or_assign(key, rows);
+  queries().CreateViewOfScan(name, absl::StrCat("supplied_rows(", QuoteText(key), ")"));
+}
+
 void Session::CheckOutputOf(Tokens statement) const {
   const std::optional<std::string> path = OutputPathOf(statement);
   if (!path) return;

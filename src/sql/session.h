@@ -23,9 +23,10 @@ class Session : public SqlSession {
            const std::function<void(const StatementResult&)>& take) override;
 
   void Set(const std::string& key, const std::string& value) override;
-  void SetParameter(const std::string& name, std::string_view constant) override {
-    settings_.SetParameter(name, constant);
+  void SetParameters(const SqlParameters& parameters) override {
+    settings_.SetParameters(parameters);
   }
+  void AddTable(const std::string& name, const SuppliedRows& rows) override;
   void ShowLocalTimes() override { shows_local_times_ = true; }
 
   const std::string& database() const override { return catalog_.current_database(); }

@@ -6,6 +6,8 @@
 #include <string>
 #include <utility>
 
+#include <absl/strings/match.h>
+
 #include "catalog/catalog.h"
 
 namespace parka {
@@ -30,6 +32,11 @@ class SessionCatalog {
     return external_->FindTable(Qualify(table));
   }
   CatalogEntry Get(const TableName& table) const { return external_->GetTable(Qualify(table)); }
+  // Also takes hudi.`PATH`, for a table that is in no catalog.
+  CatalogEntry GetByNameOrPath(const TableName& table) const {
+    const bool is_path = Qualify(table).database == "hudi" && absl::StrContains(table.name, '/');
+    return is_path ? CatalogEntry{table.name} : Get(table);
+  }
 
  private:
   std::unique_ptr<Catalog> external_;

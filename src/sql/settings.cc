@@ -109,15 +109,23 @@ bool Settings::HasHudiExtension() const {
                             "org.apache.spark.sql.hudi.HoodieSparkSessionExtension") > 0;
 }
 
-void Settings::SetParameter(const std::string& name, std::string_view constant) {
-  using enum sql::syntax::Expression::Kind;
-  const sql::syntax::ExpressionPtr value =
-      sql::ParseExpression(ComposedSql::Condition(constant, dialect_).tokens(), dialect_);
-  if (dialect_ == Dialect::kDuckDb || (value->kind != kLiteral && value->kind != kTimeLiteral)) {
-    Fail(ErrorKind::kUsage, "the parameter ", name,
-         " must be a literal in Spark's or Flink's SQL, such as 7, 'oslo' or DATE '2024-03-05'");
+ParameterValues ValuesOfParameters(const SqlParameters& parameters, Dialect dialect) {
+  using sql::syntax::Expression;
+  ParameterValues values;
+  for (const auto& [name, text, is_text] : parameters) {
+    const sql::syntax::ExpressionPtr value =
+        is_text ? std::make_shared<Expression>(Expression{.kind = Expression::Kind::kLiteral,
+                                                          .type = sql::kString,
+                                                          .value = sql::Value::Text(text)})
+                : sql::ParseExpression(ComposedSql::Condition(text, dialect).tokens(), dialect);
+    if (dialect == Dialect::kDuckDb || (value->kind != Expression::Kind::kLiteral &&
+                                        value->kind != Expression::Kind::kTimeLiteral)) {
+      Fail(ErrorKind::kUsage, "the parameter ", name,
+           " must be a literal in Spark's or Flink's SQL, such as 7, 'oslo' or DATE '2024-03-05'");
+    }
+    values[name] = value;
   }
-  parameters_[name] = value;
+  return values;
 }
 
 bool Settings::Substitutes(Tokens statement) const {

@@ -3,10 +3,16 @@
 
 #include <set>
 
+#include "engine/sql_parameter.h"
 #include "sql/context.h"
 #include "sql/parser/statement.h"
 
 namespace parka {
+
+using ParameterValues = std::map<std::string, sql::syntax::ExpressionPtr>;
+
+// Throws unless each is text or one literal.
+ParameterValues ValuesOfParameters(const SqlParameters& parameters, Dialect dialect);
 
 class Settings {
  public:
@@ -27,7 +33,9 @@ class Settings {
   // session takes Java Hudi's defaults where Parka has its own.
   bool HasHudiExtension() const;
 
-  void SetParameter(const std::string& name, std::string_view constant);
+  void SetParameters(const SqlParameters& parameters) {
+    parameters_ = ValuesOfParameters(parameters, dialect_);
+  }
   // Spark puts a variable's text in place of each ${name}, even within quotes.
   bool Substitutes(Tokens statement) const;
   struct Substitution {
@@ -51,7 +59,7 @@ class Settings {
   // Every value that SET has given.
   std::map<std::string, SetOption> variables_;
   std::set<std::string> set_from_secrets_;
-  std::map<std::string, sql::syntax::ExpressionPtr> parameters_;
+  ParameterValues parameters_;
 };
 
 }  // namespace parka

@@ -21,9 +21,9 @@ class DuckDbSqlRunner : public SqlRunner {
     ReadWhere(ctx, table, query, columns, condition, take);
   }
 
-  std::unique_ptr<RowQuery> PrepareFilter(const OperationContext& ctx,
-                                          std::string_view condition) const override {
-    return PrepareRowFilter(ctx, condition);
+  std::unique_ptr<RowQuery> PrepareFilter(const OperationContext& ctx, std::string_view condition,
+                                          const SqlParameters& parameters) const override {
+    return PrepareRowFilter(ctx, condition, parameters);
   }
 
   Predicate PruningPredicate(const OperationContext& ctx, const SchemaPtr& columns,

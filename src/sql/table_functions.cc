@@ -97,6 +97,9 @@ bool Follows(const TableFunctionCall& call, const Options& options) {
 
 RowsOfCall Resolve(const TableFunctionCall& call, ScanEnvironment& environment) {
   if (call.function == "supplied_rows") {
+    const auto added = environment.added_tables.find(call.arguments.at(0));
+    if (added != environment.added_tables.end())
+      return {.others = added->second, .schema = added->second.schema};
     if (!environment.supplied) Fail(ErrorKind::kInvalidInput, "there are no supplied rows here");
     const auto& scans = environment.supplied->scans;
     if (const auto named = scans.find(call.arguments.at(0)); named != scans.end())

@@ -37,7 +37,9 @@ struct ScanEnvironment {
   Options options;  // The session's. Only scans by name use them.
   // What supplied_rows() and a followed table give.
   std::optional<SuppliedRows> supplied;
-  // Set by a statement that has failed for want of those.
+  // What it gives for these arguments instead. See SqlSession::AddTable.
+  std::map<std::string, SuppliedRows> added_tables;
+  // Set by a statement that has failed for want of supplied rows.
   std::optional<FollowedTable> followed;
   // What the last scan that was explained could skip by.
   Predicate explained;

@@ -152,6 +152,12 @@ std::vector<Split> SplitsOf(const std::vector<FileSlice>& slices, int threads) {
   return splits;
 }
 
+size_t CountFiles(const std::vector<FileSlice>& slices) {
+  size_t files = 0;
+  for (const FileSlice& slice : slices) files += slice.logs.size() + (slice.base ? 1 : 0);
+  return files;
+}
+
 }  // namespace
 
 MetadataUse MetadataUse::From(const Options& options) {
@@ -273,15 +279,17 @@ std::vector<FileSlice> Scan::ListAll(SliceSelection selection) const {
   return ListSlices(snapshot_, selection);
 }
 
-void Scan::Skip(const Predicate& predicate, std::vector<FileSlice>& slices) const {
+void Scan::Skip(const Predicate& predicate, std::vector<FileSlice>& slices,
+                const std::function<void(const std::string&)>& on_step) const {
   if (query_.metadata.skips_files) SkipBuckets(snapshot_, predicate, slices);
+  if (on_step) on_step("bucket");
   const bool may_help =
       !predicate.empty() && slices.size() > 1 && snapshot_.table().config.indexes.size() > 1;
   UseMetadata(snapshot_, query_.metadata.skips_files && may_help,
               [&](const MetadataTable& metadata) {
                 const bool is_newest = snapshot_.cutoff.kind == Cutoff::Kind::kNone &&
                                        snapshot_.exceptions.empty() && !query_.read_optimized;
-                SkipSlices(metadata, snapshot_, predicate, is_newest, slices);
+                SkipSlices(metadata, snapshot_, predicate, is_newest, slices, on_step);
               });
 }
 
@@ -345,6 +353,26 @@ std::vector<FileSlice> Scan::FindSlices(const Predicate& predicate) const {
   return slices;
 }
 
+std::map<std::string, size_t> Scan::CountSkippedFiles(const Predicate& predicate) const {
+  if (query_.changes || given_slices_) return {};
+  const TableConfig& config = snapshot_.table().config;
+  const Predicate usable = OnStoredTypes(predicate);
+  std::vector<FileSlice> slices = FindSlices({});
+  std::map<std::string, size_t> skipped;
+  size_t before = CountFiles(slices);
+  const auto on_step = [&](const std::string& reason) {
+    const size_t left = CountFiles(slices);
+    if (left < before) skipped[reason] += std::exchange(before, left) - left;
+  };
+  std::erase_if(slices, [&](const FileSlice& slice) {
+    return !PartitionMayMatch(usable, config, *snapshot_.schema->stored, slice.group.partition,
+                              /*or_below=*/false);
+  });
+  on_step("partition");
+  Skip(WithoutPartitionColumns(config, usable), slices, on_step);
+  return skipped;
+}
+
 Splits Scan::PlanSlices(const std::vector<FileSlice>& slices, const std::vector<int>& columns,
                         Predicate predicate) const {
   const SchemaPtr output = SchemaOf(columns);
@@ -371,9 +399,7 @@ Splits Scan::PlanSlices(const std::vector<FileSlice>& slices, const std::vector<
           return batch ? AsOutput(*batch, output) : nullptr;
         };
   };
-  size_t files = 0;
-  for (const FileSlice& slice : slices) files += slice.logs.size() + (slice.base ? 1 : 0);
-  return {splits->size(), open, files};
+  return {splits->size(), open, CountFiles(slices)};
 }
 
 BatchPtr AsOutput(const arrow::RecordBatch& batch, const SchemaPtr& output) {
@@ -406,7 +432,7 @@ std::vector<int> ChooseColumns(const arrow::Schema& schema,
 }
 
 void ReadInOrder(const Splits& splits, const OperationContext& ctx,
-                 const std::function<void(const BatchPtr&)>& take) {
+                 const std::function<void(const BatchPtr&)>& take, std::string_view work) {
   std::mutex mutex;
   std::condition_variable turn_changed;
   size_t turn = 0;
@@ -428,7 +454,7 @@ void ReadInOrder(const Splits& splits, const OperationContext& ctx,
       for (const BatchPtr& ready : std::exchange(waiting, {})) take(ready);
     }
   };
-  ctx.ForEach(splits.count, [&](size_t index) {
+  const auto step = [&](size_t index) {
     std::exception_ptr failure;
     try {
       read(index);
@@ -440,7 +466,8 @@ void ReadInOrder(const Splits& splits, const OperationContext& ctx,
     ++turn;
     turn_changed.notify_all();
     if (failure) std::rethrow_exception(failure);
-  });
+  };
+  work.empty() ? ctx.ForEach(splits.count, step) : ctx.ForEach(work, splits.count, step);
 }
 
 }  // namespace parka

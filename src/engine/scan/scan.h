@@ -77,7 +77,10 @@ class Scan {
   // `columns` are indices into schema(). Rows that fail the predicate may be left out.
   Splits Plan(const std::vector<int>& columns, Predicate predicate = {}) const;
 
-  // Its two halves, unless the query is for changes. The slices may have been found by another
+  // How many files the predicate saves reading, by what shows it: "partition", "statistics of id".
+  std::map<std::string, size_t> CountSkippedFiles(const Predicate& predicate) const;
+
+  // Plan's two halves, unless the query is for changes. The slices may have been found by another
   // process, whose timeline lacked the `unseen` commits.
   std::vector<FileSlice> FindSlices(const Predicate& predicate) const;
   Splits PlanSlices(const std::vector<FileSlice>& slices, const std::vector<int>& columns,
@@ -93,7 +96,8 @@ class Scan {
   bool RangeReachesArchive() const;
   std::vector<Instant> CommitsInRange() const;
   std::vector<FileSlice> ListAll(SliceSelection selection) const;
-  void Skip(const Predicate& predicate, std::vector<FileSlice>& slices) const;
+  void Skip(const Predicate& predicate, std::vector<FileSlice>& slices,
+            const std::function<void(const std::string&)>& on_step = nullptr) const;
 
   Query query_;
   QueryTimes times_;
@@ -113,7 +117,8 @@ std::vector<int> ChooseColumns(const arrow::Schema& schema,
 BatchPtr AsOutput(const arrow::RecordBatch& batch, const SchemaPtr& output);
 
 // Reads the splits on all threads, and hands their batches to `take` in order, one at a time.
+// Progress is reported if the `work` has a name.
 void ReadInOrder(const Splits& splits, const OperationContext& ctx,
-                 const std::function<void(const BatchPtr&)>& take);
+                 const std::function<void(const BatchPtr&)>& take, std::string_view work = {});
 
 }  // namespace parka

@@ -152,7 +152,8 @@ void SkipBuckets(const Snapshot& snapshot, const Predicate& predicate,
 }
 
 void SkipSlices(const MetadataTable& metadata, const Snapshot& snapshot, const Predicate& predicate,
-                bool has_newest_rows, std::vector<FileSlice>& slices) {
+                bool has_newest_rows, std::vector<FileSlice>& slices,
+                const std::function<void(const std::string&)>& on_step) {
   const TableConfig& config = snapshot.table().config;
   const bool knows_keys = has_newest_rows && !metadata.is_ahead() &&
                           config.HasIndex(kRecordIndex) && !MayLackLiveKeys(snapshot) &&
@@ -161,8 +162,10 @@ void SkipSlices(const MetadataTable& metadata, const Snapshot& snapshot, const P
     const auto keys =
         knows_keys && slices.size() > 1 ? KeysMeeting(metadata, snapshot, condition) : std::nullopt;
     if (keys) SkipByKeys(metadata, *keys, slices);
+    if (on_step) on_step("index of " + condition.column);
     if (config.HasIndex(kColumnStats) && slices.size() > 1)
       SkipByStatistics(metadata, snapshot, condition, slices);
+    if (on_step) on_step("statistics of " + condition.column);
   }
 }
 

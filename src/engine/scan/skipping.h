@@ -9,9 +9,10 @@
 namespace parka {
 
 // `has_newest_rows` says that the slices are whole and the newest, as indexes of rows describe
-// them.
+// them. `on_step` is told what has just been skipped by, if it is set.
 void SkipSlices(const MetadataTable& metadata, const Snapshot& snapshot, const Predicate& predicate,
-                bool has_newest_rows, std::vector<FileSlice>& slices);
+                bool has_newest_rows, std::vector<FileSlice>& slices,
+                const std::function<void(const std::string&)>& on_step = nullptr);
 
 void SkipBuckets(const Snapshot& snapshot, const Predicate& predicate,
                  std::vector<FileSlice>& slices);

@@ -73,7 +73,7 @@ ExprPtr Resolver::Dispatch(const syntax::Expression& node) {
       const auto found = parameters.find(node.name);
       if (found == parameters.end())
         FailAt(offset, "the parameter :", node.name, " has no value. Give it with --param ",
-               node.name, "=VALUE");
+               node.name, "=VALUE, or from Python in params");
       return Resolver(analyzer_, Scope(), "a parameter").Resolve(*found->second);
     }
     default:

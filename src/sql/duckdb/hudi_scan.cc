@@ -254,6 +254,10 @@ duckdb::InsertionOrderPreservingMap<std::string> Explain(
   const size_t read = count_files(bound.predicate);
   lines["Files read"] = absl::StrCat(read, " of ", all);
   lines["Files pruned"] = absl::StrCat(all - std::min(read, all));
+  if (read == all) return lines;
+  for (const auto& [reason, files] :
+       KeepingErrorKind([&] { return bound.scan->CountSkippedFiles(bound.predicate); }))
+    lines["By " + reason] = absl::StrCat(files);
   return lines;
 }
 

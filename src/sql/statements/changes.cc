@@ -68,7 +68,7 @@ void CheckJavaCouldInsert(const TableConfig& config) {
 }  // namespace
 
 StatementResult Execute(const Insert& statement, const Context& context) {
-  const Target target = context.Open(statement.table, statement.hint);
+  const Target target = context.OpenForRows(statement.table, statement.hint);
   for (const auto& [name, value] : statement.partition)
     PartitionFieldNamed(target.table.config(), name);
   std::set<std::string> emptied;
@@ -80,7 +80,7 @@ StatementResult Execute(const Insert& statement, const Context& context) {
   if (context.dialect == Dialect::kSpark && target.table.timeline().commits().empty())
     CheckJavaCouldInsert(target.table.config());
   const SchemaPtr columns = target.table.snapshot().schema->data;
-  std::vector<std::string> in_order = context.catalog.Get(statement.table)
+  std::vector<std::string> in_order = context.catalog.GetByNameOrPath(statement.table)
                                           .InOrder(*columns, target.table.config().partition_fields)
                                           ->field_names();
   std::vector<std::string> constants;
@@ -118,12 +118,12 @@ StatementResult Execute(const Insert& statement, const Context& context) {
   WriteInput input =
       AsSparkWouldRead(InputOf(rows, columns, sources, target.table), target.table, context);
   input.emptied_partitions = emptied;
-  return StatementResult::Saying(target.table.Write(input, options).ToString());
+  return StatementResult::Of(target.table.Write(input, options));
 }
 
 StatementResult Execute(const ChangeRows& statement, const Context& context) {
   const bool is_update = !statement.assignments.empty();
-  Target target = context.Open(statement.table, statement.hint);
+  Target target = context.OpenForRows(statement.table, statement.hint);
   target.options.Set(Option::kOperation, is_update ? "upsert" : "delete");
   CheckRowsHaveKeys(target.table);
   const auto rows = [&](const Table& table) {
@@ -157,7 +157,7 @@ StatementResult Execute(const ChangeRows& statement, const Context& context) {
     }
     return InputOf(changed, arrow::schema(targets), sources, table);
   };
-  return StatementResult::Saying(target.table.Change(rows, target.options).ToString());
+  return StatementResult::Of(target.table.Change(rows, target.options));
 }
 
 }  // namespace parka

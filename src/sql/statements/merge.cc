@@ -34,7 +34,7 @@ void CheckAssignedFieldsAreInOrder(size_t clauses, const arrow::Schema& joined,
 }  // namespace
 
 StatementResult Execute(const Merge& statement, const Context& context) {
-  Target target = context.Open(statement.table, statement.hint);
+  Target target = context.OpenForRows(statement.table, statement.hint);
   target.options.Set(Option::kOperation, "upsert");
   CheckRowsHaveKeys(target.table);
   const MergeActions actions = ActionsOf(statement);
@@ -48,8 +48,7 @@ StatementResult Execute(const Merge& statement, const Context& context) {
         Chain(2, [merged](size_t i) { return i == 0 ? merged.changes : merged.inserts; });
     return AsSparkWouldRead(InputOf(all), table, context);
   };
-  return StatementResult::Saying(
-      target.table.Change(rows, target.options, actions.inserts()).ToString());
+  return StatementResult::Of(target.table.Change(rows, target.options, actions.inserts()));
 }
 
 }  // namespace parka

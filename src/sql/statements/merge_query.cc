@@ -70,7 +70,7 @@ class Builder {
   std::map<int, ComposedSql> ValuesOf(const MergeClause& clause) const {
     Assignments named = clause.assignments;
     if (!named.empty() && named[0].path.empty()) {
-      const std::vector<std::string> in_order = context_.catalog.Get(statement_.table)
+      const std::vector<std::string> in_order = context_.catalog.GetByNameOrPath(statement_.table)
                                                     .InOrder(columns_, config_.partition_fields)
                                                     ->field_names();
       if (named.size() != in_order.size()) {

@@ -26,7 +26,7 @@ paths-hbase := tests/reference/test_turns_through_hbase.py
 paths-reference := tests/reference \
   $(foreach suite,turns readers hudi0 flink hbase,--ignore=$(paths-$(suite)))
 
-ALL_SUITES := quick sweeps hudi0-sweeps upgrade-sweeps histories $(PYTEST_SUITES) spark-3.5 spark-4.0 zones presets asan tsan
+ALL_SUITES := quick sweeps hudi0-sweeps upgrade-sweeps erase-sweeps histories $(PYTEST_SUITES) spark-3.5 spark-4.0 zones presets asan tsan
 SUITES ?= $(ALL_SUITES)
 .PHONY: test-long $(ALL_SUITES:%=suite-%) sanitized-tests
 
@@ -37,7 +37,10 @@ test-long:
 suite-quick: test
 
 suite-sweeps: test-programs
-	$(SHARDED_UNIT_TESTS) --gtest_filter='Long*:-*/Upgrade*:LongHudi0*'
+	$(SHARDED_UNIT_TESTS) --gtest_filter='Long*:-*/Upgrade*:LongHudi0*:LongErase*'
+
+suite-erase-sweeps: test-programs
+	$(SHARDED_UNIT_TESTS) --gtest_filter='LongErase*'
 
 suite-hudi0-sweeps: test-programs
 	$(SHARDED_UNIT_TESTS) --gtest_filter='LongHudi0*'

@@ -11,6 +11,7 @@
 #include "core/filegroup/file_view.h"
 #include "core/schema/value_text.h"
 #include "core/timeline/archive.h"
+#include "engine/health.h"
 #include "engine/index/remembered_hbase.h"
 #include "engine/metadata_table/metadata_table.h"
 #include "engine/table.h"
@@ -96,13 +97,14 @@ BatchPtr Table::DescribeIndexes() const {
   return rows.Finish();
 }
 
-BatchPtr Table::Describe() const {
+BatchPtr Table::Describe(const Options& options, std::optional<int64_t> unsynced_commits) const {
   const Snapshot state = snapshot();
   std::set<std::string> partitions;
   int64_t base_files = 0;
   int64_t log_files = 0;
   int64_t bytes = 0;
-  for (const FileSlice& slice : ListSlices(state)) {
+  const std::vector<FileSlice> slices = ListSlices(state);
+  for (const FileSlice& slice : slices) {
     partitions.insert(slice.group.partition);
     base_files += slice.base ? 1 : 0;
     log_files += std::ssize(slice.logs);
@@ -128,7 +130,8 @@ BatchPtr Table::Describe() const {
       {config().version, std::ssize(commits),
        std::ranges::count(timeline_->instants(), false, &Instant::completed),
        std::ssize(partitions), base_files, log_files, bytes});
-  return row.Finish();
+  const Options all = Options::StoredIn(config().properties).With(options);
+  return AssessHealth(*this, slices, all, unsynced_commits).AppendTo(row.Finish());
 }
 
 }  // namespace parka

@@ -17,6 +17,7 @@
 #include "engine/metadata_table/mirror.h"
 #include "engine/retry.h"
 #include "engine/table_definition.h"
+#include "engine/upgrade/kept_indexes.h"
 #include "engine/write/flink_jobs.h"
 #include "engine/write/key_forms.h"
 #include "engine/write_session.h"
@@ -235,6 +236,11 @@ void Table::CheckWrite(const Options& options) const {
 WriteSettings Table::SettingsFor(const Options& options) const {
   CheckWrite(options);
   const Options all = WriterOptions(options);
+  // A record index decides whether keys are global, so no write may plan while it is missing.
+  if (HasRecordedIndexes(config())) {
+    FinishMetadataTable({.table = InTimeZone(options).context(), .options = all});
+    return Refreshed().SettingsFor(options);
+  }
   return RetryOnStaleSnapshot(WithPayloadOf(options), [&](const Snapshot& state) {
     return WriteSettings::From(all, state);
   });

@@ -110,6 +110,11 @@ class Table {
   ServiceReport Archive(const ServiceOptions& options = {}) const;
   // What follows a write, for a writer that has set CommitOptions::skips_services.
   ServiceReport RunDueServices(const ServiceOptions& options = {}) const;
+  // Finishes what dead processes have left, and then compacts, cleans and archives as they fall
+  // due, even if the table's writers are set not to.
+  ServiceReport Maintain(const Options& options = {}) const;
+  // See erase/erase.h.
+  EraseReport Erase(const EraseRequest& erase, const ServiceOptions& options = {}) const;
 
   ServiceReport Savepoint(const SavepointRequest& savepoint = {},
                           const ServiceOptions& options = {}) const;
@@ -128,6 +133,8 @@ class Table {
   ServiceReport BuildIndex(const BuildIndexRequest& index,
                            const ServiceOptions& options = {}) const;
   ServiceReport DropIndex(const std::string& name, const ServiceOptions& options = {}) const;
+  ServiceReport ChangeIndexes(const IndexChanges& changes,
+                              const ServiceOptions& options = {}) const;
   // Up or down, to a version that ParseTableVersion gives.
   ServiceReport Upgrade(int version, const ServiceOptions& options = {}) const;
   // Reads every current file, and changes nothing.
@@ -151,7 +158,10 @@ class Table {
   BatchPtr DescribeTimeline(bool with_archive) const;
   BatchPtr DescribeFiles() const;
   BatchPtr DescribeIndexes() const;
-  BatchPtr Describe() const;
+  // One row, with the definition and the health. It reads no data file. `unsynced_commits` are
+  // those that a catalog has yet to see, if the caller knows.
+  BatchPtr Describe(const Options& options = {},
+                    std::optional<int64_t> unsynced_commits = {}) const;
 
   // Below table version 8, a copy-on-write table that Java created may record no payload class.
   // Each write then merges by the one that its options name, or by its writers' default.

@@ -12,6 +12,7 @@
 #include "engine/metadata_table/definitions.h"
 #include "engine/scan/scan.h"
 #include "engine/services/service.h"
+#include "engine/sql_parameter.h"
 
 namespace parka {
 
@@ -66,6 +67,31 @@ struct BuildIndexRequest {
   // The one of a secondary or expression index. For statistics, none means the default ones.
   std::vector<std::string> fields;
   std::optional<IndexExpression> expression;
+};
+
+// Indexes by name: those that are dropped, and then those that are built on these fields.
+struct IndexChanges {
+  std::vector<std::string> dropped;
+  std::vector<std::string> built;
+  std::vector<std::string> fields;
+};
+
+struct EraseRequest {
+  std::string condition;  // In Spark's SQL.
+  SqlParameters parameters;
+  // Allows it to have no condition, or one that every row meets.
+  bool is_forced = false;
+};
+
+// In a dry run, what would be done.
+struct EraseReport {
+  ServiceReport services;
+  // Current rows, and the keys that lose some or all of their history.
+  int64_t deleted_rows = 0;
+  int64_t keys = 0;
+  std::vector<std::string> rewritten;  // Paths within the table.
+  // The places outside its reach that may have copies, in words.
+  std::vector<std::string> unreachable;
 };
 
 }  // namespace parka

@@ -5,6 +5,7 @@
 #include "core/filegroup/file_view.h"
 #include "core/filegroup/timeline_checks.h"
 #include "engine/commit_hook.h"
+#include "engine/erase/erase.h"
 #include "engine/feature_check.h"
 #include "engine/index/remembered_hbase.h"
 #include "engine/inline_indexes.h"
@@ -205,6 +206,53 @@ ServiceReport Table::RunDueServices(const ServiceOptions& options) const {
   return RunServicesAndCommitHooks(request);
 }
 
+ServiceReport Table::Maintain(const Options& options) const {
+  Options forced;
+  for (const Option service : {Option::kServicesEnabled, Option::kCompactInline,
+                               Option::kCleanAutomatic, Option::kArchiveAutomatic})
+    forced.Set(service, "true");
+  ServiceReport report;
+  // One that fails doesn't stop the next.
+  const auto attempt = [&](const char* service, const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const Error& error) {
+      context_->ctx->CheckCancelled();
+      context_->ctx->warn(absl::StrCat("the ", service, " stopped: ", error.what()));
+      report.failures.push_back(HookFailure{service, error.what()});
+    }
+  };
+  attempt("erase", [&] { report = FinishErase(*this, options); });
+  const Table table = Refreshed();
+  ServiceRequest request = table.BeginService({forced.With(options)});
+  request.is_automatic = true;
+  CheckTimeline(table.timeline());
+  CheckWritable(table.snapshot());
+  const Policy policy = Policy::Of(request);
+  const auto serve = [&](const char* service, const std::function<ServiceReport()>& work) {
+    if (!request.options.Flag(Option::kServicesEnabled)) return;
+    attempt(service, [&] {
+      RetryConflicts(request, /*may_lock=*/false, [&](const Locking&) { report.Add(work()); });
+    });
+  };
+  serve("compaction", [&] {
+    return policy.runs_waiting_compactions ? RunCompactionPlans(request) : ServiceReport();
+  });
+  serve("clustering", [&] { return RunClusteringPlans(request); });
+  // The clean that follows a write looks only at the partitions of recent commits.
+  serve("cleaning", [&] {
+    const Timeline now(request.table);
+    const bool is_due = policy.cleans && IsCleaningDue(now, policy.commits_between_cleans);
+    return is_due ? parka::Clean(request, now, CleanScope::kWholeTable) : ServiceReport();
+  });
+  report.Add(RunServicesAndCommitHooks(request));
+  return report;
+}
+
+EraseReport Table::Erase(const EraseRequest& erase, const ServiceOptions& options) const {
+  return EraseRows(*this, erase, options);
+}
+
 ServiceReport Table::Savepoint(const SavepointRequest& savepoint,
                                const ServiceOptions& options) const {
   const ServiceRequest request = ServiceRequestFor(*this, options);
@@ -300,6 +348,17 @@ ServiceReport Table::DropIndex(const std::string& name, const ServiceOptions& op
     return ReplaceHBaseIndex(request, "GLOBAL_BLOOM");
   ServiceReport report = parka::DropIndex(request, name);
   report.Add(RunCommitHooks(request));
+  return report;
+}
+
+ServiceReport Table::ChangeIndexes(const IndexChanges& changes,
+                                   const ServiceOptions& options) const {
+  if (options.dry_run && !changes.built.empty())
+    Fail(ErrorKind::kUsage, "the build of an index has no dry run");
+  ServiceReport report;
+  for (const std::string& name : changes.dropped) report.Add(Refreshed().DropIndex(name, options));
+  for (const std::string& name : changes.built)
+    report.Add(Refreshed().BuildIndex({name, changes.fields}, options));
   return report;
 }
 

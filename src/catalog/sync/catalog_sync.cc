@@ -2,6 +2,7 @@
 
 #include <exception>
 
+#include "catalog/hudi_entries.h"
 #include "catalog/sync/table_sync.h"
 
 namespace parka {
@@ -63,6 +64,30 @@ ServiceReport SyncCatalogs(const Table& table, const Options& options) {
   ServiceReport report = SyncAll(SyncTargetsOf(*context, all, /*is_requested=*/true), context, all);
   if (report.lines.empty()) report.lines.emplace_back("The catalog is up to date");
   return report;
+}
+
+std::optional<int64_t> CountUnsyncedCommits(const Table& table, const Options& options) {
+  const TableContext& context = *table.context();
+  const Options all = Options::StoredIn(table.config().properties).With(options);
+  // Such a sync leaves the entry's time as it is, unless it changes something else.
+  if (all.Flag(Option::kSyncIsConditional)) return std::nullopt;
+  std::optional<int64_t> most;
+  try {
+    for (const SyncTarget& target : SyncTargetsOf(context, all)) {
+      const auto metastore = OpenMetastore(*context.ctx, target.uri.catalog, all);
+      for (const PlannedEntry& entry : PlanEntries(*metastore, target, context, all)) {
+        const InstantTime synced(entry.existing ? entry.existing->Parameter(kSyncedTimeKey) : "");
+        const auto is_later = [&](const Instant& commit) { return commit.time > synced; };
+        most =
+            std::max(most.value_or(0), std::ranges::count_if(table.timeline().commits(), is_later));
+      }
+    }
+  } catch (const Error& error) {
+    context.ctx->CheckCancelled();
+    context.ctx->warn(absl::StrCat("the lag of the catalog sync is unknown: ", error.what()));
+    return std::nullopt;
+  }
+  return most;
 }
 
 }  // namespace parka

@@ -31,4 +31,8 @@ class CatalogSyncHook : public CommitHook {
 // Whether or not the options switch sync on. Unlike the hook, it throws if a catalog fails.
 ServiceReport SyncCatalogs(const Table& table, const Options& options);
 
+// How many commits the catalog that is furthest behind has yet to see. Nullopt if the options ask
+// for no sync, or the catalog doesn't tell. One that fails is a warning.
+std::optional<int64_t> CountUnsyncedCommits(const Table& table, const Options& options);
+
 }  // namespace parka

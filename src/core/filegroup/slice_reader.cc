@@ -32,6 +32,7 @@ class MergedSlice {
               FilePart part)
       : snapshot_(std::move(snapshot)),
         slice_(std::move(slice)),
+        base_file_(slice_.base ? std::optional(BaseFile(snapshot_, slice_)) : std::nullopt),
         logs_(snapshot_, slice_),
         output_(std::move(output)),
         predicate_(logs_.empty() ? predicate : SafeBelowMerge(config(), predicate)),
@@ -48,7 +49,6 @@ class MergedSlice {
       columns_ = Unwrap(columns_->AddField(columns_->num_fields(),
                                            arrow::field(kOperationColumn, arrow::utf8())));
     }
-    if (slice_.base) base_file_.emplace(snapshot_, slice_);
   }
 
   BatchPtr Next() {
@@ -88,6 +88,8 @@ class MergedSlice {
 
   Snapshot snapshot_;
   FileSlice slice_;
+  // Opened first: an erase removes the logs' positions before it takes rows out of the base file.
+  std::optional<BaseFile> base_file_;
   SliceLogs logs_;
   SchemaPtr output_;
   Predicate predicate_;
@@ -95,7 +97,6 @@ class MergedSlice {
   bool by_position_;
   FilePart part_;
   SchemaPtr columns_;
-  std::optional<BaseFile> base_file_;
 
   int32_t next_shard_;
   Shard shard_;

@@ -59,7 +59,7 @@ class Indexer {
   ServiceReport Build(const IndexRequest& index) {
     if (table_->config.HasIndex(index.name) && MetadataContext(table_)) return {};
     const Snapshot state = Snapshot::At(std::make_shared<Timeline>(table_));
-    CheckIsQuiet(*state.timeline);
+    CheckIsQuietForIndexing(*state.timeline);
     const IndexDefinition definition = Define(state, index);
     ServiceReport report;
     if (const std::string need = NeedOf(index.name); !need.empty())
@@ -143,21 +143,6 @@ class Indexer {
   }
 
   // Below table version 8, the logs of an unfinished write can't be told by their names.
-  static void CheckIsQuiet(const Timeline& timeline) {
-    CheckNothingIsCleaned(timeline);
-    for (const Instant& instant : timeline.Pending()) {
-      if (!instant.is_rollback_or_restore() &&
-          (instant.action != Action::kDeltaCommit ||
-           timeline.table().config.features.has_log_per_commit))
-        continue;
-      throw Blocked(
-          instant,
-          absl::StrCat("an index can't be built until the ", instant.action, " ", instant.time,
-                       " has ended. If its writer is dead, run `parka rollback TABLE",
-                       instant.is_write() ? " " + instant.time.text() : "", "`"));
-    }
-  }
-
   IndexDefinition Define(const Snapshot& state, const IndexRequest& index) const {
     const auto refuse = [&](const auto&... reason) {
       Fail(ErrorKind::kInvalidInput, "can't build the index ", index.name, ": ", reason...);
@@ -330,6 +315,20 @@ void DeleteMetadataTable(const TableContext& table) {
   if (!table.config.features.ignores_unlisted_metadata_table)
     table.storage->Delete(JoinPath(folder, kPropertiesFile), Durability::kSynced);
   table.storage->DeleteFolder(folder, Durability::kSynced);
+}
+
+void CheckIsQuietForIndexing(const Timeline& timeline) {
+  CheckNothingIsCleaned(timeline);
+  for (const Instant& instant : timeline.Pending()) {
+    if (!instant.is_rollback_or_restore() && (instant.action != Action::kDeltaCommit ||
+                                              timeline.table().config.features.has_log_per_commit))
+      continue;
+    throw Blocked(
+        instant,
+        absl::StrCat("an index can't be built until the ", instant.action, " ", instant.time,
+                     " has ended. If its writer is dead, run `parka rollback TABLE",
+                     instant.is_write() ? " " + instant.time.text() : "", "`"));
+  }
 }
 
 ServiceReport DropIndex(const ServiceRequest& request, const std::string& name) {

@@ -23,6 +23,8 @@ std::vector<IndexRequest> MissingIndexes(const TableConfig& config, const Option
 // Also builds what it needs. It holds the table's lock throughout; writes that have begun try
 // again.
 ServiceReport BuildIndex(const ServiceRequest& request, const IndexRequest& index);
+// Throws Blocked for an unfinished instant that BuildIndex would have to wait for.
+void CheckIsQuietForIndexing(const Timeline& timeline);
 // Dropping `files` drops the metadata table.
 ServiceReport DropIndex(const ServiceRequest& request, const std::string& name);
 // The files of one that the table doesn't list, and its indexes' definitions. Durably.

@@ -114,7 +114,9 @@ ServiceReport ScheduleCompaction(const ServiceRequest& request, const InstantTim
   const TimelinePtr timeline = editor.timeline();
   CheckNoRollbackIsPending(*timeline);
   if (timeline->commits().empty()) return {};
-  const CompactionPlan plan = PlanCompaction(Snapshot::At(timeline), request.options);
+  const CompactionPlan plan = request.groups
+                                  ? PlanCompactionOf(Snapshot::At(timeline), *request.groups)
+                                  : PlanCompaction(Snapshot::At(timeline), request.options);
   if (plan.slices.empty()) return {};
   // A running job always has a write open, so waiting for it would be of no use.
   if (const InstantTime open = OpenWriteOfFlink(*timeline);

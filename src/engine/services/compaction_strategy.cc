@@ -152,6 +152,18 @@ class CompactionPlanner {
 
 }  // namespace
 
+CompactionPlan PlanCompactionOf(const Snapshot& snapshot, const std::set<FileGroupId>& groups) {
+  const std::map<FileGroupId, Instant> planned = snapshot.timeline->PlannedGroups();
+  const auto is_wanted = [&](const FileGroupId& group) {
+    return groups.contains(group) && !planned.contains(group);
+  };
+  CompactionPlan plan;
+  for (const FileSlice& slice : ListSlices(snapshot, {.group = is_wanted})) {
+    if (!slice.logs.empty()) plan.slices.push_back(slice.ForPlan());
+  }
+  return plan;
+}
+
 CompactionPlan PlanCompaction(const Snapshot& snapshot, const Options& options) {
   return CompactionPlanner(snapshot, options).Plan();
 }

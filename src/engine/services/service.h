@@ -41,6 +41,8 @@ struct ServiceRequest {
   // If set, only these plans are run, and only these partitions are planned for clustering.
   std::optional<std::set<InstantTime>> plans;
   std::optional<std::set<std::string>> partitions;
+  // If set, a compaction is planned for these, whatever the options' strategy would choose.
+  std::optional<std::set<FileGroupId>> groups;
 
   bool TakesPlan(const InstantTime& time) const { return !plans || plans->contains(time); }
 

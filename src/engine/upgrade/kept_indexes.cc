@@ -15,6 +15,7 @@
 #include "engine/metadata_table/metadata_table.h"
 #include "engine/metadata_table/record_index_flags.h"
 #include "engine/metadata_table/statistics.h"
+#include "engine/retry.h"
 #include "engine/services/repeated_keys.h"
 
 namespace parka {
@@ -22,7 +23,8 @@ namespace {
 
 using nlohmann::json;
 
-// JSON: for each index by name, its "fields", and for a record index whether it is "global".
+// JSON: for each index by name, its "fields", and for a record index whether it is "global" and
+// "partitioned". An expression index also has its "type", "options" and "zone".
 constexpr const char* kRecordKey = "parka.upgrade.indexes";
 
 json RecordedIn(const TableContext& table) {
@@ -41,6 +43,43 @@ void KeepFieldsWithStatistics(const TableContextPtr& table, std::vector<std::str
   });
 }
 
+// With the table's properties as they are now.
+ServiceRequest Reloaded(ServiceRequest request) {
+  const auto table = std::make_shared<TableContext>(*request.table);
+  table->config = LoadTableConfig(*table->storage, table->path).value();
+  request.table = table;
+  return request;
+}
+
+// It waits without the lock for any instant that is in the way.
+ServiceReport RunLocked(const ServiceRequest& request,
+                        const std::function<ServiceReport(const ServiceRequest&)>& work) {
+  ServiceReport report;
+  RetryConflicts(Reloaded(request), /*may_lock=*/false, [&](const Locking& locking) {
+    const TableLock lock(*request.table, locking);
+    ServiceRequest locked = Reloaded(request);
+    locked.caller_lock = {.is_held = true, .lock = &lock};
+    report = work(locked);
+  });
+  return report;
+}
+
+// The caller holds the lock.
+ServiceReport BuildAndForget(const ServiceRequest& request) {
+  const TableContext& table = *request.table;
+  if (!table.config.has_metadata_table()) DeleteMetadataTable(table);
+  std::vector<std::string> failures;
+  ServiceReport report = BuildRecordedIndexes(request, failures);
+  Properties properties = Reloaded(request).table->config.properties;
+  ForgetRecordedIndexes(properties);
+  StoreTableProperties(*table.storage, table.path, std::move(properties));
+  if (!failures.empty()) {
+    Fail(ErrorKind::kInvalidInput, table.path,
+         " now lacks these indexes, which `parka index` must build: ", JoinList(failures, "; "));
+  }
+  return report;
+}
+
 }  // namespace
 
 void CheckIndexesCanBeBuilt(const Snapshot& snapshot) {
@@ -57,9 +96,17 @@ void RecordIndexes(const TableContext& table, Properties& properties) {
   json indexes = RecordedIn(table);
   const IndexDefinitions definitions = IndexDefinitions::Load(table);
   for (const std::string& index : table.config.indexes) {
-    json entry = {{"fields", definitions.Of(index, table.config).fields}};
+    const IndexDefinition definition = definitions.Of(index, table.config);
+    json entry = {{"fields", definition.fields}};
     if (index == kRecordIndex) {
-      entry = {{"fields", json::array()}, {"global", !HasFlag(table, RecordIndexFlag::kNotGlobal)}};
+      entry = {{"fields", json::array()},
+               {"global", !HasFlag(table, RecordIndexFlag::kNotGlobal)},
+               {"partitioned", definitions.partitions_record_index}};
+    }
+    if (const std::optional<IndexExpression>& expression = definition.expression) {
+      entry["type"] = expression->type;
+      entry["options"] = expression->options;
+      if (expression->time_zone) entry["zone"] = *expression->time_zone;
     }
     indexes.emplace(index, entry);
   }
@@ -80,7 +127,11 @@ ServiceReport BuildRecordedIndexes(const ServiceRequest& request,
   const json indexes = RecordedIn(*request.table);
   // By name, which puts an index that has fields or options before those that need it.
   for (const auto& [name, entry] : indexes.items()) {
-    IndexRequest index{name, entry.at("fields")};
+    IndexRequest index{name, entry.at("fields"), entry.value("partitioned", false)};
+    if (entry.contains("type")) {
+      IndexExpression& expression = index.expression.emplace(entry.at("type"), entry.at("options"));
+      if (entry.contains("zone")) expression.time_zone = entry.at("zone").get<std::string>();
+    }
     if (name == kColumnStats || name == kPartitionStats)
       KeepFieldsWithStatistics(request.table, index.fields);
     // These two decide the record index's flags, whatever the caller's options say.
@@ -99,6 +150,30 @@ ServiceReport BuildRecordedIndexes(const ServiceRequest& request,
 }
 
 void ForgetRecordedIndexes(Properties& properties) { properties.erase(kRecordKey); }
+
+bool HasRecordedIndexes(const TableConfig& config) { return !config.Get({kRecordKey}).empty(); }
+
+ServiceReport RebuildMetadataTable(const ServiceRequest& request) {
+  return RunLocked(request, [](const ServiceRequest& locked) {
+    const TableContext& table = *locked.table;
+    Properties properties = table.config.properties;
+    RecordIndexes(table, properties);
+    if (!properties.contains(kRecordKey)) {
+      DeleteMetadataTable(table);
+      return ServiceReport();
+    }
+    CheckIsQuietForIndexing(Timeline(locked.table));
+    StoreTableProperties(*table.storage, table.path, std::move(properties));
+    DropMetadataTable(Reloaded(locked));
+    return BuildAndForget(Reloaded(locked));
+  });
+}
+
+ServiceReport FinishMetadataTable(const ServiceRequest& request) {
+  return RunLocked(request, [](const ServiceRequest& locked) {
+    return HasRecordedIndexes(locked.table->config) ? BuildAndForget(locked) : ServiceReport();
+  });
+}
 
 void MatchMetadataTableVersion(const TableContextPtr& table) {
   const TableContextPtr own = table->config.has_metadata_table() ? MetadataContext(table) : nullptr;

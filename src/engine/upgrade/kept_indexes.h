@@ -1,5 +1,5 @@
-// A metadata table has its table's version, so most changes of version build it again. Meanwhile
-// the table's properties say which indexes it had.
+// A metadata table has its table's version, so most changes of version build it again, and so does
+// an erase. Meanwhile the table's properties say which indexes it had.
 #pragma once
 
 #include "core/filegroup/snapshot.h"
@@ -24,6 +24,12 @@ ServiceReport BuildRecordedIndexes(const ServiceRequest& request,
                                    std::vector<std::string>& failures);
 
 void ForgetRecordedIndexes(Properties& properties);
+bool HasRecordedIndexes(const TableConfig& config);
+
+// All those steps, under the lock. Nothing of the old files stays.
+ServiceReport RebuildMetadataTable(const ServiceRequest& request);
+// Waits for that to end, or finishes it if its process has died.
+ServiceReport FinishMetadataTable(const ServiceRequest& request);
 
 // For a metadata table that has been kept.
 void MatchMetadataTableVersion(const TableContextPtr& table);

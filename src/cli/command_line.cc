@@ -5,11 +5,16 @@
 #include "common/build_options.h"
 #include "common/runtime.h"
 #include "common/text.h"
+#include "connectors/files/file_options.h"
 
 namespace parka {
 namespace {
 
 constexpr int kMaxThreads = 1024;
+
+std::string CheckHasValue(const std::string& text) {
+  return text.find('=') == std::string::npos ? "write it as NAME=VALUE" : "";
+}
 
 // It is gone before the flags are parsed, so their callbacks must not capture `this`.
 class CommandDeclarer {
@@ -33,6 +38,8 @@ class CommandDeclarer {
     AddTableCommand("files", "List a table's current file slices", RunFiles,
                     {"table", "csv", "json", "jsonl"});
     AddServices();
+    AddMaintain();
+    AddErase();
     AddUpgrade();
     AddTableCommand("sync", "Bring a table's entries in Hive or Glue up to date", RunSync, {})
         .add_flag_callback(
@@ -49,16 +56,17 @@ class CommandDeclarer {
   }
 
  private:
-  // Adds a command, with the flags that every command has. `formats` are for its --format.
+  // Adds a command, with the flags that every command has. `formats` are for its --format,
+  // which without any takes only json.
   CLI::App& Add(const std::string& name, const std::string& description, const Command& command,
                 const std::vector<std::string>& formats) {
     CLI::App& app =
         *program_.add_subcommand(name, description)->callback([&run = parsed_.run, command] {
           run = command;
         });
-    if (!formats.empty())
-      app.add_option("--format", arguments_.format, "How rows are printed")
-          ->check(CLI::IsMember(formats));
+    app.add_option("--format", arguments_.format,
+                   formats.empty() ? "Print the result on standard output" : "How rows are printed")
+        ->check(CLI::IsMember(formats.empty() ? std::vector<std::string>{"json"} : formats));
     const std::string group = "Every command";
     app.add_option("-o,--option", parsed_.options, "A Hudi option: see `parka options`")
         ->type_name("KEY=VALUE")
@@ -144,6 +152,8 @@ class CommandDeclarer {
         ->type_name("SQL");
     app.add_option("--bad-records", ingest.bad_records, "Keep bad records here, and go on")
         ->type_name("PATH");
+    app.add_flag("--restart", arguments_.restarts, "Begin again with the source table's rows");
+    AddMetrics(app);
     const std::string group = "Kafka";
     CLI::Option* schema =
         app.add_option("--schema", ingest.schema_file, "The Avro schema of the messages")
@@ -185,48 +195,34 @@ class CommandDeclarer {
     AddShorthand(app, "--type", Option::kTableType, "Copy-on-write, the default, or merge-on-read")
         ->check(CLI::IsMember({"cow", "mor"}, CLI::ignore_case));
 
-    FileOptions& files = arguments_.file_options;
-    const std::string group = "Input, where a file is ambiguous";
-    app.add_option("--input-format", files.format, "The input's format")
-        ->check(CLI::IsMember(formats))
-        ->group(group);
-    app.add_option("--encoding", files.encoding,
-                   "Of text files that aren't UTF-8, such as UTF-16 or WINDOWS-1252")
-        ->group(group);
-    app.add_option_function<std::string>(
-           "--delimiter",
-           [&files](const std::string& text) {
-             files.delimiter = text.size() == 1 ? text[0] : '\t';
-           },
-           "One character, or tab")
-        ->check([](const std::string& text) {
-          return text.size() == 1 || text == "tab" || text == "\\t" ? "" : "give one character";
-        })
-        ->group(group);
-    app.add_option_function<std::string>(
-           "--escape",
-           [&files](const std::string& text) { files.escape = text == "quote" ? '"' : '\\'; },
-           "What precedes a quote in a CSV value; Spark writes a backslash")
-        ->check(CLI::IsMember({"quote", "backslash"}))
-        ->group(group);
-    app.add_option_function<std::string>(
-           "--decimal-mark", [&files](const std::string& text) { files.decimal_mark = text[0]; },
-           "In CSV numbers")
-        ->check(CLI::IsMember({".", ","}))
-        ->group(group);
-    app.add_option_function<std::string>(
-           "--date-order",
-           [&files](const std::string& text) {
-             files.date_order = text == "dmy" ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
-           },
-           "How to read 01/02/2024")
-        ->check(CLI::IsMember({"dmy", "mdy"}))
-        ->group(group);
-    app.add_option("--empty-rows", files.empty_rows, "For CSV lines of only delimiters")
-        ->check(CLI::IsMember({"keep", "skip"}))
-        ->group(group);
-    app.add_option("--null", files.null_text, "CSV text that means null, in text columns too")
-        ->group(group);
+    const auto add = [&](const std::string& name, const std::string& description) {
+      const auto set = [name, &files = arguments_.file_options](const std::string& value) {
+        SetFileOption(name, value, files);
+      };
+      return app.add_option_function<std::string>("--" + name, set, description)
+          ->group("Input, where a file is ambiguous");
+    };
+    add("input-format", "The input's format")->check(CLI::IsMember(formats));
+    add("encoding", "Of text files that aren't UTF-8, such as UTF-16 or WINDOWS-1252");
+    add("delimiter", "One character, or tab");
+    add("escape", "What precedes a quote in a CSV value: quote, or as Spark writes it, backslash");
+    add("decimal-mark", "In CSV numbers: . or ,");
+    add("date-order", "How to read 01/02/2024: dmy or mdy");
+    add("empty-rows", "For CSV lines of only delimiters: keep or skip");
+    add("null", "CSV text that means null, in text columns too");
+  }
+
+  CLI::Option* AddMetrics(CLI::App& app) {
+    return app.add_option("--metrics", arguments_.metrics_address, "Serve Prometheus's /metrics")
+        ->type_name("HOST:PORT");
+  }
+
+  void AddParameters(CLI::App& app) {
+    app.add_option("--param", arguments_.sql_parameters,
+                   "What :NAME stands for, such as day=\"DATE '2024-03-05'\"")
+        ->type_name("NAME=LITERAL")
+        ->allow_extra_args(false)
+        ->check(CheckHasValue);
   }
 
   void AddRead() {
@@ -246,6 +242,8 @@ class CommandDeclarer {
     app.add_option("--checkpoint", arguments_.checkpoint,
                    "Go on from the changes that an earlier run has printed")
         ->type_name("FILE");
+    app.add_flag("--restart", arguments_.restarts,
+                 "Begin again with the rows, past any checkpoint");
     app.add_option("--columns", arguments_.columns, "Only these columns");
     app.add_option("--where", arguments_.where, "Only rows that meet this condition")
         ->type_name("SQL");
@@ -257,7 +255,10 @@ class CommandDeclarer {
 
   void AddExport() {
     CLI::App& app = AddTableCommand("export", "Write a snapshot as plain files, for other engines",
-                                    RunExport, {"parquet", "csv"});
+                                    RunExport, {"parquet", "csv", "json"});
+    app.get_option("--format")->description("Of the files; or json, to print the result");
+    app.add_option("--file-format", arguments_.file_format, "Of the files, beside --format json")
+        ->check(CLI::IsMember({"parquet", "csv"}));
     app.add_option("DESTINATION", arguments_.output, "A folder or URI")->required();
     app.add_option("--as-of", arguments_.query.as_of, "As it was at an instant, date or timestamp")
         ->type_name("TIME");
@@ -370,6 +371,25 @@ class CommandDeclarer {
                     {"table", "json"});
   }
 
+  void AddMaintain() {
+    CLI::App& app = AddTableCommand("maintain", "Run the services that are due", RunMaintain, {});
+    CLI::Option* follow = app.add_flag("--follow", arguments_.follows, "Go on, round after round");
+    app.add_option("--interval", arguments_.interval_seconds, "Between rounds, by default 60")
+        ->type_name("SECONDS")
+        ->check(CLI::Range(0.001, 1e6))
+        ->needs(follow);
+    AddMetrics(app)->needs(follow);
+  }
+
+  void AddErase() {
+    CLI::App& app = AddDeletingCommand(
+        "erase", "Delete rows, and remove their bytes from every file of the table", RunErase);
+    app.add_option("--where", arguments_.where, "The rows that meet this, now or in the past")
+        ->type_name("SQL");
+    AddParameters(app);
+    app.add_flag("--force", arguments_.is_forced, "Even if that is every row");
+  }
+
   void AddUpgrade() {
     CLI::App& app =
         AddTableCommand("upgrade", "Change a table's version, up or down", RunUpgrade, {});
@@ -393,19 +413,12 @@ class CommandDeclarer {
         ->type_name("URI");
     app.add_option("--dialect", arguments_.dialect, "By default, spark")
         ->check(CLI::IsMember({"duckdb", "flink", "spark"}));
-    const auto has_value = [](const std::string& text) {
-      return text.find('=') == std::string::npos ? "write it as NAME=VALUE" : "";
-    };
     app.add_option("--conf,--hivevar,--hiveconf", arguments_.sql_settings,
                    "A setting or a variable, as SET gives it")
         ->type_name("KEY=VALUE")
         ->allow_extra_args(false)
-        ->check(has_value);
-    app.add_option("--param", arguments_.sql_parameters,
-                   "What :NAME stands for, such as day=\"DATE '2024-03-05'\"")
-        ->type_name("NAME=LITERAL")
-        ->allow_extra_args(false)
-        ->check(has_value);
+        ->check(CheckHasValue);
+    AddParameters(app);
   }
 
   CLI::App& program_;

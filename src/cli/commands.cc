@@ -9,9 +9,12 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
+#include "catalog/sync/catalog_sync.h"
 #include "cli/output.h"
+#include "cli/results.h"
 #include "cli/terminal_output.h"
 #include "common/error.h"
+#include "common/options/option_rows.h"
 #include "common/terminal_text.h"
 #include "common/text.h"
 #include "connectors/export/export.h"
@@ -24,12 +27,6 @@
 namespace parka {
 namespace {
 
-void PrintText(std::string_view text) {
-  const auto output = OpenOutput("");
-  output->Append(text);
-  output->Finish();
-}
-
 void PrintBatch(const BatchPtr& batch, const Arguments& arguments, const OperationContext& ctx) {
   MakeOutputWriter(arguments.format, batch->schema(), OpenOutput(""), ctx)
       ->PrintAll(StreamOf({batch}));
@@ -39,10 +36,6 @@ std::unique_ptr<OutputFile> OpenRowOutput(const std::string& path, const Locatio
   return location.storage && location.storage->is_remote()
              ? location.storage->CreateReplacing(location.path)
              : OpenOutput(path.starts_with("file:") ? location.path : path);
-}
-
-std::optional<std::vector<std::string>> NamedColumns(const Arguments& arguments) {
-  return arguments.columns ? std::optional(SplitList(*arguments.columns)) : std::nullopt;
 }
 
 void PrintLogAsJson(const Location& location) {
@@ -71,9 +64,17 @@ void PrintLogAsJson(const Location& location) {
 
 }  // namespace
 
-std::vector<int> ChooseColumns(const arrow::Schema& schema, const Arguments& arguments,
-                               bool with_meta) {
-  return ChooseColumns(schema, NamedColumns(arguments), with_meta);
+std::optional<std::vector<std::string>> NamedColumns(const Arguments& arguments) {
+  return arguments.columns ? std::optional(SplitList(*arguments.columns)) : std::nullopt;
+}
+
+SqlParameters ParametersOf(const Arguments& arguments) {
+  SqlParameters parameters;
+  for (const std::string& text : arguments.sql_parameters) {
+    const size_t equals = text.find('=');
+    parameters.push_back(SqlParameter{text.substr(0, equals), text.substr(equals + 1)});
+  }
+  return parameters;
 }
 
 std::string OutputFormat(const Arguments& arguments) {
@@ -97,11 +98,12 @@ void RunWrite(const Arguments& arguments, const OperationContext& ctx) {
   const WriteRequest request{.table = Locate(ctx, arguments.path, options),
                              .input = InputFiles{arguments.files, arguments.file_options},
                              .options = options};
-  if (const auto summary = WriteToTable(ctx, request)) PrintMessage(summary->ToString());
+  PrintResult(WriteToTable(ctx, request), arguments, ctx);
 }
 
 void RunRead(const Arguments& arguments, const OperationContext& ctx) {
-  if (arguments.follows || !arguments.checkpoint.empty() || arguments.options.Flag(Option::kFollow))
+  if (arguments.follows || !arguments.checkpoint.empty() || arguments.restarts ||
+      arguments.options.Flag(Option::kFollow))
     return RunFollow(arguments, ctx);
   const std::string format = OutputFormat(arguments);
   const Table table = Table::Open(ctx, arguments.path);
@@ -117,7 +119,8 @@ void RunRead(const Arguments& arguments, const OperationContext& ctx) {
     SqlRunnerFor("--where").ReadMatchingRows(ctx, table, scan.query(), schema, *arguments.where,
                                              print);
   } else {
-    ReadInOrder(scan.Plan(columns), ctx, print);
+    // A bar would garble rows that go to the same terminal.
+    ReadInOrder(scan.Plan(columns), ctx, print, arguments.output.empty() ? "" : "reading");
   }
   writer->Finish();
 }
@@ -126,14 +129,13 @@ void RunExport(const Arguments& arguments, const OperationContext& ctx) {
   const Scan scan = Table::Open(ctx, arguments.path).Read(arguments.query.With(arguments.options));
   const ExportRequest request{
       .destination = Locate(ctx, arguments.output),
-      .columns = ChooseColumns(*scan.schema(), arguments, /*with_meta=*/!arguments.columns),
-      .format = arguments.format.empty() ? "parquet" : arguments.format,
+      .columns =
+          ChooseColumns(*scan.schema(), NamedColumns(arguments), /*with_meta=*/!arguments.columns),
+      .format = FirstNotEmpty(
+          {arguments.file_format, arguments.format == "json" ? "" : arguments.format, "parquet"}),
       .overwrites = arguments.overwrites,
       .for_vertica = arguments.ddl == "vertica"};
-  const ExportSummary summary = Export(scan, request);
-  PrintText(summary.ddl);
-  PrintMessage(absl::StrCat("Exported ", Counted(summary.rows, "row"), " in ",
-                            Counted(summary.files, "file"), " to ", request.destination.path));
+  PrintResult(Export(scan, request), request.destination, arguments, ctx);
 }
 
 void RunTimeline(const Arguments& arguments, const OperationContext& ctx) {
@@ -146,15 +148,24 @@ void RunFiles(const Arguments& arguments, const OperationContext& ctx) {
 }
 
 void RunInfo(const Arguments& arguments, const OperationContext& ctx) {
-  const BatchPtr info = Table::Open(ctx, arguments.path).Describe();
+  const Table table = Table::Open(ctx, arguments.path);
+  const BatchPtr info =
+      table.Describe(arguments.options, CountUnsyncedCommits(table, arguments.options));
   std::string text;
   if (arguments.format == "json") {
     AppendJsonRow(*info, 0, text);
     return PrintText(text + "\n");
   }
   for (int i = 0; i < info->num_columns(); ++i) {
+    if (info->column_name(i) == "advice") continue;
     absl::StrAppendFormat(&text, "%-18s%s\n", info->column_name(i),
                           info->column(i)->IsNull(0) ? "-" : ValueText(*info->column(i), 0));
+  }
+  const ArrayPtr advice = As<arrow::ListArray>(*info->GetColumnByName("advice")).values();
+  for (int64_t row = 0; row < advice->length(); ++row) {
+    const auto& entries = As<arrow::StructArray>(*advice);
+    absl::StrAppendFormat(&text, "%-18s%s: %s\n", row == 0 ? "advice" : "",
+                          ValueText(*entries.field(0), row), ValueText(*entries.field(1), row));
   }
   PrintText(EscapeControls(text));
 }
@@ -174,8 +185,9 @@ void RunLog(const Arguments& arguments, const OperationContext& ctx) {
   });
 }
 
-void RunOptions(const Arguments& /*arguments*/, const OperationContext& /*ctx*/) {
-  PrintText(OptionReference());
+void RunOptions(const Arguments& arguments, const OperationContext& ctx) {
+  if (arguments.format != "json") return PrintText(OptionReference());
+  PrintBatch(DescribeOptions(), arguments, ctx);
 }
 
 }  // namespace parka

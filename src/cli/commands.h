@@ -10,6 +10,7 @@
 #include "connectors/files/input_file.h"
 #include "connectors/ingest/source.h"
 #include "engine/scan/scan.h"
+#include "engine/sql_parameter.h"
 
 namespace parka {
 
@@ -27,11 +28,13 @@ struct Arguments {
   Query query;
   bool follows = false;
   std::string checkpoint;
+  bool restarts = false;
   std::optional<std::string> columns;
   std::optional<std::string> where;
   bool with_meta = false;
   std::string output;
   bool overwrites = false;
+  std::string file_format;
   std::string ddl;
 
   bool with_archive = false;
@@ -45,6 +48,9 @@ struct Arguments {
   bool only_schedule = false;
   bool deletes_savepoint = false;
   std::string table_version;
+  bool is_forced = false;
+  double interval_seconds = 60;
+  std::string metrics_address;
 
   std::string warehouse = "parka-warehouse";
   std::string catalog;
@@ -56,9 +62,9 @@ struct Arguments {
   std::optional<std::string> sql_file;
 };
 
-// The columns that --columns and --meta ask for.
-std::vector<int> ChooseColumns(const arrow::Schema& schema, const Arguments& arguments,
-                               bool with_meta);
+// Those that --columns names.
+std::optional<std::vector<std::string>> NamedColumns(const Arguments& arguments);
+SqlParameters ParametersOf(const Arguments& arguments);
 // The one that --format names, or --output implies, or else "".
 std::string OutputFormat(const Arguments& arguments);
 
@@ -75,6 +81,7 @@ void RunOptions(const Arguments& arguments, const OperationContext& ctx);
 // stream_commands.cc
 void RunFollow(const Arguments& arguments, const OperationContext& ctx);
 void RunIngest(const Arguments& arguments, const OperationContext& ctx);
+void RunMaintain(const Arguments& arguments, const OperationContext& ctx);
 
 // sql_shell/sql_command.cc
 void RunSql(const Arguments& arguments, const OperationContext& ctx);
@@ -88,6 +95,7 @@ void RunSavepoint(const Arguments& arguments, const OperationContext& ctx);
 void RunRestore(const Arguments& arguments, const OperationContext& ctx);
 void RunRollback(const Arguments& arguments, const OperationContext& ctx);
 void RunDropPartition(const Arguments& arguments, const OperationContext& ctx);
+void RunErase(const Arguments& arguments, const OperationContext& ctx);
 void RunTtl(const Arguments& arguments, const OperationContext& ctx);
 void RunIndex(const Arguments& arguments, const OperationContext& ctx);
 void RunCheck(const Arguments& arguments, const OperationContext& ctx);

@@ -130,6 +130,7 @@ int RunCommandLine(int count, char** words) {
   for (const auto& [option, value] : parsed.flag_options)
     parsed.arguments.options.Set(option, value);
   ctx->storage_settings = parsed.arguments.options.client_settings();
+  ctx->run_id = FirstNotEmpty({parsed.arguments.options.Text(Option::kRunId), ctx->run_id});
   const absl::Cleanup show_traffic = [&] {
     if (parsed.shows_traffic) std::cerr << "Storage: " << ctx->traffic.ToString() << '\n';
   };

@@ -76,6 +76,12 @@ void PrintMessage(std::string_view message) {
   std::fputs((PrintableMessage(message) + "\n").c_str(), stderr);
 }
 
+void PrintText(std::string_view text) {
+  const auto output = OpenOutput("");
+  output->Append(text);
+  output->Finish();
+}
+
 std::unique_ptr<OutputFile> OpenOutput(const std::string& path) {
   return std::make_unique<StreamOutput>(path, /*is_endless=*/false);
 }

@@ -12,6 +12,9 @@ namespace parka {
 // Prints the message and a newline to standard error, escaped. Thread-safe.
 void PrintMessage(std::string_view message);
 
+// To standard output.
+void PrintText(std::string_view text);
+
 // Standard output if `path` is empty. A file appears, or is replaced, only when it is finished.
 // On a terminal, control characters are escaped.
 std::unique_ptr<OutputFile> OpenOutput(const std::string& path);

@@ -7,6 +7,7 @@
 #include "catalog/sync/catalog_sync.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/results.h"
 #include "cli/terminal_output.h"
 #include "common/terminal_text.h"
 #include "common/text.h"
@@ -21,79 +22,80 @@ ServiceOptions ServiceOptionsOf(const Arguments& arguments) {
   return {.options = arguments.options, .dry_run = arguments.dry_run};
 }
 
-// A dry run's rows are the paths that would go.
-void Print(const ServiceReport& report, const Arguments& arguments) {
-  if (arguments.dry_run) {
-    const auto output = OpenOutput("");
-    for (const std::string& path : report.removed) output->Append(ForTerminal(path).text + "\n");
-    output->Finish();
-  }
-  for (const std::string& line : report.lines) PrintMessage(line);
-}
-
 }  // namespace
 
 void RunCompact(const Arguments& arguments, const OperationContext& ctx) {
   const Table table = Table::Open(ctx, arguments.path);
-  Print(table.Compact({.only_schedule = arguments.only_schedule}, ServiceOptionsOf(arguments)),
-        arguments);
+  PrintResult(
+      table.Compact({.only_schedule = arguments.only_schedule}, ServiceOptionsOf(arguments)),
+      arguments, ctx);
 }
 
 void RunCluster(const Arguments& arguments, const OperationContext& ctx) {
   const Table table = Table::Open(ctx, arguments.path);
-  Print(table.Cluster({.only_schedule = arguments.only_schedule}, ServiceOptionsOf(arguments)),
-        arguments);
+  PrintResult(
+      table.Cluster({.only_schedule = arguments.only_schedule}, ServiceOptionsOf(arguments)),
+      arguments, ctx);
 }
 
 void RunClean(const Arguments& arguments, const OperationContext& ctx) {
   const Table table = Table::Open(ctx, arguments.path);
-  Print(table.Clean({}, ServiceOptionsOf(arguments)), arguments);
+  PrintResult(table.Clean({}, ServiceOptionsOf(arguments)), arguments, ctx);
 }
 
 void RunArchive(const Arguments& arguments, const OperationContext& ctx) {
   const Table table = Table::Open(ctx, arguments.path);
-  Print(table.Archive(ServiceOptionsOf(arguments)), arguments);
+  PrintResult(table.Archive(ServiceOptionsOf(arguments)), arguments, ctx);
 }
 
 void RunRestore(const Arguments& arguments, const OperationContext& ctx) {
   const Table table = Table::Open(ctx, arguments.path);
-  Print(table.Restore(InstantTime(arguments.instant), ServiceOptionsOf(arguments)), arguments);
+  PrintResult(table.Restore(InstantTime(arguments.instant), ServiceOptionsOf(arguments)), arguments,
+              ctx);
 }
 
 void RunRollback(const Arguments& arguments, const OperationContext& ctx) {
   const Table table = Table::Open(ctx, arguments.path);
-  Print(table.RollBack(InstantTime(arguments.instant), ServiceOptionsOf(arguments)), arguments);
+  PrintResult(table.RollBack(InstantTime(arguments.instant), ServiceOptionsOf(arguments)),
+              arguments, ctx);
 }
 
 void RunDropPartition(const Arguments& arguments, const OperationContext& ctx) {
   const Table table = Table::Open(ctx, arguments.path);
-  Print(table.DropPartitions(arguments.partitions, ServiceOptionsOf(arguments)), arguments);
+  PrintResult(table.DropPartitions(arguments.partitions, ServiceOptionsOf(arguments)), arguments,
+              ctx);
 }
 
 void RunTtl(const Arguments& arguments, const OperationContext& ctx) {
   const Table table = Table::Open(ctx, arguments.path);
-  Print(table.DropExpiredPartitions(ServiceOptionsOf(arguments)), arguments);
+  PrintResult(table.DropExpiredPartitions(ServiceOptionsOf(arguments)), arguments, ctx);
 }
 
 void RunSavepoint(const Arguments& arguments, const OperationContext& ctx) {
   const Table table = Table::Open(ctx, arguments.path);
-  Print(arguments.deletes_savepoint
-            ? table.DeleteSavepoint(InstantTime(arguments.instant), ServiceOptionsOf(arguments))
-            : table.Savepoint({InstantTime(arguments.instant), arguments.comment},
-                              ServiceOptionsOf(arguments)),
-        arguments);
+  PrintResult(
+      arguments.deletes_savepoint
+          ? table.DeleteSavepoint(InstantTime(arguments.instant), ServiceOptionsOf(arguments))
+          : table.Savepoint({InstantTime(arguments.instant), arguments.comment},
+                            ServiceOptionsOf(arguments)),
+      arguments, ctx);
+}
+
+void RunErase(const Arguments& arguments, const OperationContext& ctx) {
+  const EraseRequest erase{arguments.where.value_or(""), ParametersOf(arguments),
+                           arguments.is_forced};
+  PrintResult(Table::Open(ctx, arguments.path).Erase(erase, ServiceOptionsOf(arguments)), arguments,
+              ctx);
 }
 
 void RunIndex(const Arguments& arguments, const OperationContext& ctx) {
-  for (const std::string& name : arguments.dropped_indexes)
-    Print(Table::Open(ctx, arguments.path).DropIndex(name, ServiceOptionsOf(arguments)), arguments);
-  for (const std::string& name : arguments.built_indexes) {
-    const Table table = Table::Open(ctx, arguments.path);
-    Print(table.BuildIndex({name, SplitList(arguments.columns.value_or(""))},
-                           ServiceOptionsOf(arguments)),
-          arguments);
+  if (!arguments.dropped_indexes.empty() || !arguments.built_indexes.empty()) {
+    const IndexChanges changes{arguments.dropped_indexes, arguments.built_indexes,
+                               SplitList(arguments.columns.value_or(""))};
+    return PrintResult(
+        Table::Open(ctx, arguments.path).ChangeIndexes(changes, ServiceOptionsOf(arguments)),
+        arguments, ctx);
   }
-  if (!arguments.dropped_indexes.empty() || !arguments.built_indexes.empty()) return;
   const BatchPtr rows = Table::Open(ctx, arguments.path).DescribeIndexes();
   MakeOutputWriter(arguments.format.empty() ? "table" : arguments.format, rows->schema(),
                    OpenOutput(""), ctx)
@@ -123,7 +125,7 @@ void RunCheck(const Arguments& arguments, const OperationContext& ctx) {
 }
 
 void RunSync(const Arguments& arguments, const OperationContext& ctx) {
-  Print(SyncCatalogs(Table::Open(ctx, arguments.path), arguments.options), arguments);
+  PrintResult(SyncCatalogs(Table::Open(ctx, arguments.path), arguments.options), arguments, ctx);
 }
 
 void RunUpgrade(const Arguments& arguments, const OperationContext& ctx) {
@@ -131,6 +133,7 @@ void RunUpgrade(const Arguments& arguments, const OperationContext& ctx) {
   const ServiceReport report =
       Table::Open(ctx, arguments.path).Upgrade(version, ServiceOptionsOf(arguments));
   for (const std::string& line : report.lines) PrintMessage(line);
+  PrintJson(report, arguments, ctx);
 }
 
 }  // namespace parka

@@ -8,6 +8,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "common/error.h"
+#include "connectors/ingest/ingest.h"
 
 namespace parka {
 namespace {
@@ -163,7 +164,7 @@ std::vector<std::string> ResolveIngestSettings(const OperationContext& ctx,
   IngestSettings& settings = arguments.ingest;
   settings.follows = arguments.follows;
   settings.files = arguments.file_options;
-  if (settings.commit_bytes == 0) settings.commit_bytes = ctx.memory_limit() / 8;
+  if (settings.commit_bytes == 0) settings.commit_bytes = DefaultCommitBytes(ctx);
   std::vector<StreamerProps::Entry> entries;
   entries.reserve(options.size());
   for (const std::string& option : options) {

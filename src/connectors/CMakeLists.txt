@@ -1,3 +1,3 @@
 add_library(parka_connectors OBJECT)
-parka_add_folders(parka_connectors files ingest streamer export statements distributed)
+parka_add_folders(parka_connectors files ingest streamer export jobs statements distributed)
 target_link_libraries(parka_connectors PUBLIC parka_catalog PRIVATE iconv::iconv simdjson::simdjson)

@@ -185,9 +185,7 @@ void RunSql(const Arguments& arguments, const OperationContext& ctx) {
   for (const std::string& text : arguments.sql_settings)
     std::apply(std::bind_front(&SqlSession::Set, &session),
                Pair(absl::StrSplit(text, absl::MaxSplits('=', 1))));
-  for (const std::string& text : arguments.sql_parameters)
-    std::apply(std::bind_front(&SqlSession::SetParameter, &session),
-               Pair(absl::StrSplit(text, absl::MaxSplits('=', 1))));
+  session.SetParameters(ParametersOf(arguments));
   if (arguments.format != "parquet" && arguments.format != "arrow") session.ShowLocalTimes();
   const auto show = [&](const StatementResult& result) { Show(result, arguments.format, ctx); };
   if (arguments.sql) return session.Run(*arguments.sql, show);

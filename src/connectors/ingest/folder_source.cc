@@ -109,7 +109,8 @@ class FolderSource : public Source {
     return MicroBatch{
         .open = std::bind_front(&FolderSource::Open, this, files),
         .checkpoint = [this, added](const TableFeatures&) { return ExtraMetadataFor(added); },
-        .lag = Counted(waiting_.size(), "file")};
+        .lag = std::ssize(waiting_),
+        .lag_unit = "file"};
   }
 
   void ExpectDmsFiles() override { takes_dms_files_ = true; }

@@ -17,6 +17,7 @@
 #include "connectors/ingest/bad_records.h"
 #include "connectors/ingest/transform.h"
 #include "connectors/ingest/unfilled_rows.h"
+#include "connectors/jobs/metrics.h"
 #include "connectors/kafka/kafka_source.h"
 #include "connectors/streamer/provided_schema.h"
 #include "core/config/instant_time.h"
@@ -26,6 +27,12 @@
 
 namespace parka {
 namespace {
+
+constexpr Metric kIngestCommits = {"parka_ingest_commits_total", "Commits of this job."};
+constexpr Metric kIngestRecords = {"parka_ingest_records_total", "Records taken, by outcome."};
+constexpr Metric kIngestLag = {"parka_ingest_lag", "What was yet to be taken at the last commit."};
+constexpr Metric kIngestLastCommit = {"parka_ingest_last_commit_timestamp_seconds",
+                                      "When this job last committed."};
 
 // The table's checkpoint is no longer the one that a micro-batch was read from.
 class CheckpointMoved : public Error {
@@ -40,7 +47,11 @@ CheckpointCommits OwnCommits(const Timeline& timeline, const Source& source) {
 
 std::unique_ptr<Source> MakeSource(const OperationContext& ctx, const IngestSettings& settings,
                                    const Options& options, const std::string& table) {
+  const auto check_has_no_restart = [&] {
+    if (settings.restarts) Fail(ErrorKind::kUsage, "--restart is for a source that is a table");
+  };
   if (settings.from.starts_with("kafka://")) {
+    check_has_no_restart();
     if (PARKA_WITH_KAFKA == 0) {
       Fail(ErrorKind::kUnsupported,
            "this build of Parka can't read from Kafka. Build it with -DPARKA_WITH_KAFKA=ON");
@@ -62,6 +73,7 @@ std::unique_ptr<Source> MakeSource(const OperationContext& ctx, const IngestSett
       Fail(ErrorKind::kUsage, from.path, " is a Hudi table. Its source class is HoodieIncrSource");
     return MakeTableSource(ctx, settings, *source);
   }
+  check_has_no_restart();
   if (!from.storage->is_remote() && !std::filesystem::is_directory(from.path))
     Fail(ErrorKind::kNotFound, "there is no folder at ", from.path,
          ". Check --from, or give single files to `parka write`");
@@ -87,7 +99,8 @@ class Ingester {
         print_(print),
         location_(Locate(ctx, table, options)),
         source_(MakeSource(ctx, settings, options, location_.path)),
-        services_(ctx, location_.path, options, print) {
+        services_(ctx, location_.path, options, print),
+        metrics_(location_.path, settings.metrics_address) {
     if (options.Text(Option::kOperation).starts_with("insert_overwrite"))
       Fail(ErrorKind::kUsage,
            "each commit of an overwrite would undo the last. Choose another --op");
@@ -100,7 +113,9 @@ class Ingester {
     if (!settings.bad_records.empty()) bad_records_.emplace(ctx, settings.bad_records);
   }
 
-  void Run() {
+  IngestSummary Run() {
+    if (!metrics_.announcement().empty()) print_(metrics_.announcement());
+    metrics_.Add(kIngestCommits, 0);
     Resume();
     table_ ? table_->CheckWrite(options_) : CheckCanCreate(location_.path, NewTableOptions());
     if (table_) source_->CheckFits(*table_, options_);
@@ -121,8 +136,9 @@ class Ingester {
         if (table_) source_->CheckFits(*table_, options_);
       }
     }
-    if (!has_committed_) print_(absl::StrCat("Nothing new in ", settings_.from));
+    if (totals_.commits == 0) print_(absl::StrCat("Nothing new in ", settings_.from));
     services_.Finish(settings_.should_stop);
+    return totals_;
   }
 
  private:
@@ -234,7 +250,8 @@ class Ingester {
     }
     last_commit_ = summary.instant;
     services_.OnCommit();
-    Report(summary, bad, micro_batch.lag);
+    Count(summary, bad, micro_batch);
+    Report(summary, bad, Counted(micro_batch.lag, micro_batch.lag_unit));
   }
 
   // This commit keeps the checkpoint from before the micro-batch, so that after a crash the
@@ -295,6 +312,25 @@ class Ingester {
                                             : *settings_.commit_millis * kRewrittenBytesPerMilli;
   }
 
+  void Count(const WriteSummary& summary, int64_t bad, const MicroBatch& micro_batch) {
+    const RowCounts& rows = summary.rows;
+    totals_.rows += rows;
+    totals_ = {totals_.commits + 1, totals_.rows, totals_.bad_records + bad, summary.instant,
+               summary.completed};
+    for (const auto& [outcome, count] : {std::pair("inserted", rows.inserted),
+                                         {"updated", rows.updated},
+                                         {"deleted", rows.deleted},
+                                         {"stale", rows.stale},
+                                         {"superseded", rows.superseded},
+                                         {"absent", rows.absent},
+                                         {"duplicate", rows.duplicates},
+                                         {"bad", bad}})
+      metrics_.Add(kIngestRecords, count, absl::StrCat("outcome=\"", outcome, "\""));
+    metrics_.Set(kIngestLag, micro_batch.lag, absl::StrCat("unit=\"", micro_batch.lag_unit, "\""));
+    metrics_.Set(kIngestLastCommit, ctx_.clock().NowMillis() / 1000);
+    metrics_.Add(kIngestCommits, 1);
+  }
+
   void Report(const WriteSummary& summary, int64_t bad, const std::string& lag) {
     const RowCounts& rows = summary.rows;
     const int64_t count = rows.inserted + rows.updated + rows.deleted + rows.stale +
@@ -306,7 +342,6 @@ class Ingester {
                            bad > 0 ? absl::StrCat(", ", bad, " bad") : "", 1000 * count / millis,
                            lag));
     std::ranges::for_each(summary.messages, print_);
-    has_committed_ = true;
   }
 
   const OperationContext& ctx_;
@@ -320,20 +355,25 @@ class Ingester {
   std::optional<ProvidedSchema> target_schema_;
   std::optional<BadRecords> bad_records_;
   AsyncServices services_;
+  Metrics metrics_;
 
   std::optional<Table> table_;
   // The commit whose checkpoint the source has gone on from, or "".
   InstantTime last_commit_;
   int64_t reported_at_ = 0;
-  bool has_committed_ = false;
+  IngestSummary totals_;
   bool has_warned_of_other_ingester_ = false;
 };
 
 }  // namespace
 
-void Ingest(const OperationContext& ctx, const std::string& table, const IngestSettings& settings,
-            const Options& options, const std::function<void(const std::string&)>& print) {
-  Ingester(ctx, table, settings, WithEffectiveOperation(options), print).Run();
+IngestSummary Ingest(const OperationContext& ctx, const std::string& table,
+                     const IngestSettings& settings, const Options& options,
+                     const std::function<void(const std::string&)>& print) {
+  constexpr int64_t kUsualCommitMillis = 5'000;
+  IngestSettings timed = settings;
+  if (timed.follows && !timed.commit_millis) timed.commit_millis = kUsualCommitMillis;
+  return Ingester(ctx, table, timed, WithEffectiveOperation(options), print).Run();
 }
 
 }  // namespace parka

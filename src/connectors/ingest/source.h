@@ -30,6 +30,9 @@ struct IngestSettings {
   std::string schema_file;
   std::string schema_registry;
   std::string debezium;  // "postgres", "mysql" or "".
+  // For a table: begins with its rows, whatever the checkpoint says.
+  bool restarts = false;
+  std::string metrics_address;  // See Metrics.
   // Polled often. Once it is true, the job commits its micro-batch and ends.
   std::function<bool()> should_stop;
   StreamerSettings streamer;
@@ -50,8 +53,9 @@ struct MicroBatch {
   std::function<std::vector<NamedFile>(const Destination&)> open;
   // The source's checkpoint after it, for a table with these features.
   std::function<ExtraMetadata(const TableFeatures&)> checkpoint;
-  // What is yet to be taken, such as "120 messages".
-  std::string lag;
+  // What is yet to be taken, such as 120 of "message".
+  int64_t lag = 0;
+  std::string_view lag_unit;
   // It replays changes in their order, whatever their ordering values.
   bool later_write_wins = false;
   // It may bring `_hoodie_is_deleted`, which is not to become a column of the table.

@@ -100,6 +100,13 @@ class TableSource : public Source {
   void Resume(const History& history) override {
     const ExtraMetadata* metadata = history();
     const Table table = follower_.table().Refreshed();
+    // Until a commit has moved the checkpoint on from the one that it began with.
+    const ExtraMetadata checkpoint = metadata == nullptr ? ExtraMetadata() : *metadata;
+    if (!first_checkpoint_) first_checkpoint_ = checkpoint;
+    if (settings_.restarts && checkpoint == first_checkpoint_) {
+      follower_ = Follower(table);
+      return;
+    }
     if (const std::optional<std::string> since = streamer_start_.Resume(metadata)) {
       follower_ = FollowerAfter(table, *since, metadata);
       return;
@@ -151,7 +158,8 @@ class TableSource : public Source {
                                  streamer_start_.AddExtraMetadata(metadata);
                                  return metadata;
                                },
-                           .lag = Counted(follower_.backlog().size(), "commit"),
+                           .lag = std::ssize(follower_.backlog()),
+                           .lag_unit = "commit",
                            .later_write_wins = copies_deletes_,
                            .marks_deletes = copies_deletes_};
     if (!needs_old_rows_ || is_snapshot) return micro_batch;
@@ -204,6 +212,7 @@ class TableSource : public Source {
   const OperationContext& ctx_;
   const IngestSettings& settings_;
   Follower follower_;
+  std::optional<ExtraMetadata> first_checkpoint_;
   // Streamer's source gives only the rows that were written, and they merge as any others do.
   bool copies_deletes_;
   StreamerStart streamer_start_;

@@ -223,7 +223,8 @@ class KafkaSource : public Source {
     micro_batch.checkpoint = [this](const TableFeatures& features) {
       return ExtraMetadataOf(Checkpoint(), features);
     };
-    micro_batch.lag = Counted(Lag(), "message");
+    micro_batch.lag = Lag();
+    micro_batch.lag_unit = "message";
     micro_batch.marks_deletes = !tombstones_.empty() && settings_.debezium.empty();
     micro_batch.truncation = [this, before]() -> std::optional<Truncation> {
       if (!truncates_.is_due()) return std::nullopt;

@@ -162,24 +162,6 @@ typedef struct ParkaSnapshot {
 ParkaStatus parka_open_snapshot(ParkaOperation* operation, const ParkaReadRequest* request,
                                 bool for_changes, ParkaSnapshot* result);
 
-typedef enum ParkaTest PARKA_ENUM_BASE {
-  PARKA_TEST_IN = 0,
-  PARKA_TEST_LESS = 1,
-  PARKA_TEST_AT_MOST = 2,
-  PARKA_TEST_GREATER = 3,
-  PARKA_TEST_AT_LEAST = 4,
-  PARKA_TEST_IS_NULL = 5,
-  PARKA_TEST_IS_NOT_NULL = 6,
-} ParkaTest;
-
-/* A value is text, or a number in digits. A boolean is 0 or 1, a date is days, a timestamp is
- * microseconds, and a decimal is unscaled. A condition on another type is ignored. */
-typedef struct ParkaCondition {
-  ParkaString column;
-  ParkaTest test;
-  ParkaStringList values;
-} ParkaCondition;
-
 typedef struct ParkaReadPlanRequest {
   size_t struct_size;
   int64_t min_tasks; /* As far as the files can be divided. By default 1. */

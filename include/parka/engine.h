@@ -1,5 +1,6 @@
 /* Parka from C99: write, read, query and maintain Hudi tables. parka.h and the Python package are
- * built on it, and distributed.h adds what a cluster needs. examples/c is a whole program.
+ * built on it, and jobs.h adds files and streams, and distributed.h what a cluster needs.
+ * examples/c is a whole program.
  *
  * To do anything, make a ParkaOperation, pass it to one function such as parka_write, take its
  * results or rows, and free it. Rows cross by Arrow's C stream interface.
@@ -140,6 +141,19 @@ void parka_operation_on_warning(ParkaOperation* operation, ParkaWarningCallback 
                                 void* user_data);
 /* Delivers those that have arisen since, while its streams were read. */
 void parka_operation_flush_warnings(ParkaOperation* operation);
+/* The same for the lines in which a job of jobs.h says what it does. They are otherwise dropped. */
+void parka_operation_on_message(ParkaOperation* operation, ParkaWarningCallback callback,
+                                void* user_data);
+
+typedef struct ParkaProgress {
+  size_t struct_size;
+  ParkaString work; /* Such as "compacting". Empty between such steps. */
+  int64_t done;
+  int64_t total;
+} ParkaProgress;
+
+/* How far its running work has come. Call it from another thread. */
+ParkaStatus parka_operation_progress(ParkaOperation* operation, ParkaProgress* result);
 
 /* ---- An operation's rows ---- */
 
@@ -233,12 +247,45 @@ typedef struct ParkaReadResult {
 ParkaStatus parka_read(ParkaOperation* operation, const ParkaReadRequest* request,
                        ParkaReadResult* result);
 
+typedef enum ParkaTest PARKA_ENUM_BASE {
+  PARKA_TEST_IN = 0,
+  PARKA_TEST_LESS = 1,
+  PARKA_TEST_AT_MOST = 2,
+  PARKA_TEST_GREATER = 3,
+  PARKA_TEST_AT_LEAST = 4,
+  PARKA_TEST_IS_NULL = 5,
+  PARKA_TEST_IS_NOT_NULL = 6,
+} ParkaTest;
+
+/* A value is text, or a number in digits. A boolean is 0 or 1, a date is days, a timestamp is
+ * microseconds, and a decimal is unscaled. A condition on another type is ignored. */
+typedef struct ParkaCondition {
+  ParkaString column;
+  ParkaTest test;
+  ParkaStringList values;
+} ParkaCondition;
+
+typedef struct ParkaScanRequest {
+  size_t struct_size;
+  ParkaStringList columns;          /* Some of the read's. By default all. */
+  const ParkaCondition* conditions; /* All must hold. */
+  size_t condition_count;
+} ParkaScanRequest;
+
+/* As parka_operation_rows for a read, but less is read. The conditions only skip files and row
+ * groups, so the caller must still filter the rows. */
+ParkaStatus parka_operation_scan(ParkaOperation* operation, const ParkaScanRequest* request,
+                                 struct ArrowArrayStream* rows);
+
 typedef enum ParkaDescription PARKA_ENUM_BASE {
   PARKA_DESCRIBE_PATH = 0, /* No rows: it only opens the table. */
   PARKA_DESCRIBE_INFO = 1,
   PARKA_DESCRIBE_TIMELINE = 2,
   PARKA_DESCRIBE_FILES = 3,
   PARKA_DESCRIBE_CHECK = 4, /* Reads every current file, and has a row for each finding. */
+  PARKA_DESCRIBE_INDEXES = 5,
+  PARKA_DESCRIBE_LOG = 6,     /* Of the log file that `table` names: a row for each record. */
+  PARKA_DESCRIBE_OPTIONS = 7, /* Of Parka itself, so it needs no table. */
 } ParkaDescription;
 
 typedef struct ParkaDescribeRequest {
@@ -261,13 +308,26 @@ typedef enum ParkaDialect PARKA_ENUM_BASE {
   PARKA_DIALECT_DUCKDB = 2,
 } ParkaDialect;
 
+/* Rows that SQL knows by this name. They are read to their end, and released, before it runs. After
+ * a failure, release any stream that is still live. */
+typedef struct ParkaSqlTable {
+  ParkaString name;
+  struct ArrowArrayStream* rows;
+} ParkaSqlTable;
+
 typedef struct ParkaSqlRequest {
   size_t struct_size;
   ParkaString script;      /* Statements with semicolons between. */
   ParkaString warehouse;   /* The folder of the catalog. */
   ParkaOptionList options; /* As if by SET. */
   ParkaDialect dialect;
-  ParkaString catalog; /* hms://HOST:PORT or glue://, in place of the warehouse's. */
+  ParkaString catalog;      /* hms://HOST:PORT or glue://, in place of the warehouse's. */
+  ParkaOptionList settings; /* Spark's settings and variables, as if by SET. */
+  /* What :name stands for: one literal, such as 7 or DATE '2024-03-05'; or text, as it is. */
+  ParkaOptionList parameters;
+  ParkaOptionList text_parameters;
+  const ParkaSqlTable* tables;
+  size_t table_count;
 } ParkaSqlRequest;
 
 typedef struct ParkaSqlResult {
@@ -282,6 +342,20 @@ typedef struct ParkaSqlResult {
 ParkaStatus parka_sql(ParkaOperation* operation, const ParkaSqlRequest* request,
                       ParkaSqlResult* result);
 
+/* Makes the operation a session, which keeps its settings, views and tables from script to script.
+ * The request has no script. */
+ParkaStatus parka_session_open(ParkaOperation* session, const ParkaSqlRequest* request);
+/* Takes only the request's script, settings, parameters and tables. It waits for any other script
+ * of the session. Sets `*rows` to an operation that you must free, with the rows of the last
+ * statement, which can be read many times, and the text of the result. After a cancel, the session
+ * can go on. */
+ParkaStatus parka_session_run(ParkaOperation* session, const ParkaSqlRequest* request,
+                              ParkaSqlResult* result, ParkaOperation** rows);
+
+/* The result of the last INSERT, UPDATE, DELETE or MERGE of parka_sql's operation, or of the one
+ * that parka_session_run gave. Without any, its instant is empty. */
+ParkaStatus parka_operation_last_write(ParkaOperation* operation, ParkaWriteResult* result);
+
 /* ---- Table services ---- */
 
 /* There is no default. */
@@ -294,6 +368,12 @@ typedef enum ParkaService PARKA_ENUM_BASE {
   PARKA_SERVICE_RESTORE = 6,   /* To `instant`, by default the newest savepoint. */
   PARKA_SERVICE_ROLLBACK = 7,  /* Of `instant`, by default every failed write. */
   PARKA_SERVICE_SYNC = 8,      /* To the catalog that the options name. */
+  PARKA_SERVICE_DELETE_SAVEPOINT = 9,
+  PARKA_SERVICE_DROP_PARTITIONS = 10, /* Those whose paths are `names`. */
+  PARKA_SERVICE_TTL = 11,
+  PARKA_SERVICE_BUILD_INDEXES = 12, /* Those of `names`, on any `columns`. */
+  PARKA_SERVICE_DROP_INDEXES = 13,
+  PARKA_SERVICE_UPGRADE = 14, /* Up or down, to `version`. */
 } ParkaService;
 
 typedef struct ParkaServiceRequest {
@@ -304,6 +384,10 @@ typedef struct ParkaServiceRequest {
   bool dry_run; /* Only report what would be done. */
   ParkaString instant;
   ParkaString comment; /* For a savepoint. */
+  ParkaStringList names;
+  ParkaStringList columns;
+  ParkaString version;
+  bool only_schedule; /* A compaction or clustering is only planned. */
 } ParkaServiceRequest;
 
 typedef struct ParkaServiceResult {
@@ -316,6 +400,32 @@ typedef struct ParkaServiceResult {
 
 ParkaStatus parka_run_service(ParkaOperation* operation, const ParkaServiceRequest* request,
                               ParkaServiceResult* result);
+
+typedef struct ParkaEraseRequest {
+  size_t struct_size;
+  ParkaString table;
+  ParkaOptionList options;
+  ParkaString where;          /* In Spark's SQL. */
+  ParkaOptionList parameters; /* These two are as for parka_sql. */
+  ParkaOptionList text_parameters;
+  bool dry_run;
+  bool force; /* Even if it has no condition, or every row meets it. */
+} ParkaEraseRequest;
+
+typedef struct ParkaEraseResult {
+  size_t struct_size;
+  ParkaString summary;
+  int64_t deleted;             /* Current rows. */
+  int64_t keys;                /* Those that have lost some or all of their history. */
+  ParkaStringList rewritten;   /* Paths within the table. */
+  ParkaStringList unreachable; /* The places that may still have copies, in words. */
+  bool sync_is_behind;
+} ParkaEraseResult;
+
+/* Deletes the rows that meet the condition, and removes their bytes from every file of the table.
+ * One that fails may have done part of that, and the next finishes it. */
+ParkaStatus parka_erase(ParkaOperation* operation, const ParkaEraseRequest* request,
+                        ParkaEraseResult* result);
 
 /* ---- For the Python package alone ---- */
 

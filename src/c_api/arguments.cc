@@ -100,6 +100,17 @@ OptionList OptionListOf(ParkaOptionList options) {
   return list;
 }
 
+SqlParameters ParametersOf(ParkaOptionList literals, ParkaOptionList texts) {
+  SqlParameters parameters;
+  for (const auto& [name, value] : OptionListOf(literals))
+    parameters.push_back(SqlParameter{name, value});
+  for (const ParkaOption& text : SpanOf(texts.items, texts.count, "parameters")) {
+    parameters.push_back(SqlParameter{TextOf(text.key, "parameters"),
+                                      BytesOf(text.value, "parameters"), /*is_text=*/true});
+  }
+  return parameters;
+}
+
 std::vector<ParkaString> ViewsOf(const std::vector<std::string>& texts) {
   std::vector<ParkaString> views(texts.size());
   std::ranges::transform(texts, views.begin(), ViewOf);

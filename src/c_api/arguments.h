@@ -10,6 +10,7 @@
 
 #include "common/error.h"
 #include "common/options/options.h"
+#include "engine/sql_parameter.h"
 #include "parka/engine.h"
 
 namespace parka {
@@ -63,6 +64,7 @@ std::string TextOf(ParkaString text, std::string_view name);
 std::optional<std::string> OptionalTextOf(ParkaString text, std::string_view name);
 std::vector<std::string> TextsOf(ParkaStringList list, std::string_view name);
 OptionList OptionListOf(ParkaOptionList options);
+SqlParameters ParametersOf(ParkaOptionList literals, ParkaOptionList texts);
 
 // Views, which last as long as the strings.
 inline ParkaString ViewOf(const std::string& text) { return {text.c_str(), text.size()}; }

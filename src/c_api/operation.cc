@@ -3,30 +3,32 @@
 #include <new>
 
 #include <absl/strings/str_replace.h>
+#include <arrow/record_batch.h>
 
 #include "c_api/interrupts.h"
 #include "catalog/resolve_table.h"
 #include "common/error.h"
+#include "common/spill/batch_buffer.h"
 #include "common/terminal_text.h"
 
 namespace parka {
 
-void ApiOperation::SetWarningCallback(ParkaWarningCallback callback, void* user_data) {
-  warning_callback_ = callback;
-  warning_user_data_ = user_data;
-}
-
-void ApiOperation::Start(ParkaOptionList options) {
+void ApiOperation::Start(ParkaOptionList options,
+                         const std::function<void(const OperationContext&, OptionList&)>& rewrite) {
   if (has_started_.exchange(true))
     Fail(ErrorKind::kUsage, "this operation has run already. Make a new one for each request");
   OptionList given = OptionListOf(options);
   auto ctx = std::make_unique<OperationContext>(TakeRuntime(shared_runtime_, given));
   ctx->commit_hooks = {sync_};
   ctx->executors = executors_;
-  if (warning_callback_ != nullptr) ctx->warn = std::bind_front(&ApiOperation::QueueWarning, this);
+  if (warnings_.callback != nullptr)
+    ctx->warn = [this](const std::string& text) { Queue(warnings_, text); };
+  ctx->progress = std::bind_front(&ApiOperation::NoteProgress, this);
+  if (rewrite) rewrite(*ctx, given);
   options_.SetAll(given);
   options_.WarnOfUnknownKeys(given, ctx->warn);
   ctx->storage_settings = options_.client_settings();
+  if (options_.Has(Option::kRunId)) ctx->run_id = options_.Text(Option::kRunId);
 
   const std::scoped_lock lock(mutex_);
   ctx_ = std::move(ctx);
@@ -44,6 +46,24 @@ void ApiOperation::Cancel() {
   const std::scoped_lock lock(mutex_);
   is_cancelled_ = true;
   if (ctx_) ctx_->Cancel();
+}
+
+void ApiOperation::Resume() {
+  const std::scoped_lock lock(mutex_);
+  is_cancelled_ = false;
+  if (ctx_) ctx_->Resume();
+}
+
+void ApiOperation::NoteProgress(std::string_view work, size_t done, size_t total) {
+  const std::scoped_lock lock(mutex_);
+  progress_ = {.work = ViewOf(*work_names_.emplace(done < total ? work : "").first),
+               .done = static_cast<int64_t>(done),
+               .total = static_cast<int64_t>(total)};
+}
+
+ParkaProgress ApiOperation::progress() {
+  const std::scoped_lock lock(mutex_);
+  return progress_;
 }
 
 int64_t ApiOperation::bytes_read() {
@@ -69,17 +89,19 @@ ParkaStatus ApiOperation::Guard(const std::function<void()>& work) {
 
 // A callback that ran on the warning's own thread could deadlock: Python may hold its lock while it
 // releases a stream, and so waits for that thread.
-void ApiOperation::QueueWarning(const std::string& text) {
+void ApiOperation::Queue(LineQueue& queue, const std::string& text) {
   const std::scoped_lock lock(mutex_);
-  warnings_.push_back(absl::StrReplaceAll(PrintableMessage(text), {{"\n", " "}}));
+  if (queue.callback != nullptr)
+    queue.lines.push_back(absl::StrReplaceAll(PrintableMessage(text), {{"\n", " "}}));
 }
 
 void ApiOperation::FlushWarnings() {
-  std::unique_lock lock(mutex_);
-  const std::vector<std::string> warnings = std::exchange(warnings_, {});
-  lock.unlock();
-  if (warning_callback_ == nullptr) return;
-  for (const std::string& text : warnings) warning_callback_(warning_user_data_, text.c_str());
+  for (LineQueue* queue : {&warnings_, &messages_}) {
+    std::unique_lock lock(mutex_);
+    const std::vector<std::string> lines = std::exchange(queue->lines, {});
+    lock.unlock();
+    for (const std::string& text : lines) queue->callback(queue->user_data, text.c_str());
+  }
 }
 
 ParkaString ApiOperation::Keep(std::string text) { return KeepList({std::move(text)}).items[0]; }
@@ -93,7 +115,7 @@ ParkaStringList ApiOperation::KeepList(std::vector<std::string> texts) {
 
 void ApiOperation::SetRereadableRows(SchemaPtr schema, std::function<BatchStream()> open) {
   rows_.emplace(std::move(schema), /*is_rereadable=*/true, [this, open = std::move(open)] {
-    ctx_->Resume();  // An earlier reader may have been cancelled.
+    if (ctx_) ctx_->Resume();  // An earlier reader may have been cancelled.
     return open();
   });
 }
@@ -106,6 +128,30 @@ void ApiOperation::SetReadOnceRows(SchemaPtr schema, BatchStream batches) {
 OperationRows& ApiOperation::rows() {
   if (!rows_) Fail(ErrorKind::kUsage, "the operation has no rows");
   return *rows_;
+}
+
+SqlSession& ApiOperation::session() {
+  if (!session_) Fail(ErrorKind::kUsage, "the operation is not a session");
+  return *session_;
+}
+
+ChangeFeed& ApiOperation::feed() {
+  if (!feed_) Fail(ErrorKind::kUsage, "the operation is not a follower, or that has failed");
+  return *feed_;
+}
+
+ParkaOperation* NewOperationWithRows(const OperationContext& ctx, const SchemaPtr& schema,
+                                     const BatchProducer& produce) {
+  const auto kept =
+      std::make_shared<BatchBuffer>(std::make_shared<SpillArea>(ctx, ctx.buffer_budget() / 2));
+  produce([&](const BatchPtr& batch) {
+    ctx.CheckCancelled();
+    if (batch->num_rows() > 0) kept->Append(batch);
+  });
+  kept->Seal();
+  const auto operation = MakeProcessOwned<ApiOperation>(ParkaRuntime());
+  operation->SetRereadableRows(schema, [kept] { return kept->Read(); });
+  return new ParkaOperation{operation};
 }
 
 ParkaStatus CallOn(ParkaOperation* handle, const std::function<void(ApiOperation&)>& work) {
@@ -142,6 +188,19 @@ void parka_operation_cancel_on_interrupt(ParkaOperation* operation) {
 void parka_operation_on_warning(ParkaOperation* operation, ParkaWarningCallback callback,
                                 void* user_data) {
   if (operation != nullptr) operation->shared->SetWarningCallback(callback, user_data);
+}
+
+void parka_operation_on_message(ParkaOperation* operation, ParkaWarningCallback callback,
+                                void* user_data) {
+  if (operation != nullptr) operation->shared->SetMessageCallback(callback, user_data);
+}
+
+ParkaStatus parka_operation_progress(ParkaOperation* operation, ParkaProgress* result) try {
+  if (operation == nullptr) return PARKA_ERROR_USAGE;
+  parka::FillResult(result, [&] { return operation->shared->progress(); });
+  return PARKA_OK;
+} catch (const std::exception& failure) {
+  return parka::StatusOf(failure);
 }
 
 void parka_operation_flush_warnings(ParkaOperation* operation) {

@@ -8,6 +8,7 @@
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 
+#include "c_api/conditions.h"
 #include "c_api/operation.h"
 #include "common/error.h"
 #include "common/process.h"
@@ -22,14 +23,15 @@ namespace {
 // Opens the rows only when they are first pulled, since some readers ask just for the schema.
 class RowReader : public arrow::RecordBatchReader {
  public:
-  explicit RowReader(std::shared_ptr<ApiOperation> operation)
-      : operation_(std::move(operation)), schema_(operation_->rows().schema()) {}
+  RowReader(std::shared_ptr<ApiOperation> operation, SchemaPtr schema,
+            std::function<BatchStream()> open)
+      : operation_(std::move(operation)), schema_(std::move(schema)), open_(std::move(open)) {}
 
   SchemaPtr schema() const override { return schema_; }
 
   arrow::Status ReadNext(BatchPtr* batch) override {
     const ParkaStatus status = operation_->Guard([&] {
-      if (!batches_) batches_ = operation_->rows().Open(/*peeks=*/false);
+      if (!batches_) batches_ = open_();
       do {
         *batch = batches_();
       } while (*batch && (*batch)->num_rows() == 0);
@@ -41,8 +43,41 @@ class RowReader : public arrow::RecordBatchReader {
  private:
   std::shared_ptr<ApiOperation> operation_;
   SchemaPtr schema_;
+  std::function<BatchStream()> open_;
   BatchStream batches_;
 };
+
+void ExportRows(const ParkaOperation& handle, const SchemaPtr& schema,
+                const std::function<BatchStream()>& open, ArrowArrayStream* rows) {
+  if (rows == nullptr) Fail(ErrorKind::kUsage, "the argument rows is NULL");
+  Check(arrow::ExportRecordBatchReader(MakeProcessOwned<RowReader>(handle.shared, schema, open),
+                                       rows));
+}
+
+void ExportScan(const ParkaOperation& handle, const ParkaScanRequest& request,
+                ArrowArrayStream* rows) {
+  ApiOperation& operation = *handle.shared;
+  if (!operation.open_narrowed) Fail(ErrorKind::kUsage, "only the rows of a read can be scanned");
+  const arrow::Schema& all = *operation.rows().schema();
+  std::vector<std::string> names = TextsOf(request.columns, "columns");
+  if (names.empty()) names = all.field_names();
+  std::vector<int> columns;
+  arrow::FieldVector fields;
+  for (const std::string& name : names) {
+    if (columns.emplace_back(all.GetFieldIndex(name)) < 0)
+      Fail(ErrorKind::kUsage, "the read has no column ", name);
+    fields.push_back(all.field(columns.back()));
+  }
+  Predicate predicate;
+  AddConditions(SpanOf(request.conditions, request.condition_count, "conditions"), all, predicate);
+  ExportRows(
+      handle, arrow::schema(fields),
+      [&operation, columns, predicate] {
+        operation.Resume();  // An earlier reader may have been cancelled.
+        return operation.open_narrowed(columns, predicate);
+      },
+      rows);
+}
 
 // Only a full check sees a decimal with too many digits, as DuckDB makes of a HUGEINT.
 arrow::Status Validate(const arrow::RecordBatch& batch) {
@@ -121,10 +156,16 @@ BatchStream OperationRows::Open(bool peeks) {
 }  // namespace parka
 
 ParkaStatus parka_operation_rows(ParkaOperation* operation, ArrowArrayStream* rows) {
+  return parka::CallOn(operation, [&](parka::ApiOperation& shared) {
+    const auto open = [&shared] { return shared.rows().Open(/*peeks=*/false); };
+    parka::ExportRows(*operation, shared.rows().schema(), open, rows);
+  });
+}
+
+ParkaStatus parka_operation_scan(ParkaOperation* operation, const ParkaScanRequest* request,
+                                 ArrowArrayStream* rows) {
   return parka::CallOn(operation, [&](parka::ApiOperation&) {
-    if (rows == nullptr) parka::Fail(parka::ErrorKind::kUsage, "the argument rows is NULL");
-    parka::Check(arrow::ExportRecordBatchReader(
-        parka::MakeProcessOwned<parka::RowReader>(operation->shared), rows));
+    parka::ExportScan(*operation, parka::StructOf(request, "the request"), rows);
   });
 }
 

@@ -4,8 +4,10 @@
 
 #include "c_api/batch_pipe.h"
 #include "c_api/sql_operations.h"
-#include "common/text.h"
-#include "core/config/instant_time.h"
+#include "common/options/option_rows.h"
+#include "common/row_builder.h"
+#include "core/schema/value_text.h"
+#include "engine/log_contents.h"
 
 namespace parka {
 namespace {
@@ -28,23 +30,30 @@ ParkaReadResult RunRead(ApiOperation& operation, const ParkaReadRequest& request
   const std::optional<std::string> where = OptionalTextOf(request.where, "where");
   const Table table = OpenTable(operation, request.table);
   const Selection selection = table.Select(SelectRequestOf(operation, request));
-  BatchProducer produce;
-  if (where) {
-    produce = FilteredRows(ctx, table, selection, *where);
-  } else {
-    produce = [splits = selection.scan.Plan(selection.columns), &ctx](const TakeBatch& take) {
-      ReadInOrder(splits, ctx, take);
+  const auto plan = [&ctx, table, where](const Selection& chosen,
+                                         const Predicate& predicate) -> BatchProducer {
+    if (where) return FilteredRows(ctx, table, chosen, *where);
+    return [splits = chosen.scan.Plan(chosen.columns, predicate), &ctx](const TakeBatch& take) {
+      ReadInOrder(splits, ctx, take, "reading");
     };
-  }
+  };
   // Its readers share the context, so the one that leaves early may cancel it only if it is alone.
-  // `readers` has one owner here, and one in each open stream.
-  operation.SetRereadableRows(selection.schema,
-                              [produce, &ctx, readers = std::make_shared<char>()] {
-                                return Pipe(produce, [&ctx, readers](bool cancelled) {
-                                  if (readers.use_count() > 2) return;
-                                  cancelled ? ctx.Cancel() : ctx.Resume();
-                                });
-                              });
+  // Each open stream has a share of `readers`, and so has each of these two functions.
+  const auto readers = std::make_shared<char>();
+  operation.SetRereadableRows(selection.schema, [produce = plan(selection, {}), &ctx, readers] {
+    return Pipe(produce, [&ctx, readers](bool cancelled) {
+      if (readers.use_count() > 3) return;
+      cancelled ? ctx.Cancel() : ctx.Resume();
+    });
+  });
+  // A query engine opens many of these at once, so each just ends at its next batch.
+  operation.open_narrowed = [plan, selection, readers](const std::vector<int>& columns,
+                                                       const Predicate& predicate) {
+    Selection narrowed{selection.scan};
+    for (const int column : columns) narrowed.columns.push_back(selection.columns[column]);
+    narrowed.schema = selection.scan.SchemaOf(narrowed.columns);
+    return Pipe(plan(narrowed, predicate), [readers](bool /*cancelled*/) {});
+  };
   return {.path = operation.Keep(table.path())};
 }
 
@@ -55,62 +64,58 @@ BatchPtr DescriptionOf(const Table& table, const ParkaDescribeRequest& request,
     case PARKA_DESCRIBE_PATH:
       return nullptr;
     case PARKA_DESCRIBE_INFO:
-      return table.Describe();
+      return table.Describe(options, CountUnsyncedCommits(table, options));
     case PARKA_DESCRIBE_TIMELINE:
       return table.DescribeTimeline(request.with_archive);
     case PARKA_DESCRIBE_FILES:
       return table.DescribeFiles();
     case PARKA_DESCRIBE_CHECK:
       return FindingsAsRows(table.Check({options}));
+    case PARKA_DESCRIBE_INDEXES:
+      return table.DescribeIndexes();
+    default:
+      FailUnknownEnum("description", request.description);
   }
-  FailUnknownEnum("description", request.description);
+}
+
+// A block without records has a row too.
+BatchPtr DescribeLog(const Location& file) {
+  RowBuilder rows({"block", "instant", "record"}, {"offset"});
+  VisitLogFile(file, [&](const LogBlock& block, const SchemaPtr&, const BatchStream& records) {
+    const auto add = [&](const std::string& record) {
+      rows.Add({std::string(BlockTypeName(block.type)), NullIfEmpty(block.Get(BlockKey::kInstant)),
+                NullIfEmpty(record)},
+               {block.offset});
+    };
+    std::string json;
+    while (const BatchPtr batch = records()) {
+      for (int64_t row = 0; row < batch->num_rows(); ++row) {
+        json.clear();
+        AppendJsonRow(*batch, row, json);
+        add(json);
+      }
+    }
+    if (json.empty()) add("");
+  });
+  return rows.Finish();
 }
 
 ParkaReadResult RunDescribe(ApiOperation& operation, const ParkaDescribeRequest& request) {
-  const Table table = OpenTable(operation, request.table);
-  if (const BatchPtr batch = DescriptionOf(table, request, operation.options()))
-    operation.SetRereadableRows(batch->schema(), [batch] { return StreamOf({batch}); });
-  return {.path = operation.Keep(table.path())};
-}
-
-ServiceReport DispatchService(const Table& table, const ParkaServiceRequest& request,
-                              const ServiceOptions& options) {
-  const std::optional<std::string> time = OptionalTextOf(request.instant, "instant");
-  if (time && time->empty()) Fail(ErrorKind::kUsage, "the instant is empty");
-  const InstantTime instant(time.value_or(""));
-  switch (request.service) {
-    case PARKA_SERVICE_COMPACT:
-      return table.Compact({}, options);
-    case PARKA_SERVICE_CLUSTER:
-      return table.Cluster({}, options);
-    case PARKA_SERVICE_CLEAN:
-      return table.Clean({}, options);
-    case PARKA_SERVICE_ARCHIVE:
-      return table.Archive(options);
-    case PARKA_SERVICE_SAVEPOINT:
-      return table.Savepoint({instant, TextOf(request.comment, "comment")}, options);
-    case PARKA_SERVICE_RESTORE:
-      return table.Restore(instant, options);
-    case PARKA_SERVICE_ROLLBACK:
-      return table.RollBack(instant, options);
-    case PARKA_SERVICE_SYNC:
-      if (options.dry_run) Fail(ErrorKind::kUsage, "a sync has no dry run");
-      return SyncCatalogs(table, options.options);
+  std::string path;
+  BatchPtr batch;
+  if (request.description == PARKA_DESCRIBE_OPTIONS) {
+    batch = DescribeOptions();
+  } else if (request.description == PARKA_DESCRIBE_LOG) {
+    const Location file = Locate(operation.ctx(), TextOf(request.table, "table"));
+    path = file.path;
+    batch = DescribeLog(file);
+  } else {
+    const Table table = OpenTable(operation, request.table);
+    path = table.path();
+    batch = DescriptionOf(table, request, operation.options());
   }
-  FailUnknownEnum("service", request.service);
-}
-
-ParkaServiceResult RunRequestedService(ApiOperation& operation,
-                                       const ParkaServiceRequest& request) {
-  const Table table = OpenTable(operation, request.table);
-  const ServiceReport report =
-      DispatchService(table, request, {operation.options(), request.dry_run});
-  std::vector<std::string> instants;
-  for (const InstantTime& instant : report.instants) instants.push_back(instant.text());
-  return {.summary = operation.Keep(JoinList(report.lines, "\n")),
-          .instants = operation.KeepList(std::move(instants)),
-          .removed = operation.KeepList(report.removed),
-          .sync_is_behind = operation.is_sync_behind()};
+  if (batch) operation.SetRereadableRows(batch->schema(), [batch] { return StreamOf({batch}); });
+  return {.path = operation.Keep(path)};
 }
 
 }  // namespace
@@ -193,7 +198,8 @@ ParkaStatus parka_describe(ParkaOperation* operation, const ParkaDescribeRequest
   return parka::RunRequest(operation, request, result, parka::RunDescribe);
 }
 
-ParkaStatus parka_run_service(ParkaOperation* operation, const ParkaServiceRequest* request,
-                              ParkaServiceResult* result) {
-  return parka::RunRequest(operation, request, result, parka::RunRequestedService);
+ParkaStatus parka_operation_last_write(ParkaOperation* operation, ParkaWriteResult* result) {
+  return parka::CallOn(operation, [&](parka::ApiOperation& shared) {
+    parka::FillResult(result, [&] { return parka::WriteResultOf(shared, shared.last_write); });
+  });
 }

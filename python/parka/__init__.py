@@ -5,9 +5,12 @@ required. `parka.spark` runs the same engine on a Spark cluster.
 """
 
 from parka import spark
+from parka._changes import Merger
 from parka._engine import version as _version
-from parka._functions import read, sql, write
-from parka._results import Rows, ServiceResult, WriteResult
+from parka._functions import log, options, read, write
+from parka._results import EraseResult, ExportResult, IngestResult, Rows, ServiceResult, WriteResult
+from parka._sql import Session, connect, sql
+from parka._streams import follow, ingest
 from parka._table import Table
 from parka.errors import (
     CancelledError,
@@ -29,18 +32,28 @@ __all__ = [
     "CancelledError",
     "ConflictError",
     "CorruptTableError",
+    "EraseResult",
+    "ExportResult",
+    "IngestResult",
     "InvalidInputError",
+    "Merger",
     "NotFoundError",
     "OutcomeUnknownError",
     "ParkaError",
     "ParkaWarning",
     "Rows",
     "ServiceResult",
+    "Session",
     "StorageError",
     "Table",
     "UnsupportedError",
     "UsageError",
     "WriteResult",
+    "connect",
+    "follow",
+    "ingest",
+    "log",
+    "options",
     "read",
     "spark",
     "sql",

@@ -1,4 +1,4 @@
-"""The library's C interface for ctypes: include/parka/engine.h and distributed.h, line by line.
+"""The library's C interface for ctypes: the headers in include/parka, line by line.
 
 Each class has the name of a C type without its "Parka". The headers say what the fields mean, and
 tests/python/test_c_api.py checks that the two agree. Each call releases the GIL.
@@ -31,6 +31,9 @@ class Description(IntEnum):
     TIMELINE = 2
     FILES = 3
     CHECK = 4
+    INDEXES = 5
+    LOG = 6
+    OPTIONS = 7
 
 
 class Dialect(IntEnum):
@@ -48,6 +51,22 @@ class Service(IntEnum):
     RESTORE = 6
     ROLLBACK = 7
     SYNC = 8
+    DELETE_SAVEPOINT = 9
+    DROP_PARTITIONS = 10
+    TTL = 11
+    BUILD_INDEXES = 12
+    DROP_INDEXES = 13
+    UPGRADE = 14
+
+
+class Test(IntEnum):
+    IN = 0
+    LESS = 1
+    AT_MOST = 2
+    GREATER = 3
+    AT_LEAST = 4
+    IS_NULL = 5
+    IS_NOT_NULL = 6
 
 
 class StepKind(IntEnum):
@@ -104,6 +123,14 @@ class OptionList(ctypes.Structure):
     _fields_ = (("items", POINTER(Option)), ("count", c_size_t))
 
 
+class Condition(ctypes.Structure):
+    _fields_ = (("column", String), ("test", c_int32), ("values", StringList))
+
+
+class SqlTable(ctypes.Structure):
+    _fields_ = (("name", String), ("rows", c_void_p))
+
+
 class _Versioned(ctypes.Structure):
     """A struct that begins with its size. A subclass has the next fields, or the first few."""
 
@@ -115,6 +142,10 @@ class _Versioned(ctypes.Structure):
 
 class RuntimeRequest(_Versioned):
     _fields_ = (("memory_limit", c_int64), ("threads", c_int32))
+
+
+class Progress(_Versioned):
+    _fields_ = (("work", String), ("done", c_int64), ("total", c_int64))
 
 
 class Preview(_Versioned):
@@ -165,6 +196,14 @@ class ReadResult(_Versioned):
     _fields_ = (("path", String),)
 
 
+class ScanRequest(_Versioned):
+    _fields_ = (
+        ("columns", StringList),
+        ("conditions", POINTER(Condition)),
+        ("condition_count", c_size_t),
+    )
+
+
 class DescribeRequest(_Versioned):
     _fields_ = (
         ("table", String),
@@ -181,6 +220,11 @@ class SqlRequest(_Versioned):
         ("options", OptionList),
         ("dialect", c_int32),
         ("catalog", String),
+        ("settings", OptionList),
+        ("parameters", OptionList),
+        ("text_parameters", OptionList),
+        ("tables", POINTER(SqlTable)),
+        ("table_count", c_size_t),
     )
 
 
@@ -196,6 +240,10 @@ class ServiceRequest(_Versioned):
         ("dry_run", c_bool),
         ("instant", String),
         ("comment", String),
+        ("names", StringList),
+        ("columns", StringList),
+        ("version", String),
+        ("only_schedule", c_bool),
     )
 
 
@@ -206,6 +254,78 @@ class ServiceResult(_Versioned):
         ("removed", StringList),
         ("sync_is_behind", c_bool),
     )
+
+
+class EraseRequest(_Versioned):
+    _fields_ = (
+        ("table", String),
+        ("options", OptionList),
+        ("where", String),
+        ("parameters", OptionList),
+        ("text_parameters", OptionList),
+        ("dry_run", c_bool),
+        ("force", c_bool),
+    )
+
+
+class EraseResult(_Versioned):
+    _fields_ = (
+        ("summary", String),
+        ("deleted", c_int64),
+        ("keys", c_int64),
+        ("rewritten", StringList),
+        ("unreachable", StringList),
+        ("sync_is_behind", c_bool),
+    )
+
+
+class Files(_Versioned):
+    _fields_ = (("paths", StringList), ("options", OptionList))
+
+
+class ExportRequest(_Versioned):
+    _fields_ = (("destination", String), ("format", String), ("ddl", String), ("overwrite", c_bool))
+
+
+class ExportResult(_Versioned):
+    _fields_ = (("rows", c_int64), ("files", c_int64), ("ddl", String))
+
+
+class IngestRequest(_Versioned):
+    _fields_ = (
+        ("table", String),
+        ("options", OptionList),
+        ("source", String),
+        ("file_options", OptionList),
+        ("transform", String),
+        ("bad_records", String),
+        ("schema", String),
+        ("schema_registry", String),
+        ("debezium", String),
+        ("metrics", String),
+        ("commit_millis", c_int64),
+        ("commit_bytes", c_int64),
+        ("follow", c_bool),
+        ("skip_expired", c_bool),
+        ("restart", c_bool),
+    )
+
+
+class IngestResult(_Versioned):
+    _fields_ = (("commits", c_int64), ("bad_records", c_int64))
+
+
+class MaintainRequest(_Versioned):
+    _fields_ = (
+        ("table", String),
+        ("options", OptionList),
+        ("interval_millis", c_int64),
+        ("metrics", String),
+    )
+
+
+class FollowRequest(_Versioned):
+    _fields_ = (("checkpoint", String), ("restart", c_bool))
 
 
 class Step(_Versioned):
@@ -282,6 +402,12 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "operation_cancel_on_interrupt": (None, _HANDLE),
     "operation_on_warning": (None, _HANDLE, WarningCallback, py_object),
     "operation_flush_warnings": (None, _HANDLE),
+    "operation_on_message": (None, _HANDLE, WarningCallback, py_object),
+    "operation_progress": (_STATUS, _HANDLE, Progress),
+    "operation_stop": (None, _HANDLE),
+    "operation_scan": (_STATUS, _HANDLE, ScanRequest, _ARROW),
+    "operation_last_write": (_STATUS, _HANDLE, WriteResult),
+    "operation_bytes_read": (c_int64, _HANDLE),
     "operation_rows": (_STATUS, _HANDLE, _ARROW),
     "operation_stream_status": (_STATUS, _HANDLE),
     "operation_preview": (_STATUS, _HANDLE, c_size_t, Preview),
@@ -290,6 +416,15 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "describe": (_STATUS, _HANDLE, DescribeRequest, ReadResult),
     "sql": (_STATUS, _HANDLE, SqlRequest, SqlResult),
     "run_service": (_STATUS, _HANDLE, ServiceRequest, ServiceResult),
+    "session_open": (_STATUS, _HANDLE, SqlRequest),
+    "session_run": (_STATUS, _HANDLE, SqlRequest, SqlResult, POINTER(_HANDLE)),
+    "erase": (_STATUS, _HANDLE, EraseRequest, EraseResult),
+    "write_files": (_STATUS, _HANDLE, WriteRequest, Files, WriteResult),
+    "export": (_STATUS, _HANDLE, ReadRequest, ExportRequest, ExportResult),
+    "ingest": (_STATUS, _HANDLE, IngestRequest, IngestResult),
+    "maintain": (_STATUS, _HANDLE, MaintainRequest, ServiceResult),
+    "follow": (_STATUS, _HANDLE, ReadRequest, FollowRequest),
+    "follow_next": (_STATUS, _HANDLE, POINTER(_HANDLE)),
     "capsule_new": (_ARROW,),
     "step_succeed": (None, _HANDLE, StringList),
     "step_fail": (None, _HANDLE, _STATUS, String),
@@ -302,8 +437,8 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
 
 
 def _open(path: Path) -> ctypes.CDLL:
-    """On a thread that lasts, since Arrow 25.0.0's allocator crashes once the one that loaded it has
-    ended: see apache/arrow#50471."""
+    """On a thread that lasts, since Arrow 25.0.0's allocator crashes once the one that loaded it
+    has ended: see apache/arrow#50471."""
     if threading.current_thread() is not threading.main_thread():
         tried = threading.Event()
 

@@ -85,6 +85,23 @@ def as_options(options: Options) -> dict[str, Any]:
     return dict(options or {})
 
 
+def as_file_options(options: Options) -> OptionList:
+    """By the names of the command's flags."""
+    given = as_options(options).items()
+    return as_option_list({f"{key}".replace("_", "-"): value for key, value in given})
+
+
+def as_millis(name: str, seconds: object) -> int:
+    """0 for None."""
+    if seconds is None:
+        return 0
+    if isinstance(seconds, bool) or not isinstance(seconds, (int, float)):
+        raise TypeError(f"{name} takes a number of seconds, not {type(seconds).__name__}")
+    if not 0.001 <= seconds <= 1e6:
+        raise UsageError(f"{name} can't be {seconds}: give 0.001 to 1000000 seconds")
+    return round(seconds * 1000)
+
+
 def as_option_list(options: Options) -> OptionList:
     """An option whose value is None is left out."""
     items = [

@@ -1,4 +1,4 @@
-"""The operations of include/parka/engine.h, each with Python's values in and out."""
+"""The operations of the C interface on one table, each with Python's values in and out."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ from parka._abi import Description, Service, String, StringList, library
 from parka._arguments import (
     Options,
     Time,
-    as_dialect,
+    as_file_options,
     as_flag,
     as_option_list,
     as_save_mode,
     as_string,
 )
-from parka._operation import Exported, Operation
-from parka._results import Rows, ServiceResult, WriteResult
+from parka._operation import Exported, Operation, Stop
+from parka._results import EraseResult, ExportResult, Rows, ServiceResult, WriteResult
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,14 @@ def write_request(table: str, options: Options, mode: str) -> _abi.WriteRequest:
 def write(request: _abi.WriteRequest, data: Any) -> WriteResult:
     """`data` has __arrow_c_stream__."""
     operation, result = Operation(), _abi.WriteResult()
-    operation.check(library.parka_write(operation.handle, request, Exported.stream(data), result))
+    operation.run(library.parka_write, request, Exported.stream(data), result)
+    return WriteResult._of(result)
+
+
+def write_files(request: _abi.WriteRequest, paths: Sequence[str], options: Options) -> WriteResult:
+    files = _abi.Files(paths=StringList.of(paths), options=as_file_options(options))
+    operation, result = Operation(), _abi.WriteResult()
+    operation.run(library.parka_write_files, request, files, result)
     return WriteResult._of(result)
 
 
@@ -76,8 +83,8 @@ def read(query: Query) -> Rows:
 
 def describe(
     table: str, options: Options, description: Description, archived: bool = False
-) -> tuple[str, Rows]:
-    """The table's full path, and the description's rows."""
+) -> tuple[str, Operation]:
+    """The table's full path, and the operation that has the description's rows."""
     request = _abi.DescribeRequest(
         table=String.of(table),
         options=as_option_list(options),
@@ -85,21 +92,8 @@ def describe(
         with_archive=as_flag("archived", archived),
     )
     operation, result = Operation(), _abi.ReadResult()
-    operation.check(library.parka_describe(operation.handle, request, result))
-    return result.path.text(), Rows(operation)
-
-
-def sql(script: str, warehouse: str, catalog: str | None, options: Options, dialect: str) -> Rows:
-    request = _abi.SqlRequest(
-        script=String.of(script),
-        warehouse=String.of(warehouse),
-        options=as_option_list(options),
-        dialect=as_dialect(dialect),
-        catalog=as_string("catalog", catalog),
-    )
-    operation, result = Operation(), _abi.SqlResult()
-    operation.check(library.parka_sql(operation.handle, request, result))
-    return Rows(operation, result.summary.text(), result.sync_is_behind)
+    operation.run(library.parka_describe, request, result)
+    return result.path.text(), operation
 
 
 def service_request(
@@ -110,6 +104,10 @@ def service_request(
     dry_run: bool = False,
     instant: str | None = None,
     comment: str = "",
+    names: Sequence[str] = (),
+    columns: Sequence[str] = (),
+    version: int | str | None = None,
+    schedule: bool = False,
 ) -> _abi.ServiceRequest:
     return _abi.ServiceRequest(
         table=String.of(table),
@@ -118,10 +116,39 @@ def service_request(
         dry_run=as_flag("dry_run", dry_run),
         instant=as_string("instant", instant),
         comment=as_string("comment", comment),
+        names=StringList.of(names),
+        columns=StringList.of(columns),
+        version=as_string("version", version),
+        only_schedule=as_flag("schedule", schedule),
     )
 
 
 def run_service(request: _abi.ServiceRequest) -> ServiceResult:
     operation, result = Operation(), _abi.ServiceResult()
-    operation.check(library.parka_run_service(operation.handle, request, result))
+    operation.run(library.parka_run_service, request, result)
+    return ServiceResult._of(result)
+
+
+def erase(request: _abi.EraseRequest) -> EraseResult:
+    operation, result = Operation(), _abi.EraseResult()
+    operation.run(library.parka_erase, request, result)
+    return EraseResult(
+        result.summary.text(),
+        result.deleted,
+        result.keys,
+        result.rewritten.texts(),
+        result.unreachable.texts(),
+        result.sync_is_behind,
+    )
+
+
+def export(query: Query, request: _abi.ExportRequest) -> ExportResult:
+    operation, result = Operation(), _abi.ExportResult()
+    operation.run(library.parka_export, query.request(), request, result)
+    return ExportResult(result.rows, result.files, result.ddl.text())
+
+
+def maintain(request: _abi.MaintainRequest, stop: Stop | None) -> ServiceResult:
+    operation, result = Operation(), _abi.ServiceResult()
+    operation.run_job(stop, library.parka_maintain, request, result)
     return ServiceResult._of(result)

@@ -1,4 +1,4 @@
-"""parka.write, parka.read and parka.sql, and the checks of arguments that parka.spark shares."""
+"""parka.write and parka.read, and the checks of arguments that parka.spark shares."""
 
 from __future__ import annotations
 
@@ -6,14 +6,15 @@ import contextlib
 import datetime
 import os
 import re
-import sys
 from collections.abc import Sequence
 from typing import Any, Union
 
 from parka import _engine
+from parka._abi import Description
 from parka._arguments import Options, PathLike, Time, as_names, as_options, as_path
+from parka._frames import as_stream
 from parka._results import Rows, WriteResult
-from parka.errors import InvalidInputError, UsageError
+from parka.errors import UsageError
 
 Names = Union[str, Sequence[str], None]
 
@@ -62,52 +63,12 @@ def check_zones(**times: Time) -> None:
         _check_zone(name, time)
 
 
-def _with_pandas_columns(table: Any) -> Any:
-    """Handles what a pyarrow table of pandas' knows, and Arrow's C interface doesn't carry."""
-    import pyarrow
-
-    for field in table.schema:
-        values = field.type.value_type if pyarrow.types.is_dictionary(field.type) else None
-        if isinstance(values, pyarrow.ExtensionType):
-            raise InvalidInputError(
-                f"the column {field.name} has categories of the type {values.extension_name}, "
-                f"which Hudi lacks. Give it as text, with .astype(str), or leave it out"
-            )
-    for level in (table.schema.pandas_metadata or {}).get("index_columns", []):
-        if isinstance(level, dict) and level["name"] not in (None, *table.column_names):
-            numbers = range(level["start"], level["stop"], level["step"])
-            if len(numbers) == table.num_rows:
-                table = table.append_column(level["name"], pyarrow.array(numbers, pyarrow.int64()))
-    return table
-
-
-def _as_stream(data: Any) -> Any:
-    pandas = sys.modules.get("pandas")
-    if pandas is not None and isinstance(data, pandas.DataFrame):
-        import pyarrow
-
-        levels = [name for name in data.index.names if name not in (None, *data.columns)]
-        try:
-            frame = data.reset_index(levels) if levels else data
-            data = pyarrow.Table.from_pandas(frame, preserve_index=False)
-        except (pyarrow.ArrowException, ValueError) as failure:
-            raise InvalidInputError(f"the DataFrame has no Arrow form: {failure}") from failure
-    polars = sys.modules.get("polars")
-    if polars is not None and isinstance(data, polars.DataFrame):
-        for name, kind in data.schema.items():
-            if kind == polars.Object:  # It exports their addresses, as plain bytes.
-                raise InvalidInputError(
-                    f"the column {name} holds Python objects. Convert them, or leave it out"
-                )
-    if "pyarrow" in sys.modules and isinstance(data, sys.modules["pyarrow"].Table):
-        return _with_pandas_columns(data)
-    if isinstance(data, type) or not hasattr(data, "__arrow_c_stream__"):
-        raise TypeError(
-            f"data takes a pyarrow, pandas, Polars or DuckDB table, or anything else with "
-            f"__arrow_c_stream__, not {type(data).__name__}. For a dict, call pyarrow.table; "
-            f"for a Spark DataFrame, parka.spark.write"
-        )
-    return data
+def as_columns(columns: Names) -> list[str]:
+    """Empty for all of them."""
+    names = [] if columns is None else as_names("columns", columns)
+    if columns is not None and not names:
+        raise UsageError("columns names no column")
+    return names
 
 
 def write(
@@ -121,13 +82,15 @@ def write(
     options: Options = None,
     *,
     mode: str = "append",
+    file_options: Options = None,
 ) -> WriteResult:
     """Writes the rows as one commit, creating the table if it is missing.
 
     Args:
         table: A path or URI, "hms://HOST:PORT/DB/NAME" or "glue://DB/NAME".
         data: A pyarrow, pandas, Polars or DuckDB table, or any other Arrow stream. It may be larger
-            than memory. A pandas index is written if it has a name.
+            than memory. A pandas index is written if it has a name. Or the path of a Parquet, Avro,
+            CSV or JSON file or of a folder, or a list of such paths.
         op: "upsert", the default, or "insert", "bulk_insert", "delete", "insert_overwrite",
             "insert_overwrite_table" or "delete_partition".
         key: The columns that identify a row. A new table needs them, or [] to have keys generated.
@@ -136,13 +99,20 @@ def write(
         type: "cow", the default for a new table, or "mor".
         options: Hudi's, as for a Spark DataFrame, and "parka.threads" and "parka.memory.limit".
         mode: If the table exists: "append", "overwrite" its rows, "ignore" or "errorifexists".
+        file_options: For an ambiguous file, as the command's flags: "input_format", "encoding",
+            "delimiter", "escape", "decimal_mark", "date_order", "empty_rows" and "null".
     """
     settings = write_options(
         options, op, type, key=key, ordering=ordering, partition_by=partition_by
     )
     request = _engine.write_request(as_path("table", table), settings, mode)
+    paths = data if isinstance(data, (list, tuple)) else [data]
+    if paths and all(isinstance(path, (str, os.PathLike)) for path in paths):
+        return _engine.write_files(request, list(map(os.fsdecode, paths)), file_options)
+    if file_options:
+        raise UsageError("file_options are for files, and the data is not one")
     with data._operation.being_read() if isinstance(data, Rows) else contextlib.nullcontext():
-        return _engine.write(request, _as_stream(data))
+        return _engine.write(request, as_stream(data))
 
 
 def read(
@@ -172,9 +142,7 @@ def read(
         changes: One row for each insert, update and delete, with the row before and after.
         read_optimized: Base files only, without their logs.
     """
-    names = [] if columns is None else as_names("columns", columns)
-    if columns is not None and not names:
-        raise UsageError("columns names no column")
+    names = as_columns(columns)
     check_zones(as_of=as_of, since=since, until=until)
     query = _engine.Query(
         as_path("table", table),
@@ -191,28 +159,11 @@ def read(
     return _engine.read(query)
 
 
-def sql(
-    text: str,
-    warehouse: PathLike | None = None,
-    options: Options = None,
-    *,
-    dialect: str = "spark",
-    catalog: str | None = None,
-) -> Rows:
-    """Runs a script, and gives the rows of its last statement as an Arrow stream.
+def log(file: PathLike, options: Options = None) -> Rows:
+    """Each record of a log file as JSON, with the type, instant and offset of its block."""
+    return Rows(_engine.describe(as_path("file", file), options, Description.LOG)[1])
 
-    Args:
-        text: Statements with semicolons between. Those before a failed one stay committed.
-        warehouse: The folder of the catalog: by default $PARKA_WAREHOUSE, or "parka-warehouse".
-        options: Hudi's, as if by SET.
-        dialect: "spark", "flink" or "duckdb".
-        catalog: "hms://HOST:PORT" or "glue://", in place of the warehouse's.
-    """
-    if not isinstance(text, str):
-        raise TypeError(f"text takes SQL, not {type(text).__name__}")
-    folder = (
-        os.environ.get("PARKA_WAREHOUSE") or "parka-warehouse"
-        if warehouse is None
-        else as_path("warehouse", warehouse)
-    )
-    return _engine.sql(text, folder, catalog, options, dialect)
+
+def options() -> Rows:
+    """The options that Parka honours, with their defaults and meanings."""
+    return Rows(_engine.describe("", None, Description.OPTIONS)[1])

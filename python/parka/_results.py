@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from parka import _abi
+from parka._abi import library
 from parka._operation import Operation
 from parka.errors import ParkaError
 
@@ -52,6 +53,48 @@ class WriteResult:
             sync_is_behind=result.sync_is_behind,
         )
 
+    @staticmethod
+    def _last_of(operation: Operation, sync_is_behind: bool = False) -> WriteResult:
+        result = _abi.WriteResult()
+        operation.check(library.parka_operation_last_write(operation.handle, result))
+        result.sync_is_behind = result.sync_is_behind or sync_is_behind
+        return WriteResult._of(result)
+
+    def __str__(self) -> str:
+        return self.summary
+
+
+@dataclass(frozen=True)
+class IngestResult(WriteResult):
+    """The counts of all the job's commits, and the times of its last."""
+
+    commits: int = 0
+    bad_records: int = 0
+
+
+@dataclass(frozen=True)
+class ExportResult:
+    rows: int
+    files: int
+    ddl: str = field(repr=False)
+    """The statement that declares the files, if one was asked for."""
+
+
+@dataclass(frozen=True)
+class EraseResult:
+    """What an erase did, or in a dry run would do."""
+
+    summary: str = field(repr=False)
+    deleted: int
+    """Current rows."""
+    keys: int
+    """Those that have lost some or all of their history."""
+    rewritten: list[str] = field(repr=False)
+    """Paths within the table."""
+    unreachable: list[str]
+    """The places that may still have copies."""
+    sync_is_behind: bool = False
+
     def __str__(self) -> str:
         return self.summary
 
@@ -82,8 +125,8 @@ class ServiceResult:
 class Rows:
     """An Arrow stream: hand it to pyarrow.table, polars.DataFrame, DuckDB or parka.write.
 
-    Rows come as they are pulled. Those of a read can be read again, and are the same each time;
-    those of SQL can be read once.
+    Rows come as they are pulled. Those of parka.sql can be read once. Any others can be read
+    again, and are the same each time.
     """
 
     def __init__(
@@ -106,6 +149,11 @@ class Rows:
     def summary(self) -> str:
         """What the statements of a script have said that they did."""
         return self._summary
+
+    @property
+    def last_write(self) -> WriteResult:
+        """The result of a script's last INSERT, UPDATE, DELETE or MERGE."""
+        return WriteResult._last_of(self._operation, self.sync_is_behind)
 
     def to_reader(self) -> Any:
         """A pyarrow.RecordBatchReader."""
@@ -132,6 +180,18 @@ class Rows:
 
         with self._operation.being_read():
             return polars.DataFrame(self)
+
+    def scan_polars(self) -> Any:
+        """A read as a polars.LazyFrame, which takes only the columns and files that it needs."""
+        from parka._lazy_polars import scan_polars
+
+        return scan_polars(self._operation)
+
+    def to_pyarrow_dataset(self) -> Any:
+        """A read as a pyarrow dataset, for DuckDB and pandas to push columns and filters into."""
+        from parka._lazy_arrow import TableDataset
+
+        return TableDataset(self._operation)
 
     def _cells(self) -> tuple[list[list[str]], str]:
         """The names, the types and the first rows, and a remark on the rest."""

@@ -22,9 +22,9 @@ from parka.errors import KINDS
 from tools.toolchain import PARTS
 
 HEADERS = "".join(
-    (ROOT / "include/parka" / name).read_text() for name in ("engine.h", "distributed.h")
+    (ROOT / "include/parka" / name).read_text() for name in ("engine.h", "jobs.h", "distributed.h")
 )
-ONLY_FOR_THE_JAR = {"Snapshot", "Condition", "Offset", "Statement", "Test"}
+ONLY_FOR_THE_JAR = {"Snapshot", "Offset", "Statement"}
 OK, USAGE, UNSUPPORTED, CONFLICT, CANCELLED = 0, 1, 4, 6, 8
 
 
@@ -80,7 +80,7 @@ def test_pythons_layouts_and_constants_are_the_headers():
             expected[constant] = value
 
     prints = "".join(f'printf("%d\\n", (int){expression});' for expression in expected)
-    includes = "#include <parka/distributed.h>\n#include <stdio.h>\n"
+    includes = "#include <parka/distributed.h>\n#include <parka/jobs.h>\n#include <stdio.h>\n"
     compile_c(f"{includes}int main(void) {{ {prints} }}\n", "-olayouts")
     found = map(int, subprocess.check_output(["./layouts"]).split())
     assert dict(zip(expected, found, strict=True)) == expected

@@ -329,7 +329,10 @@ class LocalStorage : public Storage, public FileTimes {
     ++traffic_.deletes;
     std::error_code failure;
     DropChecksum(path);
-    std::filesystem::remove_all(path, failure);
+    // It stops at an entry that another process has just removed.
+    do {
+      std::filesystem::remove_all(path, failure);
+    } while (failure == std::errc::no_such_file_or_directory && access(path.c_str(), F_OK) == 0);
     if (failure && !IsAbsence(failure.value())) {
       Fail(ErrorKind::kIo, "can't delete ", path, ": ", failure.message());
     }

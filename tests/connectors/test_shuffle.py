@@ -70,7 +70,9 @@ def test_a_write_is_replayed_if_tasks_get_the_rows_of_different_attempts(context
         inputs = [share(other if i == odd else usual, i) for i in range(TASKS)]
         return [out["result"][0].as_py() for i in range(TASKS) for out in run(change, i, inputs[i])]
 
-    _driver.write(write_request(table, None, "append"), batches[0].schema, run_step)
+    _driver.write(
+        write_request(table, None, "append"), batches[0].schema, _driver.Cluster(run_step)
+    )
     assert len(writes) == 2
     assert sorted(parka.read(table).to_arrow()["id"].to_pylist()) == list(range(count))
 
@@ -80,5 +82,6 @@ def test_a_service_whose_tasks_do_not_answer_commits_nothing(tmp_path):
     parka.write(table, rows_of([1]), key="id")
     options = {"hoodie.clustering.plan.strategy.sort.columns": "id"}
     with pytest.raises(parka.StorageError, match="only 0 of 1 tasks answered"):
-        _driver.run_service(service_request(table, options, Service.CLUSTER), lambda _: [])
+        request = service_request(table, options, Service.CLUSTER)
+        _driver.run_service(request, _driver.Cluster(lambda _: []))
     assert parka.read(table).to_arrow().num_rows == 1

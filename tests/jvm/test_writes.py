@@ -2,6 +2,7 @@ import threading
 import time
 
 import pytest
+from harness import eventually
 from jar_tables import OPERATION, assert_is_sound, fails_with, read, rows_at, values, write
 
 import parka
@@ -133,9 +134,8 @@ def test_a_cancelled_job_leaves_nothing(spark, tmp_path, operation):
     rows = spark.range(0, 200_000, 1, 4).selectExpr("id", "2L AS ts", "concat('p', id % 400) AS p")
     with fails_with("cancelled"):
         write(rows, tmp_path, **{OPERATION: operation})
-    while spark._jsc.sc().statusTracker().getExecutorInfos()[0].numRunningTasks():
-        time.sleep(0.05)
-    assert {file for file in tmp_path.rglob("*") if file.is_file()} == before
+    # A cancelled task removes its own files, after the job has failed.
+    eventually(lambda: {file for file in tmp_path.rglob("*") if file.is_file()} == before)
 
 
 def test_services_run_by_default_on_a_table_that_java_made(spark, tmp_path):

@@ -54,7 +54,7 @@ def test_only_our_symbols_are_exported(tmp_path):
     symbols = run(
         TOOLS / "x86_64-conda-linux-gnu-nm", "-Dj", "--defined-only", library, cwd=tmp_path
     ).split()
-    headers = (ROOT / "include/parka" / name for name in ("engine.h", "distributed.h"))
+    headers = (ROOT / "include/parka" / name for name in ("engine.h", "jobs.h", "distributed.h"))
     declared = re.findall(r"\b(parka_\w+)\(", "".join(path.read_text() for path in headers))
     assert set(symbols) == set(declared)
 

@@ -14,7 +14,7 @@ from parka._abi import Service, StepKind, TaskKind
 from parka._engine import service_request, write_request
 from parka._spark_tasks import WriteTasks
 
-TASKS = 4
+TASKS = 8
 
 
 @pytest.fixture
@@ -47,9 +47,10 @@ def test_a_write_is_replayed_if_tasks_get_the_rows_of_different_attempts(context
         return list(function(iter(batches)))
 
     def run_step(step):
-        tasks = WriteTasks(table, {}, step.plan, TASKS, {"": 1 if keyed else TASKS})
+        tasks = WriteTasks(table, {}, step.plan)
         if step.kind == StepKind.STAGE:
-            return ['""']
+            return ["", "1" if keyed else "3000"]  # One shard, or four.
+        assert step.last_tasks == TASKS
 
         def sharded(batches):
             staged = run(partial(tasks.blocks, TaskKind.STAGE), 0, batches)
@@ -70,9 +71,8 @@ def test_a_write_is_replayed_if_tasks_get_the_rows_of_different_attempts(context
         inputs = [share(other if i == odd else usual, i) for i in range(TASKS)]
         return [out["result"][0].as_py() for i in range(TASKS) for out in run(change, i, inputs[i])]
 
-    _driver.write(
-        write_request(table, None, "append"), batches[0].schema, _driver.Cluster(run_step)
-    )
+    cluster = _driver.Cluster(run_step, cores=TASKS // 2, bytes_per_task=1000)
+    _driver.write(write_request(table, None, "append"), batches[0].schema, cluster)
     assert len(writes) == 2
     assert sorted(parka.read(table).to_arrow()["id"].to_pylist()) == list(range(count))
 

@@ -75,8 +75,7 @@ BatchStream RowSearch::RowsOf(const StoredFileReader& reader, const StoredFile& 
   const StoredRecords records = reader.RecordsOf(block);
   const std::string& partition = file.group.partition;
   if (records.are_changes()) return Labelled(records.ReadRows(stored_columns_), partition, {});
-  BatchStream as_stored =
-      Labelled(records.ReadRows(stored_columns_), partition, records.instant());
+  BatchStream as_stored = Labelled(records.ReadRows(stored_columns_), partition, records.instant());
   const bool is_partial = block.Get(BlockKey::kIsPartial) == "true" ||
                           snapshot_.rule->fill != MergeRule::Fill::kNothing;
   if (!is_partial || !snapshot_.Sees(records.instant())) return as_stored;

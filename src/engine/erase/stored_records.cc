@@ -27,7 +27,8 @@ std::vector<StoredFile> ListStoredFiles(const Timeline& timeline) {
         return write.is_write() && (parts->instant == write.time || parts->WasBegunBy(write.time));
       };
       if (parts && std::ranges::none_of(pending, is_its_write))
-        files.push_back(StoredFile{FileGroupId{partition, parts->file_id}, entry.name, *parts, entry.size});
+        files.push_back(
+            StoredFile{FileGroupId{partition, parts->file_id}, entry.name, *parts, entry.size});
     }
   }
   std::ranges::sort(files, {}, [](const StoredFile& file) {

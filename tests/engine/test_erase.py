@@ -277,6 +277,16 @@ def test_a_follower_that_missed_the_delete_is_told(parka, table_type):
     assert parka.run(*follow("behind")).stdout == ""
 
 
+def test_changes_that_would_lack_the_delete_are_refused(parka, table_type):
+    people = People(parka, table_type).live()
+    people.run("erase", *ERASE)
+    message = parka.fails("read", "t", "--changes", "--since", min(people.history))
+    people.write(row("f", 10))
+    assert len(parka.rows("t", "--changes", "--since", message.split()[-1])) == 1
+    assert len(parka.rows("t", "--changes", "--since=earliest")) == 9
+    assert len(parka.rows("t", "--changes")) == 9
+
+
 def test_an_ingester_of_the_table_is_told_too(parka):
     People(parka, "cow").live()
     ingest = ["ingest", "copy", "--from=t", "--key=id", VERSION_9]

@@ -116,3 +116,12 @@ def test_streams_by_a_tables_name(spark, tmp_path):
     query.trigger(availableNow=True).start().awaitTermination()
     assert values(spark.table("followed")) == {0: 1}
     spark.sql("DROP TABLE sunk")
+
+
+def test_a_new_stream_of_a_table_that_has_had_an_erase(spark, tmp_path):
+    spark.range(3).write.format("hudi").option("primaryKey", "id").save(str(tmp_path / "t"))
+    parka.Table(tmp_path / "t").erase("id = 1")
+    rows = spark.readStream.format("hudi").load(str(tmp_path / "t")).select("id")
+    writer = rows.writeStream.format("memory").queryName("after_erase").trigger(availableNow=True)
+    writer.start().awaitTermination()
+    assert sorted(row.id for row in spark.table("after_erase").collect()) == [0, 2]

@@ -49,4 +49,13 @@ bool IsErasedFrom(const TableConfig& config, const Instant& commit) {
   return commit.sort_time() <= InstantTime(config.Get({kErasedThroughKey}));
 }
 
+void CheckNoneIsErasedFrom(const TableContext& table, const std::vector<Instant>& commits) {
+  for (const Instant& commit : commits) {
+    if (!IsErasedFrom(table.config, commit)) continue;
+    Fail(ErrorKind::kConflict, "rows have been erased from ", table.path, " and from its commit ",
+         commit.time, ", so these changes would lack their deletes. Read them since earliest, or ",
+         "since ", table.config.Get({kErasedThroughKey}));
+  }
+}
+
 }  // namespace parka

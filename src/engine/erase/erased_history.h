@@ -24,5 +24,7 @@ void RecordErasedThrough(const TableContext& table, const InstantTime& sort_time
 
 // Whether an erase has changed what this commit did.
 bool IsErasedFrom(const TableConfig& config, const Instant& commit);
+// For a read of changes that goes on from earlier ones. Throws kConflict.
+void CheckNoneIsErasedFrom(const TableContext& table, const std::vector<Instant>& commits);
 
 }  // namespace parka

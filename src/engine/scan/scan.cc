@@ -21,6 +21,7 @@
 #include "core/timeline/archive_summary.h"
 #include "core/timeline/time_zone.h"
 #include "core/timeline/upgrade_state.h"
+#include "engine/erase/erased_history.h"
 #include "engine/metadata_table/lookups.h"
 #include "engine/scan/changes.h"
 #include "engine/scan/pending_writes.h"
@@ -313,6 +314,8 @@ Splits Scan::Plan(const std::vector<int>& columns, Predicate predicate) const {
     const std::vector<Instant> commits = CommitsInRange();
     if (!only_commits_ && RangeReachesArchive())
       CheckHistoryIsWhole(snapshot_, commits, times_.since.value());
+    if (!only_commits_ && times_.since != InstantTime::Earliest())
+      CheckNoneIsErasedFrom(snapshot_.table(), commits);
     return PlanChanges(snapshot_, commits, SchemaOf(columns));
   }
   if (is_incremental() && !RangeReachesArchive()) {

@@ -171,9 +171,8 @@ void Follower::FindCommits() {
       waiting_.push_back(commit);
   }
   for (const Instant& commit : waiting_) {
-    // One that has given nothing, as a new stream of Spark's, has no row to keep.
-    const bool has_begun = !position.floor.empty() || !position.given.empty();
-    if (has_begun && IsErasedFrom(table_.config(), commit)) FailErased(table_.path(), commit);
+    if (!position.is_at_start() && IsErasedFrom(table_.config(), commit))
+      FailErased(table_.path(), commit);
   }
   for (const InstantTime& time : missing) {
     if (!reads_archive && timeline.IsArchived(time)) continue;

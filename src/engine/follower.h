@@ -21,6 +21,8 @@ struct FollowPosition {
   // Writes that were passed over, being unfinished or finished later.
   std::set<InstantTime> awaited;
 
+  // Whether it has yet to give any commit, as a new stream of Spark's.
+  bool is_at_start() const { return floor.empty() && given.empty(); }
   bool Has(const InstantTime& commit) const { return commit < floor || given.contains(commit); }
 
   std::string ToJson() const;

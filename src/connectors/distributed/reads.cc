@@ -63,15 +63,11 @@ Predicate DecodePredicate(const std::vector<uint8_t>& bytes) {
   return predicate;
 }
 
-bool IsBeforeEverything(const FollowPosition& position) {
-  return position.floor.empty() && position.given.empty();
-}
-
 void AddMicroBatch(const Table& table, const FollowPosition& from, const FollowPosition& to,
                    ReadPlan& plan) {
   const Follower at_end(table, to);
   for (const Instant& commit : at_end.backlog()) plan.later.insert(commit.time);
-  if (IsBeforeEverything(from)) return;
+  if (from.is_at_start()) return;
   plan.only.emplace();
   const Follower at_start(table, from);
   for (const Instant& commit : at_start.backlog()) {
@@ -195,7 +191,7 @@ std::string FirstOffset(const Table& table, const Query& start) {
 
 std::string NextOffset(const Table& table, const std::string& previous) {
   const FollowPosition position = FollowPosition::Parse(previous);
-  if (IsBeforeEverything(position))
+  if (position.is_at_start())
     return table.timeline().commits().empty() ? previous : FirstOffset(table, {});
   Follower follower(table, position);
   if (follower.backlog().empty()) return previous;

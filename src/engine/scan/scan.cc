@@ -314,7 +314,7 @@ Splits Scan::Plan(const std::vector<int>& columns, Predicate predicate) const {
     const std::vector<Instant> commits = CommitsInRange();
     if (!only_commits_ && RangeReachesArchive())
       CheckHistoryIsWhole(snapshot_, commits, times_.since.value());
-    if (!only_commits_ && times_.since != InstantTime::Earliest())
+    if (only_commits_ || times_.since != InstantTime::Earliest())
       CheckNoneIsErasedFrom(snapshot_.table(), commits);
     return PlanChanges(snapshot_, commits, SchemaOf(columns));
   }

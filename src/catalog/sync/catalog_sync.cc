@@ -100,8 +100,9 @@ std::optional<int64_t> CountUnsyncedCommits(const Table& table, const Options& o
   try {
     if (PublishesIceberg(context.config)) {
       const std::optional<IcebergVersion> version = NewestIcebergVersion(table.timeline());
-      most = version ? version->unpublished_commits : std::ssize(table.timeline().commits());
-      most = std::max(most.value(), CountCommitsBehindIcebergEntries(table.timeline(), all));
+      most = version ? std::max(version->unpublished_commits,
+                                CountCommitsBehindIcebergEntries(table.timeline(), *version, all))
+                     : std::ssize(table.timeline().commits());
     }
     // Such a sync leaves the entry's time as it is, unless it changes something else.
     if (all.Flag(Option::kSyncIsConditional)) return most;

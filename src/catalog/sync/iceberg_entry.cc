@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <set>
 
 #include <absl/strings/str_join.h>
@@ -104,25 +105,35 @@ std::set<std::string> EntriesIn(const Options& options) {
   return absl::StrSplit(options.Text(Option::kIcebergEntries), ' ', absl::SkipEmpty());
 }
 
-// Adds an entry to those that the table remembers, or with "" forgets all.
-void RememberEntry(const std::string& entry, const TableContext& table, const Options& options) {
+// Changes the entries that the table remembers. The lock is taken only if there is a change.
+void EditEntries(const TableContext& table, const Options& options,
+                 const std::function<void(std::set<std::string>&)>& edit) {
   const auto load = [&] { return LoadTableConfig(*table.storage, table.path).value().properties; };
-  const auto is_done = [&](const Options& known) {
-    return entry.empty() ? EntriesIn(known).empty() : EntriesIn(known).contains(entry);
+  const auto edited = [&](const Properties& properties) {
+    std::set<std::string> entries = EntriesIn(Options::StoredIn(properties));
+    edit(entries);
+    return entries;
   };
-  if (is_done(Options::StoredIn(table.config.properties)) || is_done(Options::StoredIn(load())))
-    return;
+  const auto is_done = [&](const Properties& properties) {
+    return edited(properties) == EntriesIn(Options::StoredIn(properties));
+  };
+  if (is_done(table.config.properties) || is_done(load())) return;
   const TableLock lock(table, Locking::From(options));
   Properties properties = load();
   Options stored;
-  if (!entry.empty()) {
-    std::set<std::string> entries = EntriesIn(Options::StoredIn(properties));
-    entries.insert(entry);
+  if (const std::set<std::string> entries = edited(properties); !entries.empty())
     stored.Set(Option::kIcebergEntries, absl::StrJoin(entries, " "));
-  }
   properties.erase(std::string(OptionKey(Option::kIcebergEntries)));
   properties.merge(stored.ToStored());
   StoreTableProperties(*table.storage, table.path, properties);
+}
+
+void RememberEntry(const std::string& address, const TableContext& table, const Options& options) {
+  EditEntries(table, options, [&](std::set<std::string>& entries) { entries.insert(address); });
+}
+
+void ForgetEntries(const TableContext& table, const Options& options) {
+  EditEntries(table, options, [](std::set<std::string>& entries) { entries.clear(); });
 }
 
 // What IcebergEntryAddress stands for.
@@ -193,7 +204,7 @@ std::vector<std::string> SyncRememberedIcebergEntries(const std::set<std::string
   std::vector<std::string> lines;
   const bool is_on = PublishesIceberg(table->config, options);
   if (!is_on && !options.Has(Option::kIceberg)) return lines;
-  if (!is_on) RememberEntry("", *table, options);  // First, since a catalog may be gone for good.
+  if (!is_on) ForgetEntries(*table, options);  // First, since a catalog may be gone for good.
   std::vector<std::string> failures;
   for (const std::string& address : EntriesIn(options)) {
     if (synced.contains(address)) continue;
@@ -213,14 +224,13 @@ std::vector<std::string> SyncRememberedIcebergEntries(const std::set<std::string
   return lines;
 }
 
-int64_t CountCommitsBehindIcebergEntries(const Timeline& timeline, const Options& options) {
+int64_t CountCommitsBehindIcebergEntries(const Timeline& timeline, const IcebergVersion& newest,
+                                         const Options& options) {
   int64_t most = 0;
   for (const std::string& address : EntriesIn(options)) {
     const std::optional<HiveTable> entry =
         RememberedEntry(address, timeline.table(), options).entry;
-    const std::optional<IcebergVersion> version = NewestIcebergVersion(timeline);
-    if (!entry || !version || entry->Parameter(kIcebergMetadataKey) == version->metadata_uri)
-      continue;
+    if (!entry || entry->Parameter(kIcebergMetadataKey) == newest.metadata_uri) continue;
     const InstantTime synced(entry->Parameter(kPublishedTimeKey));
     const auto is_later = [&](const Instant& commit) { return commit.time > synced; };
     most = std::max<int64_t>({most, 1, std::ranges::count_if(timeline.commits(), is_later)});

@@ -8,6 +8,7 @@
 
 #include "catalog/metastore.h"
 #include "catalog/sync/sync_targets.h"
+#include "engine/iceberg/publication.h"
 
 namespace parka {
 
@@ -30,7 +31,8 @@ std::vector<std::string> SyncRememberedIcebergEntries(const std::set<std::string
                                                       const TableContextPtr& table,
                                                       const Options& options);
 
-// Of the remembered entry that is furthest behind the table's Iceberg metadata.
-int64_t CountCommitsBehindIcebergEntries(const Timeline& timeline, const Options& options);
+// Of the remembered entry that is furthest behind the newest version.
+int64_t CountCommitsBehindIcebergEntries(const Timeline& timeline, const IcebergVersion& newest,
+                                         const Options& options);
 
 }  // namespace parka

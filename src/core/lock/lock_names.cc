@@ -44,6 +44,17 @@ std::set<std::string> SpellingsOf(const TableContext& table, const Options& opti
   return spellings;
 }
 
+// Java's implicit providers name a lock after the hash of the table's path, as it was spelled.
+std::vector<std::string> ImplicitLockNames(LockService service,
+                                           const std::set<std::string>& spellings) {
+  std::vector<std::string> names;
+  for (const std::string& spelling : spellings) {
+    const std::string hash = HashInHex(spelling);
+    names.push_back(service == LockService::kZooKeeper ? "/tmp/" + hash + "/lock_key" : hash);
+  }
+  return names;
+}
+
 }  // namespace
 
 LockService LockServiceOf(const Options& options) {
@@ -107,22 +118,15 @@ Options WithLockDefaults(const TableContext& table, Options options) {
 }
 
 std::vector<std::string> LockNamesOf(const TableContext& table, const Options& options) {
-  const bool is_implicit = HasImplicitKey(options);
-  std::vector<std::string> hashes;
-  if (is_implicit) {
-    for (const std::string& spelling : SpellingsOf(table, options))
-      hashes.push_back(HashInHex(spelling));
-  }
-  switch (LockServiceOf(options)) {
+  const LockService service = LockServiceOf(options);
+  if (HasImplicitKey(options)) return ImplicitLockNames(service, SpellingsOf(table, options));
+  switch (service) {
     case LockService::kZooKeeper: {
-      for (std::string& hash : hashes) hash = absl::StrCat("/tmp/", hash, "/lock_key");
-      if (is_implicit) return hashes;
       const std::string base = options.Text(Option::kZooKeeperBasePath);
       return {absl::StrCat(base.starts_with('/') ? "" : "/", absl::StripSuffix(base, "/"), "/",
                            options.Text(Option::kZooKeeperLockKey))};
     }
     case LockService::kDynamoDb:
-      if (is_implicit) return hashes;
       return {options.Text(Option::kDynamoDbKey)};
     case LockService::kHive:  // It locks a table of the metastore's.
     case LockService::kNone:

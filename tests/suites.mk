@@ -2,8 +2,8 @@
 # fails doesn't stop the others. Split a suite that takes over 30 minutes on two cores.
 
 # Each of these runs the tests marked `long` in its paths. Together they cover every folder.
-PYTEST_SUITES := common storage kerberos core damage order locks engine catalogs connectors sql \
-  tpc scenarios packages reference turns readers hudi0 flink hbase
+PYTEST_SUITES := common storage kerberos core damage order locks engine health catalogs connectors \
+  sql tpc scenarios packages reference turns readers hudi0 flink hbase
 paths-common := tests/common tests/format tests/cli
 paths-kerberos := tests/storage/test_kerberos.py
 paths-storage := tests/storage --ignore=$(paths-kerberos)
@@ -12,7 +12,8 @@ paths-locks := tests/core/test_lock_services.py
 paths-damage := tests/core/test_damage_sweep.py
 paths-order := tests/core/test_order_independence.py
 paths-core := tests/core $(addprefix --ignore=,$(paths-damage) $(paths-order) $(paths-locks))
-paths-engine := tests/engine
+paths-health := tests/engine/test_health.py
+paths-engine := tests/engine --ignore=$(paths-health)
 paths-connectors := tests/connectors
 paths-tpc := tests/sql/test_tpc.py
 paths-scenarios := tests/sql/test_scenarios.py

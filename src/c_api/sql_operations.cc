@@ -3,6 +3,7 @@
 #include <mutex>
 #include <numeric>
 
+#include <arrow/array/array_base.h>
 #include <arrow/array/concatenate.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>

@@ -1,7 +1,9 @@
 #include "catalog/view_entries.h"
 
 #include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
 
+#include "common/error.h"
 #include "common/options/secrets.h"
 
 namespace parka {

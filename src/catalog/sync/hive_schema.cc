@@ -5,6 +5,7 @@
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
 
+#include "common/error.h"
 #include "common/text.h"
 #include "core/schema/value_text.h"
 #include "format/avro/avro_schema.h"

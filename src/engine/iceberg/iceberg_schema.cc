@@ -4,6 +4,7 @@
 
 #include <absl/strings/match.h>
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/key_value_metadata.h>
 #include <nlohmann/json.hpp>
 

@@ -10,6 +10,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "core/config/instant_time.h"
+#include "core/config/table_features.h"
 #include "core/schema/table_schema.h"
 #include "core/timeline/commit_metadata.h"
 

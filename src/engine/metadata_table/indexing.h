@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/timeline/timeline.h"
 #include "engine/metadata_table/definitions.h"
 #include "engine/services/service.h"
 

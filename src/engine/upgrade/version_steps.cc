@@ -10,6 +10,7 @@
 #include "common/error.h"
 #include "common/text.h"
 #include "core/filegroup/file_view.h"
+#include "core/keys/keys.h"
 #include "core/merge/merge_rule.h"
 #include "core/schema/table_schema.h"
 #include "engine/index/buckets.h"

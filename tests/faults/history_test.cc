@@ -324,15 +324,17 @@ int SettingOr(const char* variable, int fallback) {
 
 // In parts, so that the seeds can be shared among processes.
 constexpr int kParts = 4;
+constexpr int kUsualSeeds = 1000;
 class Histories : public testing::TestWithParam<int> {};
 INSTANTIATE_TEST_SUITE_P(, Histories, testing::Range(0, kParts + 3));
 
 // The parts past kParts are of the other forms of table, with a tenth of the seeds each.
 TEST_P(Histories, AgreeWithTheModel) {
   const int first = SettingOr("PARKA_FIRST_SEED", 0);
+  const int seeds = SettingOr("PARKA_SEEDS", kUsualSeeds);
   const auto form = static_cast<Form>(std::max(0, GetParam() - kParts + 1));
   Tally tally;
-  for (int seed = first + GetParam(); seed < first + SettingOr("PARKA_SEEDS", 1000);
+  for (int seed = first + GetParam(); seed < first + seeds;
        seed += form == Form::kPlain ? kParts : 10) {
     if (History(seed, form, tally).Run(kOperationsPerRound).empty()) continue;
     for (int operations = 1;; ++operations) {
@@ -341,6 +343,7 @@ TEST_P(Histories, AgreeWithTheModel) {
                                  << operations << " commands a round: " << story;
     }
   }
+  if (seeds < kUsualSeeds) return;  // A few histories may lack a command by chance.
   for (const char* name :
        {"upsert", "delete", "insert_overwrite", "increment", "read", "as of", "compact", "cluster",
         "clean", "archive", "savepoint", "restore", "rollback"}) {

@@ -31,9 +31,9 @@ paths-reference := tests/reference \
 MARKED_SUITES := azure gcs iceberg
 
 ALL_SUITES := quick sweeps hudi0-sweeps upgrade-sweeps erase-sweeps iceberg-sweeps histories \
-  $(PYTEST_SUITES) $(MARKED_SUITES) spark-3.5 spark-4.0 zones presets asan tsan
+  $(PYTEST_SUITES) $(MARKED_SUITES) spark-3.5 spark-4.0 zones presets asan asan-sweeps tsan
 SUITES ?= $(ALL_SUITES)
-.PHONY: test-long $(ALL_SUITES:%=suite-%) sanitized-tests
+.PHONY: test-long $(ALL_SUITES:%=suite-%) sanitized-tests sanitized-sweeps
 
 test-long:
 	$(if $(filter-out $(ALL_SUITES),$(SUITES)),$(error SUITES takes any of: $(ALL_SUITES)))
@@ -111,9 +111,17 @@ SANITIZED_TESTS ?= $(wildcard $(patsubst %,tests/*/test_%.py,answers follow inde
 suite-asan suite-tsan: suite-%: test-tools
 	$(SANITIZED_MAKE) PRESET=$* WERROR=OFF sanitized-tests
 
-# The usual thousand histories would take most of an hour. The deepest SQL needs a larger stack,
-# since a sanitizer pads every frame.
-sanitized-tests: export PARKA_SEEDS := 50
+suite-asan-sweeps:
+	$(SANITIZED_MAKE) PRESET=asan WERROR=OFF sanitized-sweeps
+
+# These run one thread at a time, so only AddressSanitizer can find anything in them.
+SWEEPS := *Sweep.*:Histories.*
+
+# The usual thousand histories would take most of an hour.
+sanitized-sweeps: test-programs
+	export PARKA_SEEDS=50; $(SHARDED_UNIT_TESTS) --gtest_filter='$(SWEEPS):-Long*'
+
+# The deepest SQL needs a larger stack, since a sanitizer pads every frame.
 sanitized-tests: test-programs
-	status=0; $(QUICK_UNIT_TESTS) || status=1; \
+	status=0; $(SHARDED_UNIT_TESTS) --gtest_filter='-Long*:$(SWEEPS)' || status=1; \
 	ulimit -s 65536; $(PYTEST) -m "not java and not long" $(SANITIZED_TESTS) && exit $$status

@@ -124,4 +124,5 @@ sanitized-sweeps: test-programs
 # The deepest SQL needs a larger stack, since a sanitizer pads every frame.
 sanitized-tests: test-programs
 	status=0; $(SHARDED_UNIT_TESTS) --gtest_filter='-Long*:$(SWEEPS)' || status=1; \
-	ulimit -s 65536; $(PYTEST) -m "not java and not long" $(SANITIZED_TESTS) && exit $$status
+	ulimit -s 65536; printf '%s\n' $(SANITIZED_TESTS) | \
+	  xargs -P 2 -n 1 env $(PYTEST) -m "not java and not long" && exit $$status

@@ -178,6 +178,9 @@ TEST_P(StorageContract, ALockOnDiskGoesWithItsHolderAndItsFile) {
 }
 
 TEST_F(TemporaryFolder, AForkedProcessDoesNotKeepItsParentsLock) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "at a fork, DuckDB's allocator takes more locks than ThreadSanitizer can track";
+#endif
   const auto storage = MakeLocalStorage(ctx);
   storage->Replace(file, "");
   auto lock = storage->LockPath(file, ctx, {});

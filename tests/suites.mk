@@ -99,10 +99,12 @@ suite-presets: test-tools
 	$(MAKE) --no-print-directory PRESET=minimal build
 	$(PYTEST) -m long tests/test_minimal_build.py
 
+TSAN_SUPPRESSIONS := $(CURDIR)/tests/support/tsan.supp
 # A report ends the process with status 66, which no test expects. Address randomization is off,
 # because the sanitizers can't lay out their memory under the wider kind that newer kernels have.
+# By default ThreadSanitizer sleeps a second at each exit, and the tests start thousands of programs.
 SANITIZED_MAKE = ASAN_OPTIONS=exitcode=66 UBSAN_OPTIONS=exitcode=66:print_stacktrace=1 \
-  TSAN_OPTIONS=exitcode=66:halt_on_error=1:suppressions="'$(CURDIR)/tests/support/tsan.supp'" \
+  TSAN_OPTIONS=exitcode=66:halt_on_error=1:atexit_sleep_ms=0:suppressions="'$(TSAN_SUPPRESSIONS)'" \
   setarch --addr-no-randomize $(MAKE) --no-print-directory
 # These run the program. Tests of the Python package would need a sanitizer in Python's process.
 SANITIZED_TESTS ?= $(wildcard $(patsubst %,tests/*/test_%.py,answers follow indexes ingest input \

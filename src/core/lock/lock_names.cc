@@ -45,13 +45,11 @@ std::set<std::string> SpellingsOf(const TableContext& table, const Options& opti
 }
 
 // Java's implicit providers name a lock after the hash of the table's path, as it was spelled.
-std::vector<std::string> ImplicitLockNames(LockService service,
-                                           const std::set<std::string>& spellings) {
+std::vector<std::string> ImplicitLockNames(const TableContext& table, const Options& options,
+                                           std::string_view prefix, std::string_view suffix) {
   std::vector<std::string> names;
-  for (const std::string& spelling : spellings) {
-    const std::string hash = HashInHex(spelling);
-    names.push_back(service == LockService::kZooKeeper ? "/tmp/" + hash + "/lock_key" : hash);
-  }
+  for (const std::string& spelling : SpellingsOf(table, options))
+    names.push_back(absl::StrCat(prefix, HashInHex(spelling), suffix));
   return names;
 }
 
@@ -118,15 +116,15 @@ Options WithLockDefaults(const TableContext& table, Options options) {
 }
 
 std::vector<std::string> LockNamesOf(const TableContext& table, const Options& options) {
-  const LockService service = LockServiceOf(options);
-  if (HasImplicitKey(options)) return ImplicitLockNames(service, SpellingsOf(table, options));
-  switch (service) {
+  switch (LockServiceOf(options)) {
     case LockService::kZooKeeper: {
+      if (HasImplicitKey(options)) return ImplicitLockNames(table, options, "/tmp/", "/lock_key");
       const std::string base = options.Text(Option::kZooKeeperBasePath);
       return {absl::StrCat(base.starts_with('/') ? "" : "/", absl::StripSuffix(base, "/"), "/",
                            options.Text(Option::kZooKeeperLockKey))};
     }
     case LockService::kDynamoDb:
+      if (HasImplicitKey(options)) return ImplicitLockNames(table, options, "", "");
       return {options.Text(Option::kDynamoDbKey)};
     case LockService::kHive:  // It locks a table of the metastore's.
     case LockService::kNone:

@@ -109,20 +109,19 @@ std::set<std::string> EntriesIn(const Options& options) {
 void EditEntries(const TableContext& table, const Options& options,
                  const std::function<void(std::set<std::string>&)>& edit) {
   const auto load = [&] { return LoadTableConfig(*table.storage, table.path).value().properties; };
-  const auto edited = [&](const Properties& properties) {
-    std::set<std::string> entries = EntriesIn(Options::StoredIn(properties));
-    edit(entries);
-    return entries;
-  };
   const auto is_done = [&](const Properties& properties) {
-    return edited(properties) == EntriesIn(Options::StoredIn(properties));
+    const std::set<std::string> before = EntriesIn(Options::StoredIn(properties));
+    std::set<std::string> after = before;
+    edit(after);
+    return after == before;
   };
   if (is_done(table.config.properties) || is_done(load())) return;
   const TableLock lock(table, Locking::From(options));
   Properties properties = load();
+  std::set<std::string> entries = EntriesIn(Options::StoredIn(properties));
+  edit(entries);
   Options stored;
-  if (const std::set<std::string> entries = edited(properties); !entries.empty())
-    stored.Set(Option::kIcebergEntries, absl::StrJoin(entries, " "));
+  if (!entries.empty()) stored.Set(Option::kIcebergEntries, absl::StrJoin(entries, " "));
   properties.erase(std::string(OptionKey(Option::kIcebergEntries)));
   properties.merge(stored.ToStored());
   StoreTableProperties(*table.storage, table.path, properties);

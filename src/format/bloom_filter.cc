@@ -13,7 +13,7 @@
 namespace parka {
 namespace {
 
-constexpr int32_t kFormatVersion = -1;
+constexpr int32_t kBloomVersion = -1;
 constexpr uint8_t kMurmurHash = 1;
 constexpr int32_t kMaxHashCount = 255;
 constexpr int32_t kHashCountAtCap = 8;
@@ -103,18 +103,18 @@ class BitPicker {
 };
 
 void AppendHeader(int32_t hash_count, int32_t bit_count, std::string& out) {
-  AppendBigEndian(kFormatVersion, out);
+  AppendBigEndian(kBloomVersion, out);
   AppendBigEndian(hash_count, out);
   AppendBigEndian(kMurmurHash, out);
   AppendBigEndian(bit_count, out);
 }
 
-std::pair<int32_t, int32_t> ReadHeader(ByteReader& reader) {
+std::pair<int32_t, int32_t> ReadBloomHeader(ByteReader& reader) {
   const auto version = reader.BigEndian<int32_t>();
   const auto hash_count = reader.BigEndian<int32_t>();
   const uint8_t hash = reader.Byte();
   const auto bit_count = reader.BigEndian<int32_t>();
-  if (version != kFormatVersion || hash != kMurmurHash || hash_count < 1 ||
+  if (version != kBloomVersion || hash != kMurmurHash || hash_count < 1 ||
       hash_count > kMaxHashCount || bit_count < 1) {
     Fail(ErrorKind::kCorrupt, "its bloom filter has an unknown header");
   }
@@ -146,13 +146,13 @@ BloomFilter BloomFilter::Parse(std::string_view base64, std::string_view type_co
   BloomFilter filter;
   int64_t rows = 1;
   if (type_code == kTypeCode) {
-    ReadHeader(reader);
+    ReadBloomHeader(reader);
     reader.Take(4);  // The keys that a row takes.
     filter.keys_ = reader.BigEndian<int32_t>();
     rows = reader.CheckedCount(reader.BigEndian<int32_t>());
   }
   for (int64_t row = 0; row < rows; ++row) {
-    const auto shape = ReadHeader(reader);
+    const auto shape = ReadBloomHeader(reader);
     if (row > 0 && shape != std::pair(filter.hash_count_, filter.bit_count_)) {
       Fail(ErrorKind::kCorrupt, "its bloom filter has rows of different sizes");
     }

@@ -16,7 +16,7 @@ namespace {
 
 constexpr int32_t kAvroContentVersion = 3;
 constexpr int64_t kBatchRows = 32 << 10;
-constexpr int64_t kBatchBytes = 4 << 20;
+constexpr int64_t kSourceBatchBytes = 4 << 20;
 
 class BlockContent : public InputFile {
  public:
@@ -58,7 +58,7 @@ class AvroBlockCursor {
 
   BatchPtr Next() {
     BufferPtr first_window = offset_ == 0 ? ReadCount() : nullptr;
-    int64_t window_size = kBatchBytes;
+    int64_t window_size = kSourceBatchBytes;
     while (records_left_ > 0 && decoder_.rows() == 0) {
       const BufferPtr window = first_window ? std::exchange(first_window, nullptr)
                                             : content_->Read(offset_, window_size);
@@ -82,7 +82,7 @@ class AvroBlockCursor {
  private:
   // Returns the first window of records.
   BufferPtr ReadCount() {
-    const BufferPtr head = content_->Read(0, kBatchBytes);
+    const BufferPtr head = content_->Read(0, kSourceBatchBytes);
     ByteReader reader{std::string_view(*head)};
     const auto version = reader.BigEndian<int32_t>();
     records_left_ = reader.BigEndian<int32_t>();
@@ -114,7 +114,8 @@ class HFileCursor {
       keys.EndValue();
       bytes += std::ssize(value);
     };
-    while (decoder_.rows() < kBatchRows && bytes < kBatchBytes && reader_.ReadNextBlock(append)) {
+    while (decoder_.rows() < kBatchRows && bytes < kSourceBatchBytes &&
+           reader_.ReadNextBlock(append)) {
     }
     if (decoder_.rows() == 0) return nullptr;
     const BatchPtr batch = decoder_.Finish();

@@ -15,9 +15,9 @@ namespace parka {
 namespace {
 
 // Fails every read as storage may, without naming a path.
-class FailingFile : public InputFile {
+class UnreadableFile : public InputFile {
  public:
-  explicit FailingFile(ErrorKind kind) : kind_(kind) {}
+  explicit UnreadableFile(ErrorKind kind) : kind_(kind) {}
   int64_t size() const override { return 100; }
   BufferPtr Read(int64_t /*offset*/, int64_t /*length*/) override { Fail(kind_, "not now"); }
 
@@ -37,14 +37,14 @@ std::optional<ErrorKind> KindOfDecoding(const std::function<void()>& decode) {
 TEST(DecodeFile, AFailureOfStorageKeepsItsKindThroughArrowAndParquet) {
   for (const ErrorKind kind :
        {ErrorKind::kIo, ErrorKind::kConflict, ErrorKind::kNotFound, ErrorKind::kCancelled}) {
-    const auto file = AsArrowFile(std::make_shared<FailingFile>(kind));
+    const auto file = AsArrowFile(std::make_shared<UnreadableFile>(kind));
     EXPECT_EQ(KindOfDecoding([&] { Unwrap(file->Read(10)); }), kind);
     EXPECT_EQ(KindOfDecoding([&] { parquet::ParquetFileReader::Open(file); }), kind);
   }
 }
 
 TEST(DecodeFile, DamageThatIsFoundBelowParquetNamesTheFile) {
-  const auto file = AsArrowFile(std::make_shared<FailingFile>(ErrorKind::kCorrupt));
+  const auto file = AsArrowFile(std::make_shared<UnreadableFile>(ErrorKind::kCorrupt));
   const auto open = [&] { parquet::ParquetFileReader::Open(file); };
   EXPECT_EQ(KindOfDecoding(open), ErrorKind::kCorrupt);
   EXPECT_THAT(

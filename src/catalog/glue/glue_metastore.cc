@@ -32,7 +32,7 @@ std::string TextOf(const json& object, const char* name) {
   return Member<std::string>(object, name);
 }
 
-std::vector<HiveColumn> ColumnsIn(const json& list) {
+std::vector<HiveColumn> GlueColumnsIn(const json& list) {
   std::vector<HiveColumn> columns;
   for (const json& item : list)
     columns.push_back({TextOf(item, "Name"), TextOf(item, "Type"), TextOf(item, "Comment")});
@@ -41,7 +41,7 @@ std::vector<HiveColumn> ColumnsIn(const json& list) {
 
 // A column that is among `stored` keeps its other members.
 json JsonOf(const std::vector<HiveColumn>& columns, const json& stored) {
-  if (stored.is_array() && ColumnsIn(stored) == columns) return stored;
+  if (stored.is_array() && GlueColumnsIn(stored) == columns) return stored;
   std::map<std::string, json> by_name;
   for (const json& item : stored) by_name[TextOf(item, "Name")] = item;
   json list = json::array();
@@ -53,7 +53,7 @@ json JsonOf(const std::vector<HiveColumn>& columns, const json& stored) {
   return list;
 }
 
-HiveTable TableIn(const json& stored, const std::string& database) {
+HiveTable GlueTableIn(const json& stored, const std::string& database) {
   using Parameters = std::map<std::string, std::string>;
   const auto storage = Member<json>(stored, "StorageDescriptor");
   const auto serde = Member<json>(storage, "SerdeInfo");
@@ -61,8 +61,8 @@ HiveTable TableIn(const json& stored, const std::string& database) {
   table.name = {database, TextOf(stored, "Name")};
   table.type = TextOf(stored, "TableType");
   table.location = TextOf(storage, "Location");
-  table.columns = ColumnsIn(Member<json>(storage, "Columns"));
-  table.partition_keys = ColumnsIn(Member<json>(stored, "PartitionKeys"));
+  table.columns = GlueColumnsIn(Member<json>(storage, "Columns"));
+  table.partition_keys = GlueColumnsIn(Member<json>(stored, "PartitionKeys"));
   table.input_format = TextOf(storage, "InputFormat");
   table.output_format = TextOf(storage, "OutputFormat");
   table.serde = TextOf(serde, "SerializationLibrary");
@@ -77,7 +77,7 @@ json StoredJsonOf(const HiveTable& table) {
   return table.stored.has_value() ? *std::any_cast<json>(&table.stored) : json::object();
 }
 
-json StorageOf(const HiveTable& table) {
+json GlueStorageOf(const HiveTable& table) {
   auto storage = Member<json>(StoredJsonOf(table), "StorageDescriptor");
   storage["Columns"] = JsonOf(table.columns, Member<json>(storage, "Columns"));
   storage.emplace("NumberOfBuckets", 0);  // Trino fails without it, and a mock of Glue adds none.
@@ -94,7 +94,7 @@ json InputOf(const HiveTable& table) {
   const json stored = StoredJsonOf(table);
   json input = {{"Name", table.name.name},
                 {"TableType", table.type},
-                {"StorageDescriptor", StorageOf(table)},
+                {"StorageDescriptor", GlueStorageOf(table)},
                 {"Parameters", table.parameters}};
   input["PartitionKeys"] = JsonOf(table.partition_keys, Member<json>(stored, "PartitionKeys"));
   if (!table.view_text.empty())
@@ -107,7 +107,7 @@ json InputOf(const HiveTable& table) {
 }
 
 json InputsOf(const HiveTable& table, const HivePartitions& partitions) {
-  json storage = StorageOf(table);
+  json storage = GlueStorageOf(table);
   json inputs = json::array();
   for (const auto& [values, location] : partitions) {
     storage["Location"] = location;
@@ -116,7 +116,7 @@ json InputsOf(const HiveTable& table, const HivePartitions& partitions) {
   return inputs;
 }
 
-json KeysOf(const HivePartitions& partitions) {
+json GlueKeysOf(const HivePartitions& partitions) {
   json keys = json::array();
   for (const auto& [values, location] : partitions) keys.emplace_back()["Values"] = values;
   return keys;
@@ -195,7 +195,7 @@ class Glue : public Metastore {
     std::vector<HiveTable> tables;
     ForEachPage("GetTables", {{"DatabaseName", database}}, [&](const json& page) {
       for (const json& table : Member<json>(page, "TableList"))
-        tables.push_back(TableIn(table, database));
+        tables.push_back(GlueTableIn(table, database));
       return true;
     });
     return tables;
@@ -205,7 +205,7 @@ class Glue : public Metastore {
     const json found =
         Call("GetTable", {{"DatabaseName", name.database}, {"Name", name.name}}, kNotFound);
     if (found.is_null()) return std::nullopt;
-    return TableIn(Member<json>(found, "Table"), name.database);
+    return GlueTableIn(Member<json>(found, "Table"), name.database);
   }
 
   void CreateTable(const HiveTable& table) override {
@@ -255,7 +255,7 @@ class Glue : public Metastore {
   HivePartitions FindPartitions(const HiveTable& table, const HivePartitions& wanted) override {
     HivePartitions partitions;
     for (const HivePartitions& batch : InBatches(wanted, kMaxFetched)) {
-      for (json keys = KeysOf(batch); !keys.empty();) {
+      for (json keys = GlueKeysOf(batch); !keys.empty();) {
         const json answer = Call("BatchGetPartition", RequestAbout(table, "PartitionsToGet", keys));
         AddPartitionsIn(answer, partitions);
         auto rest = Member<json>(answer, "UnprocessedKeys");
@@ -285,8 +285,8 @@ class Glue : public Metastore {
 
   void DropPartitions(const HiveTable& table, const HivePartitions& partitions) override {
     for (const HivePartitions& batch : InBatches(partitions, kMaxDeleted)) {
-      CallInBatch("BatchDeletePartition", RequestAbout(table, "PartitionsToDelete", KeysOf(batch)),
-                  kNotFound);
+      CallInBatch("BatchDeletePartition",
+                  RequestAbout(table, "PartitionsToDelete", GlueKeysOf(batch)), kNotFound);
     }
   }
 

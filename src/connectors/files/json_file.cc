@@ -111,7 +111,7 @@ class LineReader {
   std::vector<int64_t> numbers_;
 };
 
-std::string LocationOf(int64_t row, int64_t line) {
+std::string RowLocationOf(int64_t row, int64_t line) {
   return absl::StrCat("row ", row + 1, " (line ", line, ")");
 }
 
@@ -135,13 +135,13 @@ class JsonLinesFile : public UserFile {
       for (size_t i = 0; i < texts.size(); ++i, ++row) {
         bytes += std::ssize(texts[i]);
         if (HasTooManyValues(texts[i], ctx)) {
-          Fail(ErrorKind::kIo, source_.path(), ", ", LocationOf(row, lines.LineOf(i)),
+          Fail(ErrorKind::kIo, source_.path(), ", ", RowLocationOf(row, lines.LineOf(i)),
                " has more values than fit in memory. Raise --memory-limit");
         }
         const std::string problem =
             columns_.Add(texts[i], row - std::ssize(bad_rows_), destination);
         if (problem.empty()) continue;
-        destination.Reject({absl::StrCat(source_.path(), ", ", LocationOf(row, lines.LineOf(i))),
+        destination.Reject({absl::StrCat(source_.path(), ", ", RowLocationOf(row, lines.LineOf(i))),
                             problem, std::string(texts[i])});
         bad_rows_.insert(row);
       }
@@ -177,7 +177,7 @@ class JsonLinesFile : public UserFile {
     for (JsonTexts texts; next < rows.size() && !(texts = lines.Next()).empty();) {
       for (size_t i = 0; i < texts.size() && next < rows.size(); ++i, ++row) {
         if (!bad_rows_.contains(row) && good_rows++ == rows[next])
-          records[next++] = {.location = LocationOf(row, lines.LineOf(i)),
+          records[next++] = {.location = RowLocationOf(row, lines.LineOf(i)),
                              .text = std::string(texts[i])};
       }
     }

@@ -22,7 +22,7 @@
 namespace parka {
 namespace {
 
-namespace json = simdjson::ondemand;
+namespace ondemand = simdjson::ondemand;
 using Type = arrow::Type;
 
 constexpr std::string_view kRemedy =
@@ -30,11 +30,11 @@ constexpr std::string_view kRemedy =
     "--encoding, and for Avro its schema";
 static_assert(kJsonPadding >= simdjson::SIMDJSON_PADDING);
 
-json::document Iterate(json::parser& parser, std::string_view text) {
+ondemand::document Iterate(ondemand::parser& parser, std::string_view text) {
   return parser.iterate(text.data(), text.size(), text.size() + kJsonPadding);
 }
 
-std::string_view TokenOf(json::value& value) {
+std::string_view TokenOf(ondemand::value& value) {
   return absl::StripTrailingAsciiWhitespace(value.raw_json_token());
 }
 
@@ -107,12 +107,12 @@ struct Shape {
     if (index >= 0) field.stored = stored->field(index)->type();
   }
 
-  void AddObject(json::object object, int64_t row, int depth, size_t& field_count) {
+  void AddObject(ondemand::object object, int64_t row, int depth, size_t& field_count) {
     ++objects;
     const bool is_free = has_free_keys();
     if (is_free) BeginElement();
     size_t next = 0;
-    for (json::field member : object) {
+    for (ondemand::field member : object) {
       const std::string_view key = member.unescaped_key();
       if (is_free) {
         element[0].Add(member.value(), row, depth + 1, field_count);
@@ -124,28 +124,28 @@ struct Shape {
     }
   }
 
-  void Add(json::value value, int64_t row, int depth, size_t& field_count) {
+  void Add(ondemand::value value, int64_t row, int depth, size_t& field_count) {
     ++count;
     if (depth > kMaxNesting)
       Fail(ErrorKind::kInvalidInput, "it nests deeper than ", kMaxNesting, " levels");
     // Python writes NaN and Infinity bare.
     if (ParseNonFinite(TokenOf(value))) return AddNumber(value);
     switch (value.type()) {
-      case json::json_type::object:
+      case ondemand::json_type::object:
         return AddObject(value.get_object(), row, depth, field_count);
-      case json::json_type::array:
+      case ondemand::json_type::array:
         has_array = true;
         BeginElement();
-        for (json::value item : value.get_array())
+        for (ondemand::value item : value.get_array())
           element[0].Add(item, row, depth + 1, field_count);
         return;
-      case json::json_type::number:
+      case ondemand::json_type::number:
         return AddNumber(value);
-      case json::json_type::string:
+      case ondemand::json_type::string:
         has_string = true;
         has_text = !value.get_string().value().empty() || has_text;
         return;
-      case json::json_type::boolean:
+      case ondemand::json_type::boolean:
         has_boolean = true;
         std::ignore = value.get_bool().value();
         return;
@@ -154,7 +154,7 @@ struct Shape {
     }
   }
 
-  void AddNumber(json::value& value) {
+  void AddNumber(ondemand::value& value) {
     has_number = true;
     numbers.Add(TokenOf(value), '.');
     if (!numbers.fits()) throw simdjson::simdjson_error(simdjson::NUMBER_ERROR);
@@ -222,15 +222,15 @@ std::string ProblemWith(Shape row, const Destination& destination) {
 }
 
 // Whether it is null, or holds nothing else at any depth.
-bool IsValueless(json::value value) {
-  if (value.type() == json::json_type::array) {
-    for (json::value item : value.get_array()) {
+bool IsValueless(ondemand::value value) {
+  if (value.type() == ondemand::json_type::array) {
+    for (ondemand::value item : value.get_array()) {
       if (!IsValueless(item)) return false;
     }
     return true;
   }
-  if (value.type() != json::json_type::object) return TokenOf(value) == "null";
-  for (json::field member : value.get_object()) {
+  if (value.type() != ondemand::json_type::object) return TokenOf(value) == "null";
+  for (ondemand::field member : value.get_object()) {
     if (!IsValueless(member.value())) return false;
   }
   return true;
@@ -298,7 +298,7 @@ class RowParser {
     for (row_ = 0; row_ < std::ssize(texts) && cells_ < kMaxCellsInBatch; ++row_) {
       nulls_in_row_ = 0;
       omitted_in_row_.clear();
-      json::document document = Iterate(parser_, texts[row_]);
+      ondemand::document document = Iterate(parser_, texts[row_]);
       AppendObject(document.get_object(), *type_, *builder, "");
       cells_ += 1 + type_->num_fields() + nulls_in_row_;
       if (path_count_ == 0) continue;
@@ -330,11 +330,11 @@ class RowParser {
   }
 
   // `column` is empty for a whole row, in which keys that aren't wanted were checked earlier.
-  void AppendObject(json::object object, const arrow::DataType& type, arrow::ArrayBuilder& builder,
-                    const std::string& column) {
+  void AppendObject(ondemand::object object, const arrow::DataType& type,
+                    arrow::ArrayBuilder& builder, const std::string& column) {
     Check(static_cast<arrow::StructBuilder&>(builder).Append());
     int next = 0;
-    for (json::field member : object) {
+    for (ondemand::field member : object) {
       const std::string_view key = member.unescaped_key();
       const int index = next < type.num_fields() && type.field(next)->name() == key
                             ? next
@@ -361,7 +361,7 @@ class RowParser {
     }
   }
 
-  void Append(json::value value, const arrow::DataType& type, arrow::ArrayBuilder& builder,
+  void Append(ondemand::value value, const arrow::DataType& type, arrow::ArrayBuilder& builder,
               const std::string& column) {
     const std::string_view token = TokenOf(value);
     if (token == "null") return AppendNull(type, builder, column);
@@ -384,7 +384,7 @@ class RowParser {
     if (type.id() == Type::LIST) {
       auto& list = static_cast<arrow::ListBuilder&>(builder);
       Check(list.Append());
-      for (json::value item : value.get_array()) {
+      for (ondemand::value item : value.get_array()) {
         Append(item, *type.field(0)->type(), *list.value_builder(), column);
         ++cells_;
       }
@@ -392,7 +392,7 @@ class RowParser {
     }
     auto& map = static_cast<arrow::MapBuilder&>(builder);
     Check(map.Append());
-    for (json::field member : value.get_object()) {
+    for (ondemand::field member : value.get_object()) {
       Check(static_cast<arrow::StringBuilder*>(map.key_builder())
                 ->Append(member.unescaped_key().value()));
       Append(member.value(), *As<arrow::MapType>(type).item_type(), *map.item_builder(), column);
@@ -401,7 +401,7 @@ class RowParser {
 
   std::function<JsonTexts()> next_;
   JsonTexts texts_;
-  json::parser parser_;
+  ondemand::parser parser_;
   TypePtr type_;
   int64_t row_ = 0;
   int64_t cells_ = 0;
@@ -415,7 +415,7 @@ class RowParser {
 }  // namespace
 
 struct JsonColumns::State {
-  json::parser parser;
+  ondemand::parser parser;
   Shape shape;
   size_t field_count = 0;
 };
@@ -425,7 +425,7 @@ JsonColumns::~JsonColumns() = default;
 
 std::string JsonColumns::Add(std::string_view text, int64_t row, const Destination& destination) {
   const auto add_to = [&](Shape& shape, size_t& field_count) {
-    json::document document = Iterate(state_->parser, text);
+    ondemand::document document = Iterate(state_->parser, text);
     shape.AddObject(document.get_object(), row, 0, field_count);
     if (!document.at_end()) throw simdjson::simdjson_error(simdjson::TRAILING_CONTENT);
   };

@@ -15,8 +15,8 @@ namespace {
 
 using SourceKind = StreamerSettings::SourceKind;
 
-constexpr const char* kFolderKey = "hoodie.streamer.source.dfs.root";
-constexpr const char* kTableKey = "hoodie.streamer.source.hoodieincr.path";
+constexpr const char* kSourceFolderKey = "hoodie.streamer.source.dfs.root";
+constexpr const char* kSourceTableKey = "hoodie.streamer.source.hoodieincr.path";
 constexpr const char* kSourceSchemaKey = "hoodie.streamer.schemaprovider.source.schema.file";
 constexpr const char* kTargetSchemaKey = "hoodie.streamer.schemaprovider.target.schema.file";
 constexpr const char* kSourceUrlKey = "hoodie.streamer.schemaprovider.registry.url";
@@ -53,9 +53,9 @@ SourceClass FindSourceClass(const std::string& name) {
 // With neither --source-class nor --from, the one key that names a source says what it is.
 SourceKind SourceKindOfKeys(const StreamerProps& props) {
   std::vector<SourceKind> kinds;
-  if (props.Has(kFolderKey)) kinds.push_back(SourceKind::kFolder);
+  if (props.Has(kSourceFolderKey)) kinds.push_back(SourceKind::kFolder);
   if (props.Has(kStreamerTopicKey)) kinds.push_back(SourceKind::kKafka);
-  if (props.Has(kTableKey)) kinds.push_back(SourceKind::kTable);
+  if (props.Has(kSourceTableKey)) kinds.push_back(SourceKind::kTable);
   if (kinds.empty())
     Fail(ErrorKind::kUsage,
          "--from is required, unless a Hudi Streamer job's --props name the source");
@@ -81,8 +81,8 @@ void ApplySourceClass(const SourceClass& source, IngestSettings& settings) {
 
 // One file often serves several jobs, so the keys of other sources are dropped, as in Streamer.
 void ApplyFolderAndTableKeys(StreamerProps& props, IngestSettings& settings) {
-  for (const auto& [kind, key] :
-       {std::pair(SourceKind::kFolder, kFolderKey), std::pair(SourceKind::kTable, kTableKey)}) {
+  for (const auto& [kind, key] : {std::pair(SourceKind::kFolder, kSourceFolderKey),
+                                  std::pair(SourceKind::kTable, kSourceTableKey)}) {
     const std::string path = props.Take(key);
     if (settings.streamer.source != kind || !settings.from.empty()) continue;
     if (path.empty()) Fail(ErrorKind::kUsage, "the source needs a path. Set ", key);

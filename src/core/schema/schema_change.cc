@@ -20,7 +20,7 @@ namespace parka {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using Kind = ColumnChange::Kind;
+using ChangeKind = ColumnChange::Kind;
 using Type = arrow::Type;
 
 // What an array or map holds, at any depth, and otherwise the type itself.
@@ -47,15 +47,15 @@ class Editor {
       if (!parent->is_object() || !parent->contains("fields"))
         Refuse(change.path[i], " is not a struct");
     }
-    if (change.kind == Kind::kAdd) return Add(*parent, change);
+    if (change.kind == ChangeKind::kAdd) return Add(*parent, change);
     const auto field = Existing(*parent, change.path.back());
-    if (change.kind == Kind::kRetype) return Retype(Innermost(field->at("type")), change);
-    if (change.kind == Kind::kComment) {
+    if (change.kind == ChangeKind::kRetype) return Retype(Innermost(field->at("type")), change);
+    if (change.kind == ChangeKind::kComment) {
       (*field)["doc"] = change.text;
       return;
     }
-    if (change.kind != Kind::kDrop || !may_drop_) NeedHistory();
-    if (change.kind == Kind::kRename) {
+    if (change.kind != ChangeKind::kDrop || !may_drop_) NeedHistory();
+    if (change.kind == ChangeKind::kRename) {
       if (!absl::EqualsIgnoreCase(change.text, change.path.back()))
         CheckIsNew(*parent, change.text, change.path.size());
       (*field)["name"] = change.text;
@@ -63,7 +63,7 @@ class Editor {
     }
     Json removed = *field;
     parent->at("fields").erase(field);
-    if (change.kind == Kind::kMove) Insert(*parent, std::move(removed), change);
+    if (change.kind == ChangeKind::kMove) Insert(*parent, std::move(removed), change);
     if (parent->at("fields").size() == MetaColumnsIn(*parent)) Refuse("it is the only one left");
   }
 
@@ -139,7 +139,7 @@ class Editor {
       absl::StrAppend(&avro_namespace, ".", change.path[i]);
     const std::string text = record_.dump();
     while (
-        change.kind == Kind::kAdd &&
+        change.kind == ChangeKind::kAdd &&
         absl::StrContains(text, absl::StrCat("\"", avro_namespace, ".", change.path.back(), "\"")))
       avro_namespace += "_";
     return Json::parse(
@@ -194,16 +194,16 @@ class Editor {
 std::string ColumnChange::ToString() const {
   const std::string column = " the column " + JoinList(path, ".");
   switch (kind) {
-    case Kind::kAdd:
+    case ChangeKind::kAdd:
       return absl::StrCat("Added", column, " of type ", TypeName(*type));
-    case Kind::kDrop:
+    case ChangeKind::kDrop:
       return "Dropped" + column;
-    case Kind::kRename:
+    case ChangeKind::kRename:
       return absl::StrCat("Renamed", column, " to ", text);
-    case Kind::kRetype:
+    case ChangeKind::kRetype:
       return absl::StrCat("Changed", column, " to ", TypeName(*type));
     default:
-      return (kind == Kind::kMove ? "Moved" : "Commented on") + column;
+      return (kind == ChangeKind::kMove ? "Moved" : "Commented on") + column;
   }
 }
 

@@ -23,13 +23,13 @@ using Hashes = std::set<std::string, std::less<>>;
 
 // An entry's value. Its key is a hash of the partition, or zeros if it holds in all, and then a
 // hash of the record key.
-struct Entry {
+struct RememberedDelete {
   int64_t millis;
   std::string_view partition_hash;
   std::string_view ordering_types;
   std::string_view ordering;
 
-  static Entry Parse(std::string_view bytes) {
+  static RememberedDelete Parse(std::string_view bytes) {
     ByteReader reader(bytes);
     return {reader.Zigzag(), ReadSized(reader), ReadSized(reader), ReadSized(reader)};
   }
@@ -82,14 +82,14 @@ std::string OrderingTypesOf(const Snapshot& snapshot) {
   return types;
 }
 
-std::string PathOf(const TableContext& table, const RememberedDeleteFile& file) {
+std::string DeleteFilePath(const TableContext& table, const RememberedDeleteFile& file) {
   return JoinPath(table.PathOf(kDeletesFolder), file.name);
 }
 
 std::shared_ptr<InputFile> OpenRememberedDeletes(const TableContext& table,
                                                  const RememberedDeleteFile& file) {
-  if (auto opened = table.storage->OpenIfExists(PathOf(table, file))) return opened;
-  Fail(ErrorKind::kNotFound, PathOf(table, file),
+  if (auto opened = table.storage->OpenIfExists(DeleteFilePath(table, file))) return opened;
+  Fail(ErrorKind::kNotFound, DeleteFilePath(table, file),
        " is missing. Restore it from a copy, or forget the table's deletes by writing once with "
        "parka.deletes.hours.retained=0");
 }
@@ -101,16 +101,16 @@ BatchPtr EntryBatch(TextColumn& keys, TextColumn& values) {
       column->length(), {column, values.Finish()});
 }
 
-BatchStream ReadEntries(const TableContext& table, const RememberedDeleteFile& file,
-                        int64_t expired_millis, const Hashes& emptied) {
-  const std::string path = PathOf(table, file);
+BatchStream ReadDeleteFile(const TableContext& table, const RememberedDeleteFile& file,
+                           int64_t expired_millis, const Hashes& emptied) {
+  const std::string path = DeleteFilePath(table, file);
   const auto bytes = OpenRememberedDeletes(table, file);
   const auto reader = DecodeFile(path, [&] { return std::make_shared<HFileReader>(bytes); });
   return [=]() -> BatchPtr {
     TextColumn keys;
     TextColumn values;
     const auto take = [&](std::string_view key, std::string_view value) {
-      if (!Entry::Parse(value).Counts(expired_millis, emptied)) return;
+      if (!RememberedDelete::Parse(value).Counts(expired_millis, emptied)) return;
       keys.bytes() += key;
       keys.EndValue();
       values.bytes() += value;
@@ -131,14 +131,14 @@ std::vector<RememberedDeleteFile> WriteEntries(const TableContext& table,
   BatchPtr batch = sorted();
   if (!batch) return {};
   RememberedDeleteFile file{absl::StrCat(instant, "_", table.ctx->NewUuid(), ".hfile")};
-  const std::unique_ptr<OutputFile> output = table.storage->Create(PathOf(table, file));
+  const std::unique_ptr<OutputFile> output = table.storage->Create(DeleteFilePath(table, file));
   HFileWriter writer(*output, R"("bytes")", std::nullopt);
   for (; batch; batch = sorted()) {
     const std::vector<std::string_view> keys = TextViews(*batch->column(0));
     const std::vector<std::string_view> values = TextViews(*batch->column(1));
     for (size_t i = 0; i < keys.size(); ++i) {
       writer.Append(keys[i], values[i]);
-      file.newest_millis = std::max(file.newest_millis, Entry::Parse(values[i]).millis);
+      file.newest_millis = std::max(file.newest_millis, RememberedDelete::Parse(values[i]).millis);
     }
   }
   file.size = writer.Finish();
@@ -221,13 +221,13 @@ std::vector<bool> RememberedDeletes::FindStale(std::span<const OrderedKey> rows)
     const auto visit = [&](std::string_view key, std::string_view value) {
       while (next != sought.end() && next->first < key) ++next;
       if (next == sought.end() || next->first != key) return;
-      const Entry entry = Entry::Parse(value);
+      const RememberedDelete entry = RememberedDelete::Parse(value);
       if (!entry.Counts(expired_millis, emptied_hashes_)) return;
       if (entry.ordering_types != ordering_types_) incomparable = next->second;
       if (rows[next->second].ordering < entry.ordering) is_stale[next->second] = true;
     };
     const std::shared_ptr<InputFile> file = Open(index);
-    DecodeFile(PathOf(*table_, list_.files[index]), [&] {
+    DecodeFile(DeleteFilePath(*table_, list_.files[index]), [&] {
       HFileReader reader(file);
       for (bool more = true; more && next != sought.end(); more = reader.ReadNextBlock(visit))
         reader.SkipTowards(next->first);
@@ -253,8 +253,8 @@ void RememberedDeletes::Add(std::span<const OrderedKey> deletes) {
          deletes.subspan(first, std::min(kBatchRows, deletes.size() - first))) {
       AppendEntryKey(row, is_global_, keys.bytes());
       keys.EndValue();
-      Entry{now_millis_, HashOfPartition(row.partition), ordering_types_, row.ordering}.AppendTo(
-          values.bytes());
+      RememberedDelete{now_millis_, HashOfPartition(row.partition), ordering_types_, row.ordering}
+          .AppendTo(values.bytes());
       values.EndValue();
     }
     added_.Append(EntryBatch(keys, values));
@@ -280,7 +280,7 @@ RememberedDeleteList NextRememberedDeleteList(const Timeline& now, const Instant
   const auto merge_from = [&](size_t first, const Hashes& emptied) {
     if (first == list.files.size()) return;
     const auto open = [&](size_t i) {
-      return ReadEntries(table, list.files[first + i], expired_millis, emptied);
+      return ReadDeleteFile(table, list.files[first + i], expired_millis, emptied);
     };
     const std::vector<RememberedDeleteFile> merged =
         WriteEntries(table, instant, Chain(list.files.size() - first, open));

@@ -31,7 +31,7 @@ std::string NeedOf(const std::string& index) {
 }
 
 // "" if the table can have the index.
-std::string ObstacleTo(const std::string& index, const TableConfig& config) {
+std::string ObstacleToBuilding(const std::string& index, const TableConfig& config) {
   bool TableFeatures::* feature = &TableFeatures::lists_indexes;
   if (index == kRecordIndex) feature = &TableFeatures::has_record_index;
   if (index == kPartitionStats) feature = &TableFeatures::has_partition_stats;
@@ -153,7 +153,8 @@ class Indexer {
           "Parka builds files, column_stats, partition_stats, bloom_filters, record_index, and "
           "secondary_index_NAME. SQL's CREATE INDEX builds expression indexes");
     }
-    if (const std::string obstacle = ObstacleTo(index.name, table_->config); !obstacle.empty())
+    if (const std::string obstacle = ObstacleToBuilding(index.name, table_->config);
+        !obstacle.empty())
       refuse(obstacle);
     if (index.is_partitioned && !table_->config.features.has_partitioned_record_index)
       refuse("a partitioned one needs table version 9. Run `parka upgrade TABLE --to 9`");
@@ -299,7 +300,7 @@ std::vector<IndexRequest> MissingIndexes(const TableConfig& config, const Option
   if (options.Flag(Option::kRecordIndex) || type == "RECORD_INDEX" || is_partitioned)
     wanted.push_back({kRecordIndex, {}, is_partitioned});
   std::erase_if(wanted, [&](const IndexRequest& index) {
-    return config.HasIndex(index.name) || !ObstacleTo(index.name, config).empty();
+    return config.HasIndex(index.name) || !ObstacleToBuilding(index.name, config).empty();
   });
   return wanted;
 }

@@ -11,7 +11,7 @@
 namespace parka {
 namespace {
 
-std::string PathOf(const TableContext& table, RecordIndexFlag flag) {
+std::string FlagPath(const TableContext& table, RecordIndexFlag flag) {
   return JoinPath(
       table.PathOf(JoinPath(kMetadataTableFolder, kRecordIndex)),
       flag == RecordIndexFlag::kRepeated ? ".parka-repeated-keys" : ".parka-not-global");
@@ -45,11 +45,11 @@ bool HasOneLocationForEachKey(const Timeline& timeline) {
 }
 
 bool HasFlag(const TableContext& table, RecordIndexFlag flag) {
-  return table.storage->OpenIfExists(PathOf(table, flag)) != nullptr;
+  return table.storage->OpenIfExists(FlagPath(table, flag)) != nullptr;
 }
 
 void AddFlag(const TableContext& table, RecordIndexFlag flag) {
-  table.storage->Replace(PathOf(table, flag), "");
+  table.storage->Replace(FlagPath(table, flag), "");
 }
 
 }  // namespace parka

@@ -44,8 +44,8 @@ void SkipByStatistics(const MetadataTable& metadata, const Snapshot& snapshot,
 }
 
 // The values as indexes spell them. Nullopt for a test or a type that they can't answer for.
-std::optional<std::vector<std::string>> TextsOf(const Snapshot& snapshot,
-                                                const Condition& condition) {
+std::optional<std::vector<std::string>> ValueTextsOf(const Snapshot& snapshot,
+                                                     const Condition& condition) {
   const arrow::Type::type type =
       snapshot.schema->stored->GetFieldByName(condition.column)->type()->id();
   if (condition.test != Condition::Test::kIn ||
@@ -64,7 +64,7 @@ std::optional<std::vector<std::string>> TextsOf(const Snapshot& snapshot,
 std::optional<std::vector<std::string>> KeysNamed(const Snapshot& snapshot,
                                                   const Condition& condition) {
   const TableConfig& config = snapshot.table().config;
-  std::optional<std::vector<std::string>> texts = TextsOf(snapshot, condition);
+  std::optional<std::vector<std::string>> texts = ValueTextsOf(snapshot, condition);
   if (!texts || condition.column == kRecordKeyColumn) return texts;
   if (config.key_fields != std::vector{condition.column} ||
       config.key_generator == KeyGeneratorType::kUnknown)
@@ -80,7 +80,7 @@ std::optional<std::vector<std::string>> KeysMeeting(const MetadataTable& metadat
                                                     const Condition& condition) {
   if (auto keys = KeysNamed(snapshot, condition)) return keys;
   const TableConfig& config = snapshot.table().config;
-  const std::optional<std::vector<std::string>> texts = TextsOf(snapshot, condition);
+  const std::optional<std::vector<std::string>> texts = ValueTextsOf(snapshot, condition);
   if (!texts) return std::nullopt;
   for (const auto& [index, definition] : metadata.definitions().by_name) {
     // Its entries keep the spelling of the type that the column had.

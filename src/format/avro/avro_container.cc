@@ -18,7 +18,7 @@
 namespace parka {
 namespace {
 
-constexpr int64_t kMagicSize = 4;
+constexpr int64_t kAvroMagicSize = 4;
 constexpr int64_t kMaxNumberSize = 10;
 constexpr int64_t kReadBytes = 1 << 20;
 
@@ -45,7 +45,7 @@ std::string DecompressStream(std::string_view stored, arrow::Compression::type c
 
 AvroContainerReader::AvroContainerReader(std::shared_ptr<InputFile> file, int64_t max_block_bytes)
     : file_(std::move(file)), max_block_bytes_(max_block_bytes) {
-  if (!IsAvroContainer(Take(kMagicSize))) Fail(ErrorKind::kCorrupt, "it is not an Avro file");
+  if (!IsAvroContainer(Take(kAvroMagicSize))) Fail(ErrorKind::kCorrupt, "it is not an Avro file");
   while (int64_t count = TakeNumber()) {
     if (count < 0) TakeNumber();  // The entries' size in bytes.
     for (; count != 0; count += count < 0 ? 1 : -1) {

@@ -26,7 +26,7 @@ namespace {
 
 using EncoderNode = AvroEncoder::Node;
 
-EncoderNode MakeNode(const AvroType& type, const ArrayPtr& values) {
+EncoderNode MakeEncoderNode(const AvroType& type, const ArrayPtr& values) {
   EncoderNode node{&type, values};
   if (type.kind == AvroKind::kUnion && type.value_branches() > 1) {
     Fail(ErrorKind::kUnsupported, "writing a union of several types to a log isn't supported");
@@ -39,7 +39,7 @@ EncoderNode MakeNode(const AvroType& type, const ArrayPtr& values) {
       node.map_keys = As<arrow::MapArray>(*values).keys();
       child = As<arrow::MapArray>(*values).items();
     }
-    node.children.push_back(MakeNode(*type.children[i], child));
+    node.children.push_back(MakeEncoderNode(*type.children[i], child));
   }
   return node;
 }
@@ -164,7 +164,7 @@ char* PutFlat(const EncoderNode& field, int64_t row, char* next) {
 
 AvroEncoder::AvroEncoder(const AvroType& record, const arrow::RecordBatch& batch) {
   for (int i = 0; i < batch.num_columns(); ++i) {
-    Node& field = fields_.emplace_back(MakeNode(*record.children[i], batch.column(i)));
+    Node& field = fields_.emplace_back(MakeEncoderNode(*record.children[i], batch.column(i)));
     field.flat_kind = FlatKindOf(field);
     field.flat_data = field.values->data().get();
   }

@@ -54,7 +54,7 @@ FieldPtr FieldOf(const std::string& name, const AvroType& type) {
   return arrow::field(name, type.arrow_type, type.nullable());
 }
 
-std::string TextOf(const Json& object, const char* key) {
+std::string AttributeOf(const Json& object, const char* key) {
   const auto found = object.find(key);
   return found != object.end() && found->is_string() ? found->get<std::string>() : "";
 }
@@ -82,7 +82,8 @@ class SchemaParser {
     }
     for (const Primitive& primitive : Primitives()) {
       const std::string_view logical = primitive.logical_name;
-      if (primitive.name == name && (logical.empty() || logical == TextOf(json, "logicalType"))) {
+      if (primitive.name == name &&
+          (logical.empty() || logical == AttributeOf(json, "logicalType"))) {
         type->kind = primitive.kind;
         type->arrow_type = primitive.arrow_type;
         NoteLogicalType(json, *type);
@@ -111,12 +112,12 @@ class SchemaParser {
   }
 
   static void NoteLogicalType(const Json& json, AvroType& type) {
-    if (std::string name = TextOf(json, "logicalType"); !name.empty())
+    if (std::string name = AttributeOf(json, "logicalType"); !name.empty())
       type.names.push_back(std::move(name));
   }
 
   static void ApplyDecimal(const Json& json, AvroType& type) {
-    if (TextOf(json, "logicalType") != "decimal") return;
+    if (AttributeOf(json, "logicalType") != "decimal") return;
     const int precision = json.at("precision").get<int>();
     const int scale = json.value("scale", 0);
     if (precision < 1 || precision > 38 || scale < 0 || scale > precision) {
@@ -166,7 +167,7 @@ class SchemaParser {
     if (const size_t dot = name.rfind('.'); dot != std::string::npos) {
       space = name.substr(0, dot);
     } else {
-      if (json.contains("namespace")) space = TextOf(json, "namespace");
+      if (json.contains("namespace")) space = AttributeOf(json, "namespace");
       if (!space.empty()) name = absl::StrCat(space, ".", name);
     }
     named_[name] = {};
@@ -192,7 +193,7 @@ class SchemaParser {
       arrow::FieldVector fields;
       for (const Json& field : json.at("fields")) {
         type->names.push_back(field.at("name").get<std::string>());
-        type->docs.push_back(TextOf(field, "doc"));
+        type->docs.push_back(AttributeOf(field, "doc"));
         type->defaults.push_back(field.value("default", Json()).dump());
         type->children.push_back(Parse(field.at("type"), space, depth + 1));
         fields.push_back(FieldOf(type->names.back(), *type->children.back()));

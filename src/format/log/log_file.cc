@@ -15,15 +15,15 @@ namespace {
 
 using Bitmap = std::unique_ptr<roaring64_bitmap_t, void (*)(roaring64_bitmap_t*)>;
 
-constexpr std::string_view kMagic = "#HUDI#";
+constexpr std::string_view kLogMagic = "#HUDI#";
 constexpr int32_t kFormatVersion = 1;
-constexpr int64_t kMagicSize = kMagic.size();
+constexpr int64_t kLogMagicSize = kLogMagic.size();
 constexpr int64_t kReadAhead = 16 << 10;
 // Magic, length, version, type, an empty header, content length, an empty footer, length.
-constexpr int64_t kSmallestBlock = kMagicSize + 8 + 4 + 4 + 4 + 8 + 4 + 8;
+constexpr int64_t kSmallestBlock = kLogMagicSize + 8 + 4 + 4 + 4 + 8 + 4 + 8;
 // The header's first value has this, the header's checksum, and then those of the content.
 constexpr std::string_view kChecksumsPrefix = "parka.crc32:";
-constexpr int64_t kChecksumsOffset = kMagicSize + 8 + 4 + 4 + 4 + 4 + 4;
+constexpr int64_t kChecksumsOffset = kLogMagicSize + 8 + 4 + 4 + 4 + 4 + 4;
 
 // The keys that can be hidden from Java, and what then begins their values.
 constexpr std::array<std::pair<BlockKey, std::string_view>, 2> kHiddenKeys = {
@@ -102,7 +102,8 @@ LogBlock ReadBlock(FileCursor& cursor, int64_t offset, int64_t file_size) {
   LogBlock block{.offset = offset};
   cursor.position = offset;
   try {
-    block.has_magic = kMagic.starts_with(cursor.Take(std::min(kMagicSize, file_size - offset)));
+    block.has_magic =
+        kLogMagic.starts_with(cursor.Take(std::min(kLogMagicSize, file_size - offset)));
     if (!block.has_magic) return block;
     const auto length = cursor.Next<int64_t>();
     const int64_t start = cursor.position;
@@ -118,7 +119,8 @@ LogBlock ReadBlock(FileCursor& cursor, int64_t offset, int64_t file_size) {
     BlockHeader footer;
     cursor.ReadMap(footer);
     const auto trailing_length = cursor.Next<int64_t>();
-    if (cursor.position - start != length || trailing_length != length + kMagicSize) return block;
+    if (cursor.position - start != length || trailing_length != length + kLogMagicSize)
+      return block;
     if (checksums) {
       if (std::ssize(*checksums) < kChecksumDigits) return block;
       block.content_checksums = checksums->substr(kChecksumDigits);
@@ -150,7 +152,8 @@ int64_t SizeIfAltered(FileCursor& cursor, const LogBlock& block, int64_t file_si
     return cursor.Next<int64_t>();
   };
   if (!has_at(kChecksumsOffset, kChecksumsPrefix)) return 0;
-  const int64_t by_length = kMagicSize + 8 + std::clamp<int64_t>(number_at(kMagicSize), 0, left);
+  const int64_t by_length =
+      kLogMagicSize + 8 + std::clamp<int64_t>(number_at(kLogMagicSize), 0, left);
   const int64_t by_content = block.content_offset - block.offset +
                              std::clamp<int64_t>(block.content_size, 0, left) + 4 + 8;
   for (const int64_t size : {by_length, by_content}) {
@@ -158,7 +161,7 @@ int64_t SizeIfAltered(FileCursor& cursor, const LogBlock& block, int64_t file_si
     const int64_t trailing_length = number_at(size - 8);
     // A power cut may leave a file of the full size that ends in zeros.
     if (trailing_length == size - 8 ||
-        (trailing_length != 0 && (size == left || has_at(size, kMagic))))
+        (trailing_length != 0 && (size == left || has_at(size, kLogMagic))))
       return size;
   }
   return 0;
@@ -166,9 +169,9 @@ int64_t SizeIfAltered(FileCursor& cursor, const LogBlock& block, int64_t file_si
 
 // The offset of the next magic at or after `from`, or the file's size.
 int64_t FindMagic(InputFile& file, int64_t from) {
-  for (; from + kMagicSize <= file.size(); from += kReadAhead) {
-    const BufferPtr bytes = file.Read(from, kReadAhead + kMagicSize);
-    const size_t found = std::string_view(*bytes).find(kMagic);
+  for (; from + kLogMagicSize <= file.size(); from += kReadAhead) {
+    const BufferPtr bytes = file.Read(from, kReadAhead + kLogMagicSize);
+    const size_t found = std::string_view(*bytes).find(kLogMagic);
     if (found != std::string_view::npos) return from + static_cast<int64_t>(found);
   }
   return file.size();
@@ -253,8 +256,8 @@ int64_t WriteLogBlock(BlockType type, const BlockHeader& header, std::string_vie
   if (size > INT32_MAX) {
     Fail(ErrorKind::kUnsupported, "a log block would pass 2 GiB, which Java can't read");
   }
-  std::string head(kMagic);
-  AppendBigEndian<int64_t>(size - kMagicSize - 8, head);
+  std::string head(kLogMagic);
+  AppendBigEndian<int64_t>(size - kLogMagicSize - 8, head);
   AppendBigEndian(kFormatVersion, head);
   AppendBigEndian(static_cast<int32_t>(type), head);
   AppendBigEndian(static_cast<int32_t>(header.size() + (missing > 0 ? 2 : 1)), head);

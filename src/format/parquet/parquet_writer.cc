@@ -80,8 +80,9 @@ int64_t RowsPerStep(const arrow::ChunkedArray& values) {
   return std::clamp<int64_t>(values.length() * kStepBytes / (bytes + 1), 1, kMaxRowsPerStep);
 }
 
-std::shared_ptr<parquet::WriterProperties> Properties(arrow::Compression::type codec,
-                                                      bool use_dictionary, int64_t rows_per_step) {
+std::shared_ptr<parquet::WriterProperties> WriterPropertiesOf(arrow::Compression::type codec,
+                                                              bool use_dictionary,
+                                                              int64_t rows_per_step) {
   parquet::WriterProperties::Builder builder;
   builder.compression(codec)
       ->created_by(kCreatedBy)
@@ -196,7 +197,7 @@ ParquetWriter::ParquetWriter(std::unique_ptr<OutputFile> file, SchemaPtr schema,
                              const std::string& compression)
     : state_(std::make_unique<State>(std::move(file), std::move(schema),
                                      Unwrap(arrow::util::Codec::GetCompressionType(compression)))) {
-  const auto properties = Properties(state_->codec, true, kMaxRowsPerStep);
+  const auto properties = WriterPropertiesOf(state_->codec, true, kMaxRowsPerStep);
   Check(parquet::arrow::ToParquetSchema(state_->schema.get(), *properties, &state_->descriptor));
   state_->footer = parquet::FileMetaDataBuilder::Make(state_->descriptor.get(), properties);
   state_->Append(kParquetMagic);
@@ -225,7 +226,7 @@ EncodedColumn ParquetWriter::Encode(int column, const std::vector<ArrayPtr>& arr
   const auto sink = Unwrap(arrow::io::BufferOutputStream::Create(1 << 16));
   const auto writer = Unwrap(parquet::arrow::FileWriter::Open(
       schema, arrow::default_memory_pool(), sink,
-      Properties(state_->codec, IsWorthADictionary(arrays), RowsPerStep(*values))));
+      WriterPropertiesOf(state_->codec, IsWorthADictionary(arrays), RowsPerStep(*values))));
   Check(writer->NewRowGroup());
   Check(writer->WriteColumnChunk(values));
   Check(writer->Close());

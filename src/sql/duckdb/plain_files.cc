@@ -35,8 +35,8 @@ using duckdb::Value;
 using NamedValues = std::vector<std::pair<std::string, Value>>;
 
 // An argument with an empty name goes by its position.
-duckdb::unique_ptr<duckdb::TableRef> CallOf(const std::string& function,
-                                            const NamedValues& arguments) {
+duckdb::unique_ptr<duckdb::TableRef> TableRefOf(const std::string& function,
+                                                const NamedValues& arguments) {
   duckdb::vector<duckdb::unique_ptr<duckdb::ParsedExpression>> expressions;
   for (const auto& [name, value] : arguments) {
     expressions.push_back(duckdb::make_uniq<duckdb::ConstantExpression>(value));
@@ -64,7 +64,7 @@ duckdb::unique_ptr<duckdb::TableRef> ReplaceFileName(
   if (format.empty()) return nullptr;
   NamedValues arguments;
   for (const std::string& text : {path, format, std::string()}) arguments.emplace_back("", text);
-  auto reference = CallOf(kPlainFilesFunction, arguments);
+  auto reference = TableRefOf(kPlainFilesFunction, arguments);
   if (!duckdb::FileSystem::HasGlob(path))
     reference->alias = duckdb::FileSystem::GetFileSystem(context).ExtractBaseName(path);
   return reference;
@@ -105,7 +105,7 @@ FoundFiles FindFiles(const std::string& path, duckdb::ClientContext& context,
   return found;
 }
 
-FileOptions OptionsOf(const TableFunctionCall& call) {
+FileOptions FileOptionsOf(const TableFunctionCall& call) {
   FileOptions options{.format = call.arguments.at(1), .empty_rows = "keep"};
   if (call.arguments.at(2).size() == 1) options.delimiter = call.arguments[2][0];
   return options;
@@ -253,7 +253,7 @@ void ReplaceFileNames(duckdb::DatabaseInstance& database) {
 duckdb::unique_ptr<duckdb::TableRef> DuckDbsReaderFor(const TableFunctionCall& call,
                                                       duckdb::ClientContext& context,
                                                       const ScanEnvironment& environment) {
-  const FileOptions options = OptionsOf(call);
+  const FileOptions options = FileOptionsOf(call);
   if (options.format != "csv" && options.format != "parquet") return nullptr;
   const FoundFiles found = FindFiles(call.arguments[0], context, environment);
   duckdb::vector<Value> paths;
@@ -276,13 +276,13 @@ duckdb::unique_ptr<duckdb::TableRef> DuckDbsReaderFor(const TableFunctionCall& c
   }
   if (Value types = HiveTypesOf(found); !types.IsNull())
     arguments.emplace_back("hive_types", std::move(types));
-  return CallOf("read_" + options.format, arguments);
+  return TableRefOf("read_" + options.format, arguments);
 }
 
 PlainFiles OpenPlainFiles(const TableFunctionCall& call, duckdb::ClientContext& context,
                           const ScanEnvironment& environment) {
   const OperationContext& ctx = environment.ctx;
-  const FileOptions options = OptionsOf(call);
+  const FileOptions options = FileOptionsOf(call);
   const FoundFiles found = FindFiles(call.arguments[0], context, environment);
   const Destination destination{.takes_any_row = true};
   std::vector<NamedFile> files(found.sources.size());

@@ -19,8 +19,8 @@ using duckdb::ExpressionType;
 using duckdb::LogicalTypeId;
 using Test = Condition::Test;
 
-std::optional<Literal> LiteralOf(const Expression& expression,
-                                 const duckdb::LogicalType& column_type) {
+std::optional<Literal> PushedLiteralOf(const Expression& expression,
+                                       const duckdb::LogicalType& column_type) {
   if (expression.GetExpressionClass() != ExpressionClass::BOUND_CONSTANT) return std::nullopt;
   const duckdb::Value& value = expression.Cast<duckdb::BoundConstantExpression>().value;
   if (value.IsNull() || value.type() != column_type) return std::nullopt;
@@ -109,7 +109,7 @@ void AddConditions(const Expression& filter,
     if (!name) return;
     Condition condition{*name, *test};
     for (const Expression* value : values) {
-      auto literal = LiteralOf(*value, column.return_type);
+      auto literal = PushedLiteralOf(*value, column.return_type);
       if (!literal) return;
       condition.values.push_back(*std::move(literal));
     }

@@ -29,7 +29,7 @@ void ParseAdd(TokenCursor& cursor, Changes& changes) {
   changes.push_back(std::move(change));
 }
 
-void ParseDrop(TokenCursor& cursor, Changes& changes) {
+void ParseDroppedColumn(TokenCursor& cursor, Changes& changes) {
   changes.push_back({ColumnChange::Kind::kDrop, ParsePath(cursor)});
 }
 
@@ -66,7 +66,7 @@ Changes ParseList(TokenCursor& cursor, void (*parse)(TokenCursor&, Changes&)) {
 
 Changes ParseColumnChanges(TokenCursor& cursor) {
   if (cursor.Accept("ADD")) return ParseList(cursor, ParseAdd);
-  if (cursor.Accept("DROP")) return ParseList(cursor, ParseDrop);
+  if (cursor.Accept("DROP")) return ParseList(cursor, ParseDroppedColumn);
   if (cursor.AcceptAny({"ALTER", "CHANGE", "MODIFY"})) return ParseList(cursor, ParseAlter);
   if (!cursor.Accept("RENAME"))
     Refuse("This ALTER TABLE", "It can change the name, columns, properties and partitions");

@@ -14,7 +14,7 @@
 namespace parka {
 namespace {
 
-TypePtr Parse(TokenCursor& cursor, int depth);
+TypePtr ParseTypeAt(TokenCursor& cursor, int depth);
 
 // Up to two numbers in brackets, or the defaults.
 std::pair<int, int> Parameters(TokenCursor& cursor, int first, int second) {
@@ -40,7 +40,7 @@ TypePtr ParseTimestamp(TokenCursor& cursor, bool is_local) {
 
 // Within a column every value may be null, whatever is declared.
 FieldPtr ParseChild(TokenCursor& cursor, const std::string& name, int depth) {
-  const TypePtr type = Parse(cursor, depth + 1);
+  const TypePtr type = ParseTypeAt(cursor, depth + 1);
   cursor.Accept("NOT NULL");
   if (cursor.Accept("COMMENT")) cursor.String();
   return arrow::field(name, type);
@@ -59,7 +59,7 @@ TypePtr ParseStruct(TokenCursor& cursor, int depth) {
   return arrow::struct_(fields);
 }
 
-TypePtr Parse(TokenCursor& cursor, int depth) {
+TypePtr ParseTypeAt(TokenCursor& cursor, int depth) {
   static const std::map<std::string, TypePtr> simple = {
       {"BOOLEAN", arrow::boolean()}, {"BOOL", arrow::boolean()},     {"TINYINT", arrow::int32()},
       {"BYTE", arrow::int32()},      {"SMALLINT", arrow::int32()},   {"SHORT", arrow::int32()},
@@ -109,7 +109,7 @@ TypePtr Parse(TokenCursor& cursor, int depth) {
 
 }  // namespace
 
-TypePtr ParseType(TokenCursor& cursor) { return Parse(cursor, 0); }
+TypePtr ParseType(TokenCursor& cursor) { return ParseTypeAt(cursor, 0); }
 
 std::string DuckType(const arrow::DataType& type) {
   switch (type.id()) {

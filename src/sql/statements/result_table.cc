@@ -9,7 +9,7 @@
 namespace parka {
 namespace {
 
-SchemaPtr ParseColumns(std::string_view columns) {
+SchemaPtr ParseResultColumns(std::string_view columns) {
   const std::vector<Token> tokens = ScriptReader(columns, Dialect::kSpark).NextStatement();
   arrow::FieldVector fields;
   for (TokenCursor cursor(tokens); !cursor.at_end(); cursor.Accept(",")) {
@@ -24,7 +24,7 @@ SchemaPtr ParseColumns(std::string_view columns) {
 ResultTable::Cell ResultTable::Cell::Real(double number) { return JavaText(number); }
 
 ResultTable::ResultTable(std::string_view columns)
-    : schema_(ParseColumns(columns)), rows_(schema_->field_names()) {}
+    : schema_(ParseResultColumns(columns)), rows_(schema_->field_names()) {}
 
 void ResultTable::Add(const std::vector<Cell>& row) {
   std::vector<RowBuilder::Text> texts;

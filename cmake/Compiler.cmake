@@ -7,14 +7,25 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
-# Ninja would run two compilers more than there are cores, which only costs memory.
+# No more compilers than there are cores, and 3 GB for each, which the largest unit needs.
 cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
-set_property(GLOBAL APPEND PROPERTY JOB_POOLS compile=${cores})
+cmake_host_system_information(RESULT megabytes QUERY TOTAL_PHYSICAL_MEMORY)
+math(EXPR compilers "(${megabytes} + 1500) / 3000")
+if(compilers GREATER cores)
+  set(compilers ${cores})
+elseif(compilers EQUAL 0)
+  set(compilers 1)
+endif()
+set_property(GLOBAL APPEND PROPERTY JOB_POOLS compile=${compilers})
 set(CMAKE_JOB_POOL_COMPILE compile)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
 # Abseil's containers must keep the layout that its library was built with, in every kind of build.
 add_compile_definitions(NDEBUG_SANITIZER)
+# By default GCC collects its garbage from 128 MB on, which costs a large unit a tenth of its time.
+if(CMAKE_UNITY_BUILD)
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1500000>)
+endif()
 add_link_options(LINKER:--as-needed)
 
 if(PARKA_SANITIZE)

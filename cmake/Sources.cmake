@@ -1,25 +1,33 @@
 # Gives `target` the C++ files in these folders, and in none below them. A new file needs no entry.
 #
 # Most of a file's compile time goes to the headers and templates of Arrow, Abseil and the standard
-# library. So with CMAKE_UNITY_BUILD, each folder is compiled a few files at a time. The files of
-# one folder must therefore not share a name in their anonymous namespaces.
+# library. So with CMAKE_UNITY_BUILD, the files of one call are compiled as one unit, and must not
+# share a name in their anonymous namespaces.
+#
+# COLD is for code where a run spends little of its time: it parses statements, or waits for a
+# service. A release optimizes it less, which takes a third off its compile time.
 function(parka_add_folders target)
-  set(files_per_unit 10)
-  foreach(folder ${ARGN})
-    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
-    target_sources(${target} PRIVATE ${sources})
-    list(LENGTH sources count)
-    math(EXPR units "(${count} + ${files_per_unit} - 1) / ${files_per_unit}")
-    string(REPLACE "." "top" name ${folder})
-    string(MAKE_C_IDENTIFIER ${name} name)
-    set(index 0)
+  cmake_parse_arguments(PARSE_ARGV 1 arg COLD "" "")
+  set(folders ${arg_UNPARSED_ARGUMENTS})
+  list(TRANSFORM folders APPEND /*.cc OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  if(CMAKE_UNITY_BUILD)
+    # CMake's own unity files can't have options of their own.
+    string(MAKE_C_IDENTIFIER "${target};${folders}" name)
+    set(includes "")
     foreach(source ${sources})
-      math(EXPR unit "${index} * ${units} / ${count}")
-      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${name}_${unit})
-      math(EXPR index "${index} + 1")
+      file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})  # So that ccache serves any checkout.
+      string(APPEND includes "#include \"${path}\"  // NOLINT(bugprone-suspicious-include)\n")
     endforeach()
-  endforeach()
-  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
+    set(sources ${CMAKE_CURRENT_BINARY_DIR}/${name}.cc)
+    file(CONFIGURE OUTPUT ${sources} CONTENT "${includes}")
+    set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  endif()
+  target_sources(${target} PRIVATE ${sources})
+  if(arg_COLD AND NOT PARKA_SANITIZE)
+    set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+  endif()
 endfunction()
 
 # The target parka_NAME: a shared library that only Parka's own binaries of this version load.

@@ -1,13 +1,15 @@
 # The C++ tests are in one program. The Python tests beside them need no building.
 add_executable(parka_tests EXCLUDE_FROM_ALL)
-parka_add_folders(parka_tests common storage format core engine catalog connectors faults)
+parka_add_folders(parka_tests COLD common storage format core catalog connectors)
+parka_add_folders(parka_tests COLD engine)
+parka_add_folders(parka_tests faults)
 target_include_directories(parka_tests PRIVATE .)
 target_compile_definitions(parka_tests PRIVATE PARKA_CASES="${CMAKE_CURRENT_SOURCE_DIR}/sql/cases")
 target_link_libraries(parka_tests PRIVATE parka_base GTest::gmock_main)
 get_property(libraries GLOBAL PROPERTY PARKA_PRIVATE_LIBRARIES)
 add_dependencies(parka_tests ${libraries})
 if(PARKA_WITH_SQL)
-  parka_add_folders(parka_tests sql)
+  parka_add_folders(parka_tests COLD sql)
   target_link_libraries(parka_tests PRIVATE parka_sql)
   # test_answers.py runs thousands of queries through this one process.
   add_executable(parka_answers EXCLUDE_FROM_ALL sql/answers/answer_queries.cc)

@@ -74,9 +74,7 @@ def build(pool: ThreadPoolExecutor) -> Path:
     search = [f"-L{environment}/lib", f"-Wl,-rpath,{environment}/lib"]
     # A unit of the release build may define again what has been instrumented, which comes first.
     units = [
-        unit
-        for unit in RELEASE.glob("src/*/CMakeFiles/*/Unity/*.o")
-        if "parka_cli" not in str(unit)
+        unit for unit in RELEASE.glob("src/*/CMakeFiles/*/*.o") if "parka_cli" not in str(unit)
     ]
     rest: list[str | Path] = ["-Wl,--allow-multiple-definition", *units, RELEASE / "libsnappy.a"]
     program = WORK / "fuzzer"

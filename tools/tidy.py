@@ -43,8 +43,9 @@ def check(build: str, entry: dict[str, str]) -> bool:
     if record.exists():
         return True
     command = [str(CLANG / "bin" / "clang-tidy"), "--quiet", "-p", build, str(source)]
-    # The commands are GCC's, and name a warning that only GCC has.
-    command += ["--experimental-custom-checks", "--extra-arg=-Wno-unknown-warning-option"]
+    command.append("--experimental-custom-checks")
+    # The commands are GCC's, and name a warning and a parameter that only GCC has.
+    command += ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Qunused-arguments"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode == 0:
         record.touch()

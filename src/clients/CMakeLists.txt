@@ -1,3 +1,3 @@
 add_library(parka_clients OBJECT)
-parka_add_folders(parka_clients . aws hbase hive zookeeper)
+parka_add_folders(parka_clients COLD . aws hbase hive zookeeper)
 target_link_libraries(parka_clients PUBLIC parka_format)

@@ -7,6 +7,7 @@ that fail are left in build/fuzz.
 import argparse
 import io
 import itertools
+import json
 import os
 import re
 import struct
@@ -73,8 +74,12 @@ def build(pool: ThreadPoolExecutor) -> Path:
     libraries = [f"-l:{name}" for name in libraries_of(sql)]
     search = [f"-L{environment}/lib", f"-Wl,-rpath,{environment}/lib"]
     # A unit of the release build may define again what has been instrumented, which comes first.
+    commands = json.loads((RELEASE / "compile_commands.json").read_text())
+    outputs = [RELEASE / command["output"] for command in commands]
     units = [
-        unit for unit in RELEASE.glob("src/*/CMakeFiles/*/*.o") if "parka_cli" not in str(unit)
+        unit
+        for unit in outputs
+        if re.match(r"src/(?!cli/)\w+/CMakeFiles/", str(unit.relative_to(RELEASE)))
     ]
     rest: list[str | Path] = ["-Wl,--allow-multiple-definition", *units, RELEASE / "libsnappy.a"]
     program = WORK / "fuzzer"

@@ -3,7 +3,7 @@
 namespace parka {
 namespace {
 
-constexpr const char* kStreamerPositionKey = "deltastreamer.checkpoint.key";
+constexpr const char* kPositionKeyV1 = "deltastreamer.checkpoint.key";
 constexpr const char* kResetKey = "deltastreamer.checkpoint.reset_key";
 constexpr const char* kIgnoreKey = "deltastreamer.checkpoint.ignore_key";
 constexpr const char* kPositionKeyV2 = "streamer.checkpoint.key.v2";
@@ -22,14 +22,14 @@ std::string ValueOf(const ExtraMetadata& metadata, const char* key) {
 StreamerCheckpoint StreamerCheckpoint::Parse(const ExtraMetadata& metadata) {
   StreamerCheckpoint checkpoint;
   checkpoint.is_v2 = !ValueOf(metadata, kPositionKeyV2).empty();
-  checkpoint.position = ValueOf(metadata, checkpoint.is_v2 ? kPositionKeyV2 : kStreamerPositionKey);
+  checkpoint.position = ValueOf(metadata, checkpoint.is_v2 ? kPositionKeyV2 : kPositionKeyV1);
   checkpoint.reset = ValueOf(metadata, metadata.contains(kResetKeyV2) ? kResetKeyV2 : kResetKey);
   checkpoint.ignore = ValueOf(metadata, kIgnoreKey);
   return checkpoint;
 }
 
 void StreamerCheckpoint::AddTo(ExtraMetadata& metadata, const TableFeatures& features) const {
-  metadata[features.has_streamer_checkpoint_v2 ? kPositionKeyV2 : kStreamerPositionKey] = position;
+  metadata[features.has_streamer_checkpoint_v2 ? kPositionKeyV2 : kPositionKeyV1] = position;
   if (!reset.empty())
     metadata[features.has_streamer_checkpoint_v2 ? kResetKeyV2 : kResetKey] = reset;
   if (!ignore.empty()) metadata[kIgnoreKey] = ignore;

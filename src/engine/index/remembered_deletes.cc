@@ -82,14 +82,14 @@ std::string OrderingTypesOf(const Snapshot& snapshot) {
   return types;
 }
 
-std::string DeleteFilePath(const TableContext& table, const RememberedDeleteFile& file) {
+std::string PathOfDeletes(const TableContext& table, const RememberedDeleteFile& file) {
   return JoinPath(table.PathOf(kDeletesFolder), file.name);
 }
 
 std::shared_ptr<InputFile> OpenRememberedDeletes(const TableContext& table,
                                                  const RememberedDeleteFile& file) {
-  if (auto opened = table.storage->OpenIfExists(DeleteFilePath(table, file))) return opened;
-  Fail(ErrorKind::kNotFound, DeleteFilePath(table, file),
+  if (auto opened = table.storage->OpenIfExists(PathOfDeletes(table, file))) return opened;
+  Fail(ErrorKind::kNotFound, PathOfDeletes(table, file),
        " is missing. Restore it from a copy, or forget the table's deletes by writing once with "
        "parka.deletes.hours.retained=0");
 }
@@ -103,7 +103,7 @@ BatchPtr EntryBatch(TextColumn& keys, TextColumn& values) {
 
 BatchStream ReadDeleteFile(const TableContext& table, const RememberedDeleteFile& file,
                            int64_t expired_millis, const Hashes& emptied) {
-  const std::string path = DeleteFilePath(table, file);
+  const std::string path = PathOfDeletes(table, file);
   const auto bytes = OpenRememberedDeletes(table, file);
   const auto reader = DecodeFile(path, [&] { return std::make_shared<HFileReader>(bytes); });
   return [=]() -> BatchPtr {
@@ -131,7 +131,7 @@ std::vector<RememberedDeleteFile> WriteEntries(const TableContext& table,
   BatchPtr batch = sorted();
   if (!batch) return {};
   RememberedDeleteFile file{absl::StrCat(instant, "_", table.ctx->NewUuid(), ".hfile")};
-  const std::unique_ptr<OutputFile> output = table.storage->Create(DeleteFilePath(table, file));
+  const std::unique_ptr<OutputFile> output = table.storage->Create(PathOfDeletes(table, file));
   HFileWriter writer(*output, R"("bytes")", std::nullopt);
   for (; batch; batch = sorted()) {
     const std::vector<std::string_view> keys = TextViews(*batch->column(0));
@@ -227,7 +227,7 @@ std::vector<bool> RememberedDeletes::FindStale(std::span<const OrderedKey> rows)
       if (rows[next->second].ordering < entry.ordering) is_stale[next->second] = true;
     };
     const std::shared_ptr<InputFile> file = Open(index);
-    DecodeFile(DeleteFilePath(*table_, list_.files[index]), [&] {
+    DecodeFile(PathOfDeletes(*table_, list_.files[index]), [&] {
       HFileReader reader(file);
       for (bool more = true; more && next != sought.end(); more = reader.ReadNextBlock(visit))
         reader.SkipTowards(next->first);

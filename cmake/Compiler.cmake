@@ -10,7 +10,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 # No more compilers than there are cores, and 3 GB for each, which the largest unit needs.
 cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
 cmake_host_system_information(RESULT megabytes QUERY TOTAL_PHYSICAL_MEMORY)
-math(EXPR compilers "(${megabytes} + 1500) / 3000")
+math(EXPR compilers "${megabytes} / 3000")
 if(compilers GREATER cores)
   set(compilers ${cores})
 elseif(compilers EQUAL 0)

@@ -2,11 +2,12 @@
 # fails doesn't stop the others. Split a suite that takes over 30 minutes on two cores.
 
 # Each of these runs the tests marked `long` in its paths. Together they cover every folder.
-PYTEST_SUITES := common storage kerberos core damage order locks engine health catalogs connectors \
-  sql tpc scenarios packages reference turns readers hudi0 flink hbase
+PYTEST_SUITES := common storage pauses kerberos core damage order locks engine health catalogs \
+  connectors sql tpc scenarios packages reference turns readers hudi0 flink hbase
 paths-common := tests/common tests/format tests/cli
 paths-kerberos := tests/storage/test_kerberos.py
-paths-storage := tests/storage --ignore=$(paths-kerberos)
+paths-pauses := tests/storage/test_remote_faults.py::test_nor_can_one_paused_at_any_other_request
+paths-storage := tests/storage --ignore=$(paths-kerberos) --deselect=$(paths-pauses)
 paths-catalogs := tests/catalog
 paths-locks := tests/core/test_lock_services.py
 paths-damage := tests/core/test_damage_sweep.py

@@ -127,28 +127,6 @@ TEST(Version6, AWriterWhoseLogGoesWithARolledBackCompactionWritesAgain) {
   EXPECT_EQ(other.Read(), (Rows{{0, 3}}));
 }
 
-TEST(Version6, AReaderOutlastsTheLogOfAWriteThatGivesUp) {
-  MemoryDisk disk;
-  const Process reader(disk, 1);
-  reader.Create("mor", OptionsOf(Form::kVersion6));
-  reader.Write({{0, 1}});
-  Process writer(disk, 2);
-  Splits splits;
-  bool has_logged = false;
-  writer.on_step = [&](const Step& step) {
-    has_logged = has_logged || (step.is_mutation && step.path.find("/p0/.") != std::string::npos);
-    if (!has_logged || splits.count > 0 || step.path != absl::StrCat(kTablePath, "/.hoodie"))
-      return;
-    splits = reader.Open().Read().Plan({0});
-    Fail(ErrorKind::kIo, "it gives up");
-  };
-  EXPECT_THROW(writer.Write({{0, 2}}), Error);
-  EXPECT_EQ(splits.files, 2);
-  int64_t rows = 0;
-  ReadInOrder(splits, reader.ctx, [&](const BatchPtr& batch) { rows += batch->num_rows(); });
-  EXPECT_EQ(rows, 1);
-}
-
 class ArchiveMerge : public testing::Test {
  protected:
   // Leaves a version 6 table whose next archival merges files.

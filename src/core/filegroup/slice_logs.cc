@@ -14,6 +14,7 @@
 #include "core/config/instant_time.h"
 #include "core/filegroup/stored_rows.h"
 #include "core/schema/columns.h"
+#include "core/timeline/retention_records.h"
 #include "core/timeline/upgrade_state.h"
 
 namespace parka {
@@ -28,6 +29,29 @@ bool IsOfUnfinishedWrite(const Snapshot& snapshot, const DataFile& log) {
          std::ranges::any_of(snapshot.timeline->Pending(), [&](const Instant& write) {
            return log.parts.WasBegunBy(write.time);
          });
+}
+
+bool IsPlannedForCleaning(const Timeline& timeline, const FileGroupId& group, const DataFile& log) {
+  return std::ranges::any_of(timeline.instants(), [&](const Instant& instant) {
+    return instant.action == Action::kClean &&
+           std::ranges::count(timeline.PlanOf<CleanPlan>(instant).files[group.partition],
+                              log.name) > 0;
+  });
+}
+
+// Whether the snapshot needs nothing from a log that was deleted after it was listed. Such a log
+// may also be of a write that began after the timeline was read, and has left no trace since.
+bool CanDoWithout(const Snapshot& snapshot, const FileSlice& slice, const DataFile& log) {
+  if (IsOfUnfinishedWrite(snapshot, log)) return true;
+  CheckLogsHaveNotMoved(snapshot.table());
+  if (snapshot.table().config.features.has_log_per_commit || !log.commits.empty()) return false;
+  // That no commit names the log counts only if the commits are known back to the slice's first.
+  const DataFile& first = slice.base ? *slice.base : slice.logs.front();
+  if (snapshot.timeline->IsArchived(slice.instant()) &&
+      std::ranges::count(first.commits, slice.instant()) == 0)
+    return false;
+  // No commit names a rollback's log either, which is needed until its whole slice is cleaned.
+  return !IsPlannedForCleaning(Timeline(snapshot.timeline->table_ptr()), slice.group, log);
 }
 
 // Whether a commit relies on a damaged block, in a log that several commits may have appended to.
@@ -239,13 +263,15 @@ SliceLogs::SliceLogs(const Snapshot& snapshot, const FileSlice& slice)
   const auto scan = [&](size_t i) {
     const DataFile& log = slice.logs[i];
     const std::string path = snapshot.PathOf(slice.group, log.name);
-    const auto file = storage.OpenIfExists(path);
-    if (!file && IsOfUnfinishedWrite(snapshot, log)) return;
-    if (!file) CheckLogsHaveNotMoved(snapshot.table());
-    if (!file) Fail(ErrorKind::kNotFound, path, " does not exist");
-    scanned[i] = DecodeFile(path, [&] { return ScanLogBlocks(*file); });
-    CheckCommittedBlocks(snapshot, log, path, scanned[i]);
-    if (storage.is_remote() && i < kMaxIoConcurrency) kept[i] = file;
+    try {
+      const auto file = storage.Open(path);
+      scanned[i] = DecodeFile(path, [&] { return ScanLogBlocks(*file); });
+      CheckCommittedBlocks(snapshot, log, path, scanned[i]);
+      if (storage.is_remote() && i < kMaxIoConcurrency) kept[i] = file;
+    } catch (const Error& error) {
+      // A remote file can also go after it was opened.
+      if (error.kind() != ErrorKind::kNotFound || !CanDoWithout(snapshot, slice, log)) throw;
+    }
   };
   ForEachConcurrently(slice.logs.size(), scan, storage.IoConcurrencyFor(*snapshot.table().ctx));
   for (size_t i = 0; i < slice.logs.size(); ++i) {

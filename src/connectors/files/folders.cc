@@ -19,7 +19,6 @@
 namespace parka {
 namespace {
 
-constexpr int kMaxFolderDepth = 64;
 constexpr std::array kUnfinishedEndings = {".tmp",        ".part",       ".partial",
                                            ".crdownload", ".inprogress", "._COPYING_"};
 

@@ -10,6 +10,9 @@
 
 namespace parka {
 
+// How far below a folder of input its files may lie. This also ends a loop of links.
+inline constexpr int kMaxFolderDepth = 64;
+
 // Whether Hadoop's tools would skip it, or its name says that it is still being written. A
 // partition's folder is hidden only if it begins with a dot.
 bool IsHiddenInput(const DirectoryEntry& entry);

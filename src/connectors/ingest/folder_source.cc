@@ -32,7 +32,6 @@ constexpr size_t kMaxRemovedFiles = 1000;
 // A full list is written this often, so that resuming seldom has to read the archived timeline.
 constexpr int kCommitsPerFullList = 16;
 constexpr size_t kMaxFilesPerCommit = 1000;
-constexpr int kMaxSourceDepth = 64;
 
 using FileList = std::map<std::string, std::pair<int64_t, int64_t>>;
 
@@ -208,8 +207,8 @@ class FolderSource : public Source {
 
   void List(const std::string& below, int depth, std::vector<DirectoryEntry>& files) const {
     const std::string folder = JoinPath(folder_.path, below);
-    if (depth > kMaxSourceDepth)
-      Fail(ErrorKind::kInvalidInput, folder, " lies more than ", kMaxSourceDepth,
+    if (depth > kMaxFolderDepth)
+      Fail(ErrorKind::kInvalidInput, folder, " lies more than ", kMaxFolderDepth,
            " folders deep. Move it");
     const std::vector<DirectoryEntry> entries = folder_.storage->List(folder);
     if (std::ranges::count(entries, kMetaFolder, &DirectoryEntry::name) > 0) {

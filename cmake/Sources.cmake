@@ -13,7 +13,9 @@ function(parka_add_folders target)
   file(GLOB sources CONFIGURE_DEPENDS ${patterns})
   if(CMAKE_UNITY_BUILD)
     # CMake's own unity files can't have options of their own.
-    string(MAKE_C_IDENTIFIER "${target};${folders}" name)
+    set(name ${target} ${folders})
+    list(REMOVE_ITEM name .)
+    string(MAKE_C_IDENTIFIER "${name}" name)
     set(includes "")
     foreach(source ${sources})
       file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})  # So that ccache serves any checkout.

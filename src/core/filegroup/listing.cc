@@ -62,4 +62,14 @@ std::map<FileGroupId, std::vector<ListedFile>> FilesByGroup(const Listing& listi
   return groups;
 }
 
+bool ReadUnlessDeleted(const std::function<void()>& read) {
+  try {
+    read();
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kNotFound) throw;
+    return false;
+  }
+}
+
 }  // namespace parka

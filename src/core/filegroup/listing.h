@@ -34,4 +34,8 @@ struct ListedFile {
 // Base, log and change files.
 std::map<FileGroupId, std::vector<ListedFile>> FilesByGroup(const Listing& listing);
 
+// Runs `read` on a listed file, and returns false if the file is gone. A write that gives up
+// deletes its files, and a remote one can go even after it was opened.
+bool ReadUnlessDeleted(const std::function<void()>& read);
+
 }  // namespace parka

@@ -13,12 +13,13 @@ namespace {
 // The instants that have a whole block in the log.
 std::set<InstantTime> WritersOf(const TableContext& table, const std::string& relative) {
   const std::string path = table.PathOf(relative);
-  const auto file = table.storage->OpenIfExists(path);
   std::set<InstantTime> writers;
-  if (!file) return writers;
-  for (const LogBlock& block : DecodeFile(path, [&] { return ScanLogBlocks(*file); })) {
-    if (block.type != BlockType::kDamaged) writers.emplace(block.Get(BlockKey::kInstant));
-  }
+  ReadUnlessDeleted([&] {
+    const auto file = table.storage->Open(path);
+    for (const LogBlock& block : DecodeFile(path, [&] { return ScanLogBlocks(*file); })) {
+      if (block.type != BlockType::kDamaged) writers.emplace(block.Get(BlockKey::kInstant));
+    }
+  });
   return writers;
 }
 

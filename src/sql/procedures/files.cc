@@ -167,7 +167,9 @@ StatementResult ShowInvalidParquet(Invocation& call) {
           (!instants.empty() && std::ranges::count(instants, name->instant.text()) == 0))
         continue;
       const std::string path = table.PathOf(JoinPath(partition, file.name));
-      if (!HasParquetMagic(*table.storage->Open(path))) rows.Add({LocationOfPath(path)});
+      ReadUnlessDeleted([&] {
+        if (!HasParquetMagic(*table.storage->Open(path))) rows.Add({LocationOfPath(path)});
+      });
     }
   }
   return call.Shown(rows, 100);

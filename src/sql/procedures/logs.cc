@@ -48,16 +48,16 @@ StatementResult ShowLogBlocks(Invocation& call) {
                                      "AVRO_DATA_BLOCK", "HFILE_DATA_BLOCK", "PARQUET_DATA_BLOCK",
                                      "CDC_DATA_BLOCK"};
   ResultTable rows = call.NewRows();
-  for (const Location& log : ChosenLogs(call)) {
-    VisitLogFile(log, [&](const LogBlock& block, const SchemaPtr&, const BatchStream& batches) {
-      int64_t records = 0;
-      while (const BatchPtr batch = batches()) records += batch->num_rows();
-      nlohmann::ordered_json header = nlohmann::ordered_json::object();
-      for (const auto& [key, value] : block.header) header[BlockKeyName(key)] = value;
-      rows.Add({block.Get(BlockKey::kInstant), records,
-                kJavaNames.at(static_cast<size_t>(block.type)), header.dump(), "{}"});
-    });
-  }
+  const auto add_block = [&](const LogBlock& block, const SchemaPtr&, const BatchStream& batches) {
+    int64_t records = 0;
+    while (const BatchPtr batch = batches()) records += batch->num_rows();
+    nlohmann::ordered_json header = nlohmann::ordered_json::object();
+    for (const auto& [key, value] : block.header) header[BlockKeyName(key)] = value;
+    rows.Add({block.Get(BlockKey::kInstant), records,
+              kJavaNames.at(static_cast<size_t>(block.type)), header.dump(), "{}"});
+  };
+  for (const Location& log : ChosenLogs(call))
+    ReadUnlessDeleted([&] { VisitLogFile(log, add_block); });
   return call.Shown(rows, 10);
 }
 
@@ -132,17 +132,18 @@ StatementResult ShowLogRecords(Invocation& call) {
     Fail(ErrorKind::kNotFound, "no log file fits the pattern. show_fsview_all lists the logs");
   ResultTable rows = call.NewRows();
   int64_t wanted = call.Limit(10);
-  for (size_t i = 0; i < logs.size() && wanted > 0; ++i) {
-    VisitLogFile(logs[i], [&](const LogBlock& block, const SchemaPtr&, const BatchStream& batches) {
-      if (block.type == BlockType::kDelete) return;
-      for (BatchPtr batch; wanted > 0 && (batch = batches());) {
-        const AvroTypePtr type = ParseAvroSchema(block.Get(BlockKey::kSchema));
-        const ArrayPtr records = Unwrap(batch->ToStructArray());
-        for (int64_t row = 0; row < batch->num_rows() && wanted > 0; ++row, --wanted)
-          rows.Add({AvroText(*type, *records, row)});
-      }
-    });
-  }
+  const auto add_records = [&](const LogBlock& block, const SchemaPtr&,
+                               const BatchStream& batches) {
+    if (block.type == BlockType::kDelete) return;
+    for (BatchPtr batch; wanted > 0 && (batch = batches());) {
+      const AvroTypePtr type = ParseAvroSchema(block.Get(BlockKey::kSchema));
+      const ArrayPtr records = Unwrap(batch->ToStructArray());
+      for (int64_t row = 0; row < batch->num_rows() && wanted > 0; ++row, --wanted)
+        rows.Add({AvroText(*type, *records, row)});
+    }
+  };
+  for (size_t i = 0; i < logs.size() && wanted > 0; ++i)
+    ReadUnlessDeleted([&] { VisitLogFile(logs[i], add_records); });
   return call.Filtered(rows.Finish());
 }
 

@@ -2,9 +2,11 @@
 // of unfinished writes too, and must tell their removal from the loss of a log that it needs.
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <arrow/record_batch.h>
 #include <gtest/gtest.h>
 
+#include "format/log/log_file.h"
 #include "process.h"
 
 namespace parka {
@@ -114,19 +116,42 @@ TEST_F(VanishingLogs, SoIsOneWhoseCommitIsNoLongerOnRecord) {
   ExpectLogIsMissed(splits, log);
 }
 
-// No commit names the log of a rollback either, and that one cancels blocks in other logs.
-TEST_F(VanishingLogs, SoIsAnyThatTheCleanerTookFirst) {
+// Java renames a log when it unschedules the compaction that the log was named for.
+TEST_F(VanishingLogs, SoIsOneThatWasRenamedSinceItsCommit) {
   reader_.Write({{0, 2}});
-  const std::string log = absl::StrCat(OnlyLog(), "0");
-  disk_.files[log] = std::make_shared<MemoryDisk::File>();
+  const std::string first_log = OnlyLog();
+  const InstantTime plan = reader_.Open().Compact({.only_schedule = true}).instants.at(0);
+  reader_.Write({{0, 3}});
+  const std::string renamed = absl::StrReplaceAll(first_log, {{".log.1_", ".log.2_"}});
+  for (const auto& [path, file] : MemoryDisk::Files(disk_.files)) {
+    if (!absl::StrContains(path, plan.text())) continue;
+    if (absl::StrContains(path, plan.text() + ".log.")) disk_.files[renamed] = file;
+    disk_.files.erase(path);
+  }
+  EXPECT_EQ(reader_.Read(), (Rows{{0, 3}}));
   const Splits splits = reader_.Open().Read().Plan({0});
-  MemoryDisk::Files others = disk_.files;
-  std::erase_if(others, [&](const auto& file) {
-    return file.first == log || !absl::StrContains(file.first, "/p0/");
+  disk_.files.erase(renamed);
+  ExpectLogIsMissed(splits, renamed);
+}
+
+// No commit names a rollback's log, and without it the blocks that it cancels would be read.
+TEST_F(VanishingLogs, SoIsOneThatCancelsAFailedWrite) {
+  const InstantTime failed = reader_.Write({{0, 2}}).instant;
+  std::erase_if(disk_.files, [&](const auto& file) {
+    return absl::StrContains(file.first, "/.hoodie/" + failed.text());
   });
-  reader_.Open().Compact({});
-  reader_.Write({{1, 1}}, "upsert", OptionsOf({{Option::kCleanVersions, "1"}}));
-  disk_.files.merge(others);
+  const std::string log = absl::StrReplaceAll(OnlyLog(), {{".log.1_", ".log.2_"}});
+  StringFile commands((disk_.files[log] = std::make_shared<MemoryDisk::File>())->bytes);
+  WriteLogBlock(BlockType::kCommand,
+                {{BlockKey::kInstant, failed.text()},
+                 {BlockKey::kTargetInstant, failed.text()},
+                 {BlockKey::kCommand, "0"}},
+                "", commands);
+  *reader_.clock->now += kMinute;
+  ArchiveEarlierCommits();
+  EXPECT_EQ(reader_.Read(), (Rows{{0, 1}, {1, 3}}));
+  const Splits splits = reader_.Open().Read().Plan({0});
+  disk_.files.erase(log);
   ExpectLogIsMissed(splits, log);
 }
 

@@ -85,7 +85,8 @@ void from_json(const nlohmann::json& json, InstantTime& time);
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileGroupId, partition, file_id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataFileName, file_id, instant, write_token, log_version,
                                    extension)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataFile, name, parts, size, commits, committed_size)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataFile, name, parts, size, commits, committed_size,
+                                   is_named_by_no_commit)
 // NOLINTBEGIN(readability-identifier-naming): the library looks for these names.
 void to_json(nlohmann::json& json, const FileSlice& slice);
 void from_json(const nlohmann::json& json, FileSlice& slice);

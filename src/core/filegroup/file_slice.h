@@ -20,6 +20,8 @@ struct DataFile {
   // The commits known to have written to it, and the size that they left.
   std::vector<InstantTime> commits;
   int64_t committed_size = 0;
+  // For a log below table version 8: `commits` is empty, and not for lack of a record of them.
+  bool is_named_by_no_commit = false;
 };
 
 // What holds a file group's rows at one time: a base file, logs, or both.

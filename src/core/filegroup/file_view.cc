@@ -280,16 +280,31 @@ class ViewBuilder {
       }
     }
     if (selection_.without_logs || !snapshot_.table().config.merge_on_read) return slice;
+    bool has_renamed_log = false;
     for (const auto& [name, file] : files) {
-      if (file.parts.is_log() && (file.size >= 0 || MustExist(file, slice.base)) &&
-          FollowsBase(file, slice.base)) {
-        slice.logs.push_back(file);
+      if (!file.parts.is_log()) continue;
+      if (file.size >= 0 || MustExist(file, slice.base)) {
+        if (FollowsBase(file, slice.base)) slice.logs.push_back(file);
+      } else if (!file.commits.empty() && FollowsBase(file, slice.base)) {
+        has_renamed_log = true;
       }
     }
     std::ranges::sort(slice.logs, {}, [](const DataFile& log) {
       return std::tie(log.parts.instant, log.parts.log_version, log.parts.write_token);
     });
+    if (!snapshot_.table().config.features.has_log_per_commit && !has_renamed_log &&
+        KnowsCommitsOf(slice)) {
+      for (DataFile& log : slice.logs) log.is_named_by_no_commit = log.commits.empty();
+    }
     return slice;
+  }
+
+  // Whether the record of commits is whole, and reaches back to the one that began the slice.
+  bool KnowsCommitsOf(const FileSlice& slice) const {
+    if (slice.logs.empty() || (Summary() != nullptr && !Summary()->is_whole())) return false;
+    if (!timeline().IsArchived(slice.instant())) return true;
+    const DataFile& first = slice.base ? *slice.base : slice.logs.front();
+    return std::ranges::count(first.commits, slice.instant()) > 0;
   }
 
   // The commit after which the file was no longer needed, or "" if it still is.

@@ -1,6 +1,7 @@
 #include "core/filegroup/slice_logs.h"
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <ranges>
 #include <set>
@@ -12,15 +13,21 @@
 #include "common/error.h"
 #include "common/text.h"
 #include "core/config/instant_time.h"
+#include "core/filegroup/listing.h"
 #include "core/filegroup/stored_rows.h"
 #include "core/schema/columns.h"
-#include "core/timeline/retention_records.h"
 #include "core/timeline/upgrade_state.h"
 
 namespace parka {
 namespace {
 
 InstantTime InstantOf(const LogBlock& block) { return InstantTime(block.Get(BlockKey::kInstant)); }
+
+// Whether it holds rows or deletes to merge.
+bool HasRecords(const LogBlock& block) {
+  return block.type != BlockType::kCommand && block.type != BlockType::kDamaged &&
+         block.type != BlockType::kChanges;
+}
 
 // Whether a pending write created the log. Below table version 8 a slice includes such logs, which
 // are deleted if that write is rolled back.
@@ -29,29 +36,6 @@ bool IsOfUnfinishedWrite(const Snapshot& snapshot, const DataFile& log) {
          std::ranges::any_of(snapshot.timeline->Pending(), [&](const Instant& write) {
            return log.parts.WasBegunBy(write.time);
          });
-}
-
-bool IsPlannedForCleaning(const Timeline& timeline, const FileGroupId& group, const DataFile& log) {
-  return std::ranges::any_of(timeline.instants(), [&](const Instant& instant) {
-    return instant.action == Action::kClean &&
-           std::ranges::count(timeline.PlanOf<CleanPlan>(instant).files[group.partition],
-                              log.name) > 0;
-  });
-}
-
-// Whether the snapshot needs nothing from a log that was deleted after it was listed. Such a log
-// may also be of a write that began after the timeline was read, and has left no trace since.
-bool CanDoWithout(const Snapshot& snapshot, const FileSlice& slice, const DataFile& log) {
-  if (IsOfUnfinishedWrite(snapshot, log)) return true;
-  CheckLogsHaveNotMoved(snapshot.table());
-  if (snapshot.table().config.features.has_log_per_commit || !log.commits.empty()) return false;
-  // That no commit names the log counts only if the commits are known back to the slice's first.
-  const DataFile& first = slice.base ? *slice.base : slice.logs.front();
-  if (snapshot.timeline->IsArchived(slice.instant()) &&
-      std::ranges::count(first.commits, slice.instant()) == 0)
-    return false;
-  // No commit names a rollback's log either, which is needed until its whole slice is cleaned.
-  return !IsPlannedForCleaning(Timeline(snapshot.timeline->table_ptr()), slice.group, log);
 }
 
 // Whether a commit relies on a damaged block, in a log that several commits may have appended to.
@@ -73,6 +57,26 @@ bool IsCommittedInSharedLog(const Snapshot& snapshot, const DataFile& log, const
            InstantOf(later) == instant;
   });
   return !was_retried && std::ranges::count(log.commits, instant) > 0;
+}
+
+// Throws unless the snapshot can do without a log that was deleted after it was listed. It can if
+// the log is of a write that gave up: one that was pending when the timeline was read, or one that
+// began later and has left no trace. `scanned` has the blocks of each of the slice's logs.
+void CheckIsNotNeeded(const Snapshot& snapshot, const FileSlice& slice, const DataFile& deleted,
+                      const std::vector<std::vector<LogBlock>>& scanned) {
+  if (IsOfUnfinishedWrite(snapshot, deleted)) return;
+  CheckLogsHaveNotMoved(snapshot.table());
+  bool is_needed = !deleted.is_named_by_no_commit;
+  // It may also be a rollback's log. That is needed while there are blocks for it to cancel, which
+  // look committed once their instant precedes the active timeline.
+  for (size_t i = 0; i < scanned.size(); ++i) {
+    for (const LogBlock& block : scanned[i]) {
+      is_needed = is_needed || (HasRecords(block) && snapshot.Sees(InstantOf(block)) &&
+                                std::ranges::count(slice.logs[i].commits, InstantOf(block)) == 0);
+    }
+  }
+  if (is_needed)
+    Fail(ErrorKind::kNotFound, snapshot.PathOf(slice.group, deleted.name), " does not exist");
 }
 
 // Damage is harmless only where a failed write or task tore a block that no commit relies on.
@@ -260,20 +264,21 @@ SliceLogs::SliceLogs(const Snapshot& snapshot, const FileSlice& slice)
   Storage& storage = *snapshot.table().storage;
   std::vector<std::shared_ptr<InputFile>> kept(slice.logs.size());
   std::vector<std::vector<LogBlock>> scanned(slice.logs.size());
+  std::deque<bool> is_deleted(slice.logs.size());  // Threads can't share a vector<bool>.
   const auto scan = [&](size_t i) {
     const DataFile& log = slice.logs[i];
     const std::string path = snapshot.PathOf(slice.group, log.name);
-    try {
+    is_deleted[i] = !ReadUnlessDeleted([&] {
       const auto file = storage.Open(path);
       scanned[i] = DecodeFile(path, [&] { return ScanLogBlocks(*file); });
       CheckCommittedBlocks(snapshot, log, path, scanned[i]);
       if (storage.is_remote() && i < kMaxIoConcurrency) kept[i] = file;
-    } catch (const Error& error) {
-      // A remote file can also go after it was opened.
-      if (error.kind() != ErrorKind::kNotFound || !CanDoWithout(snapshot, slice, log)) throw;
-    }
+    });
   };
   ForEachConcurrently(slice.logs.size(), scan, storage.IoConcurrencyFor(*snapshot.table().ctx));
+  for (size_t i = 0; i < slice.logs.size(); ++i) {
+    if (is_deleted[i]) CheckIsNotNeeded(snapshot, slice, slice.logs[i], scanned);
+  }
   for (size_t i = 0; i < slice.logs.size(); ++i) {
     const std::string path = snapshot.PathOf(slice.group, slice.logs[i].name);
     if (kept[i]) open_logs_[path] = kept[i];
@@ -283,8 +288,7 @@ SliceLogs::SliceLogs(const Snapshot& snapshot, const FileSlice& slice)
         const InstantTime target(block.Get(BlockKey::kTargetInstant));
         by_instant.erase(target);
         std::erase(order, target);
-      } else if (block.type != BlockType::kDamaged && block.type != BlockType::kChanges &&
-                 snapshot.Sees(InstantOf(block))) {
+      } else if (HasRecords(block) && snapshot.Sees(InstantOf(block))) {
         std::vector<Block>& same_commit = by_instant[InstantOf(block)];
         if (same_commit.empty()) order.push_back(InstantOf(block));
         same_commit.push_back({std::move(block), path});

@@ -249,6 +249,39 @@ def test_java_and_parka_race_200_commits(parka, service):
     parka.run("check", "t")
 
 
+@pytest.mark.parametrize("service", long("dynamodb"), indirect=True)
+def test_an_instant_that_java_requests_late_is_not_overtaken(parka, service):
+    """Hudi 0.15 takes its instant before Parka's write begins, and requests it during that."""
+    jvm, table = service.start_jvm(), parka.folder / "t"
+    has_written, is_requested = threading.Event(), threading.Event()
+
+    def hold_the_commit(_):
+        if len(data_files(table, "*.parquet")) > 1:
+            has_written.set()
+            is_requested.wait(60)
+
+    def start_late(client):
+        instant = jvm.hudi.common.table.timeline.HoodieActiveTimeline.createNewInstantTime()
+        written = pool.submit(parka.write, "t", [{"id": 1, "n": 1}], *options)
+        assert has_written.wait(60)
+        client.startCommitWithTime(instant)
+        is_requested.set()
+        concurrent.futures.wait([written], timeout=2)  # Long enough for Parka, if it didn't wait.
+        writes.append(written)
+        return instant
+
+    writes = []
+    with (
+        TcpProxy(service.address, hold_the_commit) as proxy,
+        concurrent.futures.ThreadPoolExecutor(1) as pool,
+    ):
+        options = flags(service.options(proxy.address))
+        if not jvm.upsert(table, service.options(), start_late, id=2, n=2):
+            assert jvm.upsert(table, service.options(), id=2, n=2)
+        writes[0].result()
+    assert ids(parka) == [0, 1, 2]
+
+
 def test_lost_replies_leave_no_lock_behind(parka, service):
     numbers = itertools.count()
     with TcpProxy(

@@ -81,8 +81,11 @@ class Jvm(Gateway):
         engine = self.hudi.client.common.HoodieJavaEngineContext(self.storage())
         return self.hudi.client.HoodieJavaWriteClient(engine, self.write_config(table, options))
 
-    def upsert(self, table, options, **row):
-        """Into an unpartitioned table of ROW_SCHEMA. Returns False if it lost a conflict."""
+    def upsert(self, table, options, start=lambda client: client.startCommit(), **row):
+        """Into an unpartitioned table of ROW_SCHEMA. Returns False if it lost a conflict.
+
+        `start` requests the instant, and returns its time.
+        """
         from py4j.protocol import Py4JJavaError
 
         model, avro = self.hudi.common.model, self.apache.avro
@@ -95,7 +98,7 @@ class Jvm(Gateway):
         client = self.write_client(table, options)
         instant = None
         try:
-            instant = client.startCommit()
+            instant = start(client)
             return client.commit(instant, client.upsert([record], instant))
         except Py4JJavaError as error:
             # Before 1.0, Java picks its instant without the lock, and so may pick another writer's.

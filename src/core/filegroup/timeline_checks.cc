@@ -213,7 +213,8 @@ void CheckNoCommitIsBackdated(const Timeline& timeline) {
   for (const InstantTime& time : FindBackdatedCommits(timeline)) {
     Fail(ErrorKind::kCorrupt, "commit ", time, " of ", timeline.table().path,
          " sorts before commits that it came after, which hides rows. Its writer's clock or time "
-         "zone is behind the table's. Run `parka rollback TABLE ",
+         "zone is behind the table's, or it chose its instant well before it began. Run `parka "
+         "rollback TABLE ",
          time, "`, and write its rows again from a JVM in the table's zone (-Duser.timezone)");
   }
 }

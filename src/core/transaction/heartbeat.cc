@@ -72,6 +72,12 @@ void Heartbeat::Remove() noexcept {
   }
 }
 
+bool HasParkaHeartbeat(const TableContext& table, const InstantTime& instant) {
+  const std::optional<std::string> mark =
+      table.storage->ReadIfExists(HeartbeatPath(table, instant));
+  return mark && mark->starts_with(kParkaMark);
+}
+
 Owner OwnerOf(const TableContext& table, const InstantTime& instant, int64_t expiry_millis) {
   constexpr int64_t kGrainOfFileTimes = 1000;
   const std::string path = HeartbeatPath(table, instant);

@@ -59,6 +59,7 @@ enum class Owner {
 
 Owner OwnerOf(const TableContext& table, const InstantTime& instant,
               int64_t expiry_millis = kHeartbeatExpiryMillis);
+bool HasParkaHeartbeat(const TableContext& table, const InstantTime& instant);
 std::string HeartbeatPath(const TableContext& table, const InstantTime& instant);
 
 // One step of a wait for another writer. Throws if the command has been cancelled.

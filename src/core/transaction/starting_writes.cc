@@ -1,5 +1,6 @@
 #include "core/transaction/starting_writes.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "common/error.h"
@@ -13,30 +14,43 @@ namespace {
 // long.
 constexpr int64_t kMillisToStart = 10'000;
 
-// Returns its time, or "".
-InstantTime FindStartingWrite(const Timeline& timeline) {
+bool IsStarting(const Timeline& timeline, const Instant& write) {
+  if (!write.is_write() || write.state != InstantState::kRequested) return false;
   const TableContext& table = timeline.table();
-  for (const Instant& write : timeline.Pending()) {
-    if (!write.is_write() || write.state != InstantState::kRequested) continue;
-    const auto taken = table.MillisOf(write.time);
-    if (taken && std::abs(table.ctx->clock().NowMillis() - *taken) < kMillisToStart &&
-        OwnerOf(table, write.time) == Owner::kAlive && timeline.InputsOf(write).empty())
-      return write.time;
-  }
-  return {};
+  const auto taken = table.MillisOf(write.time);
+  return taken && std::abs(table.ctx->clock().NowMillis() - *taken) < kMillisToStart &&
+         OwnerOf(table, write.time) == Owner::kAlive && timeline.InputsOf(write).empty();
+}
+
+bool HasStartingWrite(const Timeline& timeline) {
+  return std::ranges::any_of(timeline.Pending(),
+                             [&](const Instant& write) { return IsStarting(timeline, write); });
+}
+
+[[noreturn]] void FailStarting(const Instant& write) {
+  Fail(ErrorKind::kConflict, "another writer is starting the instant ", write.time,
+       ". Nothing was committed; run this again");
 }
 
 }  // namespace
 
 void CheckNoWriteIsStarting(const Timeline& timeline) {
-  if (const InstantTime time = FindStartingWrite(timeline); !time.empty()) {
-    Fail(ErrorKind::kConflict, "another writer is starting the instant ", time,
-         ". Nothing was committed; run this again");
+  for (const Instant& write : timeline.Pending()) {
+    if (IsStarting(timeline, write)) FailStarting(write);
+  }
+}
+
+void CheckNoEarlierWriteIsStarting(const Timeline& timeline, const InstantTime& ours) {
+  for (const Instant& write : timeline.Pending()) {
+    // A write of Parka's is requested once more for a moment as it gives up.
+    if (write.time < ours && IsStarting(timeline, write) &&
+        !HasParkaHeartbeat(timeline.table(), write.time))
+      FailStarting(write);
   }
 }
 
 void AwaitStartingWrites(const TableContextPtr& table) {
-  while (!FindStartingWrite(Timeline(table)).empty()) PauseBeforeLookingAgain(*table);
+  while (HasStartingWrite(Timeline(table))) PauseBeforeLookingAgain(*table);
 }
 
 }  // namespace parka

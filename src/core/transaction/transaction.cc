@@ -11,6 +11,7 @@
 #include "core/transaction/listener.h"
 #include "core/transaction/rollback.h"
 #include "core/transaction/shared_logs.h"
+#include "core/transaction/starting_writes.h"
 
 namespace parka {
 namespace {
@@ -269,6 +270,9 @@ InstantTime Transaction::Commit(const CommitMetadata& commit, const TableSchema&
     // Constructing the editor takes the table's lock, unless the caller holds it already.
     TimelineEditor editor(table_, locking_);
     CheckStillOurs(*editor.timeline());
+    if (!table_->config.is_metadata_table() &&
+        !std::ranges::all_of(commit.files, &WriteStat::is_log))
+      CheckNoEarlierWriteIsStarting(*editor.timeline(), time());
     if (before) before(*editor.timeline(), recorded.extra);
     const std::vector<Instant>& earlier = editor.timeline()->commits();
     recorded.extra[kPreviousCommitKey] = earlier.empty() ? "" : earlier.back().time.text();

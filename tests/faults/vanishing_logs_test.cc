@@ -116,6 +116,19 @@ TEST_F(VanishingLogs, SoIsOneWhoseCommitIsNoLongerOnRecord) {
   ExpectLogIsMissed(splits, log);
 }
 
+TEST_F(VanishingLogs, SoIsOneWhoseCommitFileIsEmpty) {
+  const InstantTime time = reader_.Write({{0, 2}}).instant;
+  disk_.files.at(absl::StrCat(kTablePath, "/.hoodie/", time, ".deltacommit"))->bytes.clear();
+  *reader_.clock->now += kMinute;
+  const std::string log = OnlyLog();
+  const Splits while_active = reader_.Open().Read().Plan({0});
+  ArchiveEarlierCommits();
+  const Splits once_archived = reader_.Open().Read().Plan({0});
+  disk_.files.erase(log);
+  ExpectLogIsMissed(while_active, log);
+  ExpectLogIsMissed(once_archived, log);
+}
+
 // Java renames a log when it unschedules the compaction that the log was named for.
 TEST_F(VanishingLogs, SoIsOneThatWasRenamedSinceItsCommit) {
   reader_.Write({{0, 2}});

@@ -20,7 +20,7 @@ struct DataFile {
   // The commits known to have written to it, and the size that they left.
   std::vector<InstantTime> commits;
   int64_t committed_size = 0;
-  // For a log below table version 8: `commits` is empty, and not for lack of a record of them.
+  // For a log below table version 8: all its slice's commits were read, and none names it.
   bool is_named_by_no_commit = false;
 };
 

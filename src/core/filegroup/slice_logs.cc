@@ -59,6 +59,16 @@ bool IsCommittedInSharedLog(const Snapshot& snapshot, const DataFile& log, const
   return !was_retried && std::ranges::count(log.commits, instant) > 0;
 }
 
+// Whether a commit since `time` has an empty file, which is valid but doesn't name its logs.
+bool HasEmptyCommitSince(const Timeline& timeline, const InstantTime& time) {
+  const std::vector<Instant> commits =
+      time < timeline.first_active() ? timeline.CommitsWithArchive() : timeline.commits();
+  return std::ranges::any_of(commits, [&](const Instant& commit) {
+    return commit.time >= time && timeline.MetadataOf(commit).files.empty() &&
+           timeline.MetadataOf(commit).extra.empty();
+  });
+}
+
 // Throws unless the snapshot can do without a log that was deleted after it was listed. It can if
 // the log is of a write that gave up: one that was pending when the timeline was read, or one that
 // began later and has left no trace. `scanned` has the blocks of each of the slice's logs.
@@ -66,7 +76,8 @@ void CheckIsNotNeeded(const Snapshot& snapshot, const FileSlice& slice, const Da
                       const std::vector<std::vector<LogBlock>>& scanned) {
   if (IsOfUnfinishedWrite(snapshot, deleted)) return;
   CheckLogsHaveNotMoved(snapshot.table());
-  bool is_needed = !deleted.is_named_by_no_commit;
+  bool is_needed =
+      !deleted.is_named_by_no_commit || HasEmptyCommitSince(*snapshot.timeline, slice.instant());
   // It may also be a rollback's log. That is needed while there are blocks for it to cancel, which
   // look committed once their instant precedes the active timeline.
   for (size_t i = 0; i < scanned.size(); ++i) {

@@ -42,9 +42,10 @@ void CheckNoWriteIsStarting(const Timeline& timeline) {
 
 void CheckNoEarlierWriteIsStarting(const Timeline& timeline, const InstantTime& ours) {
   for (const Instant& write : timeline.Pending()) {
-    // A write of Parka's is requested once more for a moment as it gives up.
-    if (write.time < ours && IsStarting(timeline, write) &&
-        !HasParkaHeartbeat(timeline.table(), write.time))
+    // A write of Parka's is requested once more for a moment as it gives up. Its heartbeat goes
+    // next, so that is read first.
+    if (write.time < ours && write.state == InstantState::kRequested &&
+        !HasParkaHeartbeat(timeline.table(), write.time) && IsStarting(timeline, write))
       FailStarting(write);
   }
 }

@@ -1,7 +1,7 @@
 """Tables that look like Flink's. tests/reference has Flink itself."""
 
 import pytest
-from harness import json_lines
+from harness import data_files, json_lines
 from keyed_table import KeyedTable
 
 STOPPED = "-oindex.bootstrap.enabled=true"
@@ -117,4 +117,21 @@ def test_no_commit_overtakes_the_open_write_of_an_old_job(parka):
     assert f"before the write {opened}" in parka.fails("write", table.path, source)
     table.upsert([0], STOPPED)
     table.upsert([2], "-o", NO_READERS)
+    table.verify()
+
+
+@pytest.mark.parametrize("version", [5, 9])
+@pytest.mark.parametrize("plan_has_the_delete", [True, False])
+def test_a_deleted_key_returns_in_a_log_if_a_waiting_compaction_allows(
+    parka, version, plan_has_the_delete
+):
+    table = flinks_table(parka, BUCKETS | {"hoodie.write.table.version": version})
+    table.write([{"id": 0, "ts": 40, "part": "p0"}])
+    steps = [lambda: table.run("compact", "--schedule"), lambda: table.delete([0])]
+    for step in reversed(steps) if plan_has_the_delete else steps:
+        step()
+    table.upsert([0])
+    assert len(data_files(table.path, "*.parquet")) == (1 if plan_has_the_delete else 2)
+    table.verify()
+    table.run("compact")
     table.verify()

@@ -150,6 +150,17 @@ class Router {
     return !keys.MayHaveDuplicates();
   }
 
+  // Whether a pending compaction may give the group's base file a row that its logs now hide. One
+  // that takes in all the logs can't. It does drop deleted keys, so one that then came back in a
+  // log would be a new key there.
+  bool CompactionMayMatter(const GroupChanges& group) const {
+    const auto follows_plan = [&](const DataFile& log) {
+      return snapshot_.timeline->SortTimeOf(log.parts.instant) >= group.compaction;
+    };
+    return !group.compaction.empty() &&
+           (!settings_.logs_new_keys || std::ranges::any_of(group.slice.logs, follows_plan));
+  }
+
   // Looks the keys up through the index. The result is ordered by key, and then by group.
   std::vector<MergeDecision> FindMatches(const KeyMap& keys,
                                          const std::vector<WinningRow>& winners) const {
@@ -167,11 +178,12 @@ class Router {
         settings_.index.uses_bloom_filters && !(snapshot_.table().storage->is_remote() &&
                                                 slices.size() == 1 && max_bytes < kSmallFileBytes);
     const auto search = [&](size_t group) {
+      const bool awaits_compaction = CompactionMayMatter(result_.groups[group]);
       FindKeys(snapshot_, *slices[group], keys, candidates[group], uses_filters,
                [&](const StoredKey& stored) {
-                 by_group[group].push_back(decider_.Decide(
-                     winners[stored.key_number].version, stored, static_cast<int32_t>(group),
-                     !result_.groups[group].compaction.empty()));
+                 by_group[group].push_back(decider_.Decide(winners[stored.key_number].version,
+                                                           stored, static_cast<int32_t>(group),
+                                                           awaits_compaction));
                });
     };
     snapshot_.table().ForEachInParallelIo(by_group.size(), search, max_bytes);

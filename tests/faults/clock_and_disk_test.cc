@@ -63,11 +63,12 @@ TEST_P(EachForm, AnInsertGivesWayToADeleteThatCommitsFirst) {
   EXPECT_EQ(other.Read(), (Rows{{1, 1}}));
 }
 
-TEST_P(EachForm, AWriteGivesWayToAnEarlierOneThatJavaRequestsLate) {
+// Java took its instant `millis` before a write began, and requests it during that write.
+void ExpectWriteToGiveWayToJava(MemoryDisk& disk, Process& process, int64_t millis) {
   process.Write({{1, 1}});
   *process.clock->now += kMinute;
   const TableContextPtr table = process.Open().context();
-  const InstantTime javas = table->InstantTimeAt(*process.clock->now - 100);
+  const InstantTime javas = table->InstantTimeAt(*process.clock->now - millis);
   const auto add_file = [&](const std::string& path) {
     disk.files[path] = std::make_shared<MemoryDisk::File>("", 0, *process.clock->now);
   };
@@ -93,6 +94,14 @@ TEST_P(EachForm, AWriteGivesWayToAnEarlierOneThatJavaRequestsLate) {
   process.Write({{0, 1}});
   EXPECT_EQ(seen_by_java, (Rows{{1, 1}}));
   EXPECT_EQ(process.Read(), (Rows{{0, 1}, {1, 1}}));
+}
+
+TEST_P(EachForm, AWriteGivesWayToAnEarlierOneThatJavaRequestsLate) {
+  ExpectWriteToGiveWayToJava(disk, process, 100);
+}
+
+TEST_P(EachForm, AWriteGivesWayToAnEarlierOneThatJavaRequestsHalfAMinuteLate) {
+  ExpectWriteToGiveWayToJava(disk, process, kMinute / 2);
 }
 
 TEST_P(EachForm, ACommitAndACleanFromAClockThatIsAheadCanBeRolledBack) {

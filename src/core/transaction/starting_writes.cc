@@ -14,12 +14,24 @@ namespace {
 // long.
 constexpr int64_t kMillisToStart = 10'000;
 
-bool IsStarting(const Timeline& timeline, const Instant& write) {
-  if (!write.is_write() || write.state != InstantState::kRequested) return false;
+// Either time will do. Java may request an instant long after it took it, and the storage's clock
+// may be wrong.
+bool IsRecent(const Timeline& timeline, const Instant& requested) {
   const TableContext& table = timeline.table();
-  const auto taken = table.MillisOf(write.time);
-  return taken && std::abs(table.ctx->clock().NowMillis() - *taken) < kMillisToStart &&
-         OwnerOf(table, write.time) == Owner::kAlive && timeline.InputsOf(write).empty();
+  const auto is_near = [now = table.ctx->clock().NowMillis()](int64_t millis) {
+    return std::abs(now - millis) < kMillisToStart;
+  };
+  const auto taken = table.MillisOf(requested.time);
+  return (taken && is_near(*taken)) || is_near(timeline.ModifiedMillis(requested));
+}
+
+bool IsStarting(const Timeline& timeline, const Instant& write) {
+  if (!write.is_write() || write.state != InstantState::kRequested || !IsRecent(timeline, write))
+    return false;
+  // A write of Parka's is requested once more for a moment as it gives up. Its heartbeat goes next,
+  // so the mark in it is read first.
+  return !HasParkaHeartbeat(timeline.table(), write.time) &&
+         OwnerOf(timeline.table(), write.time) == Owner::kAlive && timeline.InputsOf(write).empty();
 }
 
 bool HasStartingWrite(const Timeline& timeline) {
@@ -27,26 +39,14 @@ bool HasStartingWrite(const Timeline& timeline) {
                              [&](const Instant& write) { return IsStarting(timeline, write); });
 }
 
-[[noreturn]] void FailStarting(const Instant& write) {
-  Fail(ErrorKind::kConflict, "another writer is starting the instant ", write.time,
-       ". Nothing was committed; run this again");
-}
-
 }  // namespace
 
-void CheckNoWriteIsStarting(const Timeline& timeline) {
+void CheckNoWriteIsStarting(const Timeline& timeline, const InstantTime& before) {
   for (const Instant& write : timeline.Pending()) {
-    if (IsStarting(timeline, write)) FailStarting(write);
-  }
-}
-
-void CheckNoEarlierWriteIsStarting(const Timeline& timeline, const InstantTime& ours) {
-  for (const Instant& write : timeline.Pending()) {
-    // A write of Parka's is requested once more for a moment as it gives up. Its heartbeat goes
-    // next, so that is read first.
-    if (write.time < ours && write.state == InstantState::kRequested &&
-        !HasParkaHeartbeat(timeline.table(), write.time) && IsStarting(timeline, write))
-      FailStarting(write);
+    if ((before.empty() || write.time < before) && IsStarting(timeline, write)) {
+      Fail(ErrorKind::kConflict, "another writer is starting the instant ", write.time,
+           ". Nothing was committed; run this again");
+    }
   }
 }
 

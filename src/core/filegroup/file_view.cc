@@ -401,6 +401,10 @@ std::vector<FileSlice> ListSlicesIn(const Snapshot& snapshot,
   return ViewBuilder(snapshot, selection).Build(ListFolders(snapshot.table(), partitions));
 }
 
+bool FollowsPlan(const Timeline& timeline, const DataFile& log, const InstantTime& compaction) {
+  return timeline.SortTimeOf(log.parts.instant) >= compaction;
+}
+
 std::vector<FileSlice> ListPlannedSlices(const Snapshot& snapshot,
                                          const std::vector<PlannedSlice>& planned) {
   std::set<FileGroupId> groups;

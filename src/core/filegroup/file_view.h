@@ -45,4 +45,7 @@ std::vector<FileSlice> ListSlicesIn(const Snapshot& snapshot,
 std::vector<FileSlice> ListPlannedSlices(const Snapshot& snapshot,
                                          const std::vector<PlannedSlice>& planned);
 
+// Whether the log was committed after a compaction was planned, and so is left out of it.
+bool FollowsPlan(const Timeline& timeline, const DataFile& log, const InstantTime& compaction);
+
 }  // namespace parka

@@ -27,9 +27,8 @@ std::vector<FileSlice> SlicesToCompact(const Snapshot& snapshot, const InstantTi
       snapshot,
       timeline.PlanOf<CompactionPlan>({.time = time, .action = Action::kCompaction}).slices);
   for (FileSlice& slice : slices) {
-    std::erase_if(slice.logs, [&](const DataFile& log) {
-      return timeline.SortTimeOf(log.parts.instant) >= time;
-    });
+    std::erase_if(slice.logs,
+                  [&](const DataFile& log) { return FollowsPlan(timeline, log, time); });
   }
   std::erase_if(slices, [&](const FileSlice& slice) {
     return (!slice.base && slice.logs.empty()) || slice.instant() > time;

@@ -8,6 +8,7 @@
 
 #include "common/error.h"
 #include "common/text.h"
+#include "core/filegroup/file_view.h"
 #include "core/filegroup/slice_logs.h"
 #include "core/schema/columns.h"
 #include "engine/index/remembered_deletes.h"
@@ -155,7 +156,7 @@ class Router {
   // log would be a new key there.
   bool CompactionMayMatter(const GroupChanges& group) const {
     const auto follows_plan = [&](const DataFile& log) {
-      return snapshot_.timeline->SortTimeOf(log.parts.instant) >= group.compaction;
+      return FollowsPlan(*snapshot_.timeline, log, group.compaction);
     };
     return !group.compaction.empty() &&
            (!settings_.logs_new_keys || std::ranges::any_of(group.slice.logs, follows_plan));

@@ -151,15 +151,14 @@ class Router {
     return !keys.MayHaveDuplicates();
   }
 
-  // Whether a pending compaction may give the group's base file a row that its logs now hide. One
-  // that takes in all the logs can't. It does drop deleted keys, so one that then came back in a
-  // log would be a new key there.
-  bool CompactionMayMatter(const GroupChanges& group) const {
+  // Whether a deleted key can come back in a log although a compaction is pending. A plan that
+  // takes in all the logs can't revive a row that they hide. It does drop the deleted key, which is
+  // then a new key in that log.
+  bool CanLogDeletedKeys(const GroupChanges& group) const {
     const auto follows_plan = [&](const DataFile& log) {
       return FollowsPlan(*snapshot_.timeline, log, group.compaction);
     };
-    return !group.compaction.empty() &&
-           (!settings_.logs_new_keys || std::ranges::any_of(group.slice.logs, follows_plan));
+    return settings_.logs_new_keys && std::ranges::none_of(group.slice.logs, follows_plan);
   }
 
   // Looks the keys up through the index. The result is ordered by key, and then by group.
@@ -179,9 +178,12 @@ class Router {
         settings_.index.uses_bloom_filters && !(snapshot_.table().storage->is_remote() &&
                                                 slices.size() == 1 && max_bytes < kSmallFileBytes);
     const auto search = [&](size_t group) {
-      const bool awaits_compaction = CompactionMayMatter(result_.groups[group]);
+      const bool is_planned = !result_.groups[group].compaction.empty();
+      const bool logs_deleted_keys = is_planned && CanLogDeletedKeys(result_.groups[group]);
       FindKeys(snapshot_, *slices[group], keys, candidates[group], uses_filters,
                [&](const StoredKey& stored) {
+                 const bool awaits_compaction =
+                     is_planned && !(logs_deleted_keys && stored.current().is_delete);
                  by_group[group].push_back(decider_.Decide(winners[stored.key_number].version,
                                                            stored, static_cast<int32_t>(group),
                                                            awaits_compaction));

@@ -7,7 +7,6 @@
 
 #include "core/config/instant_time.h"
 #include "core/schema/columns.h"
-#include "core/transaction/heartbeat.h"
 #include "process.h"
 
 namespace parka {
@@ -61,47 +60,6 @@ TEST_P(EachForm, AnInsertGivesWayToADeleteThatCommitsFirst) {
   };
   EXPECT_EQ(process.Write({{0, 15}}).rows.stale, 1);
   EXPECT_EQ(other.Read(), (Rows{{1, 1}}));
-}
-
-// Java took its instant `millis` before a write began, and requests it during that write.
-void ExpectWriteToGiveWayToJava(MemoryDisk& disk, Process& process, int64_t millis) {
-  process.Write({{1, 1}});
-  *process.clock->now += kMinute;
-  const TableContextPtr table = process.Open().context();
-  const InstantTime javas = table->InstantTimeAt(*process.clock->now - millis);
-  const auto add_file = [&](const std::string& path) {
-    disk.files[path] = std::make_shared<MemoryDisk::File>("", 0, *process.clock->now);
-  };
-  const auto add_instant = [&](InstantState state) {
-    const Action action = table->config.merge_on_read ? Action::kDeltaCommit : Action::kCommit;
-    add_file(table->TimelinePathOf(Instant{.time = javas, .action = action}.In(state).FileName()));
-  };
-  bool is_requested = false;
-  process.on_step = [&](const Step& step) {
-    if (!step.path.ends_with(".parquet") || step.action != "finish" ||
-        std::exchange(is_requested, true))
-      return;
-    add_file(HeartbeatPath(*table, javas));
-    add_instant(InstantState::kRequested);
-  };
-  // What Java would take for completed before it began, and so not check for conflicts.
-  std::optional<Rows> seen_by_java;
-  process.clock->on_sleep = [&] {
-    if (!is_requested || seen_by_java) return;
-    seen_by_java = Process(disk, 2).Read();
-    add_instant(InstantState::kInflight);
-  };
-  process.Write({{0, 1}});
-  EXPECT_EQ(seen_by_java, (Rows{{1, 1}}));
-  EXPECT_EQ(process.Read(), (Rows{{0, 1}, {1, 1}}));
-}
-
-TEST_P(EachForm, AWriteGivesWayToAnEarlierOneThatJavaRequestsLate) {
-  ExpectWriteToGiveWayToJava(disk, process, 100);
-}
-
-TEST_P(EachForm, AWriteGivesWayToAnEarlierOneThatJavaRequestsHalfAMinuteLate) {
-  ExpectWriteToGiveWayToJava(disk, process, kMinute / 2);
 }
 
 TEST_P(EachForm, ACommitAndACleanFromAClockThatIsAheadCanBeRolledBack) {

@@ -73,6 +73,7 @@ TableFeatures TableFeatures::Of(int version) {
   if (version >= 9) {
     features.oldest_hudi_reader = "1.1";
     features.shows_record_positions = true;
+    features.requests_instants_at_once = true;
     features.has_merge_properties = true;
     features.has_several_ordering_fields = true;
     features.has_index_versions = true;

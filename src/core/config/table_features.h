@@ -32,6 +32,8 @@ struct TableFeatures {
   bool has_lsm_archive = false;
   // Commit metadata is Avro, and not JSON.
   bool has_avro_commit_metadata = false;
+  // Every Java release that can write to it takes an instant and requests it under one lock.
+  bool requests_instants_at_once = false;
   // A clustering is requested as "clustering", and not as "replacecommit".
   bool has_clustering_action = false;
   // Hudi Streamer's checkpoint has its v2 keys, and goes by completion times.

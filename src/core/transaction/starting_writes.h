@@ -9,11 +9,13 @@
 namespace parka {
 
 // Throws kConflict if a live Java writer requested its instant in the last few seconds and isn't
-// inflight. Call it under the lock before taking an instant that may add base files, and again,
-// with that instant as `before`, to commit them: before release 1.1, Java requests its instant some
-// time after it took it, so an earlier one may have appeared since.
-void CheckNoWriteIsStarting(const Timeline& timeline, const InstantTime& before = {});
-// Waits until that check would pass. The caller mustn't hold the lock, which Java needs to go on.
+// inflight. For under the lock, before taking an instant that may add base files.
+void CheckNoWriteIsStarting(const Timeline& timeline);
+// The same for under the lock before the commit at `ours` adds base files. Before release 1.1, Java
+// requests its instant some time after it took it, so an earlier one may have appeared since, or
+// may have only its heartbeat so far.
+void CheckNoEarlierWriteIsStarting(const Timeline& timeline, const InstantTime& ours);
+// Waits until those checks would pass. The caller mustn't hold the lock, which Java needs to go on.
 void AwaitStartingWrites(const TableContextPtr& table);
 
 }  // namespace parka

@@ -272,7 +272,7 @@ InstantTime Transaction::Commit(const CommitMetadata& commit, const TableSchema&
     CheckStillOurs(*editor.timeline());
     if (!table_->config.is_metadata_table() &&
         !std::ranges::all_of(commit.files, &WriteStat::is_log))
-      CheckNoWriteIsStarting(*editor.timeline(), time());
+      CheckNoEarlierWriteIsStarting(*editor.timeline(), time());
     if (before) before(*editor.timeline(), recorded.extra);
     const std::vector<Instant>& earlier = editor.timeline()->commits();
     recorded.extra[kPreviousCommitKey] = earlier.empty() ? "" : earlier.back().time.text();
